@@ -1,0 +1,148 @@
+//! Reads and writes the header in front of each page.
+
+use icekeel_error::{Error, Result};
+use parquet::basic::Encoding;
+
+use crate::thrift::{BOOL_FALSE, BOOL_TRUE, I32, Reader, STRUCT, put_i32_fields};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PageKind {
+    Data {
+        definition_encoding: Encoding,
+        repetition_encoding: Encoding,
+    },
+    DataV2 {
+        nulls: u32,
+        rows: u32,
+        definition_bytes: u32,
+        repetition_bytes: u32,
+        compressed: bool,
+    },
+    Dictionary,
+    /// An index page, which holds no values.
+    Index,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PageHeader {
+    pub kind: PageKind,
+    pub uncompressed_size: u32,
+    pub compressed_size: u32,
+    pub checksum: Option<u32>,
+    pub values: u32,
+    pub encoding: Encoding,
+}
+
+const DATA_PAGE: i32 = 0;
+const INDEX_PAGE: i32 = 1;
+const DICTIONARY_PAGE: i32 = 2;
+const DATA_PAGE_V2: i32 = 3;
+
+/// The numbers and flags of a Thrift struct, by field id.
+#[derive(Default)]
+struct Numbers([Option<i32>; 8]);
+
+impl Numbers {
+    fn read_field(&mut self, reader: &mut Reader, id: i32, ty: u8) -> Result<()> {
+        match (self.0.get_mut(id as usize), ty) {
+            (Some(slot), I32) => *slot = Some(reader.i32()?),
+            (Some(slot), BOOL_TRUE | BOOL_FALSE) => *slot = Some(i32::from(ty == BOOL_TRUE)),
+            _ => reader.skip(ty)?,
+        }
+        Ok(())
+    }
+
+    fn count(&self, id: usize) -> Result<u32> {
+        let count = self.0[id].and_then(|number| u32::try_from(number).ok());
+        count.ok_or_else(|| Error::corrupt("a size in it is missing or negative"))
+    }
+
+    fn encoding(&self, id: usize) -> Result<Encoding> {
+        let code = self.count(id)?;
+        let known = Encoding::VARIANTS.iter().find(|&&encoding| encoding as u32 == code);
+        known.copied().ok_or_else(|| Error::corrupt(format!("it names the unknown encoding {code}")))
+    }
+}
+
+impl PageHeader {
+    /// Returns the header at the front of `bytes` and its length, or `None` if it runs past their end.
+    pub fn parse(bytes: &[u8]) -> Result<Option<(Self, usize)>> {
+        let mut reader = Reader::new(bytes);
+        let (mut outer, mut inner) = (Numbers::default(), Numbers::default());
+        let read = reader.fields(|reader, id, ty| match (id, ty) {
+            (5..=8, STRUCT) => reader.fields(|reader, id, ty| inner.read_field(reader, id, ty)),
+            _ => outer.read_field(reader, id, ty),
+        });
+        if reader.ran_out {
+            return Ok(None);
+        }
+        match read.and_then(|()| Self::from_numbers(&outer, &inner)) {
+            Ok(header) => Ok(Some((header, bytes.len() - reader.remaining()))),
+            Err(error) => Err(Error::corrupt(format!("a page header is damaged: {error}"))),
+        }
+    }
+
+    fn from_numbers(outer: &Numbers, inner: &Numbers) -> Result<Self> {
+        let (kind, values, encoding) = match outer.0[1] {
+            Some(DATA_PAGE) => {
+                let (definition_encoding, repetition_encoding) = (inner.encoding(3)?, inner.encoding(4)?);
+                (
+                    PageKind::Data { definition_encoding, repetition_encoding },
+                    inner.count(1)?,
+                    inner.encoding(2)?,
+                )
+            }
+            Some(DATA_PAGE_V2) => {
+                let kind = PageKind::DataV2 {
+                    nulls: inner.count(2)?,
+                    rows: inner.count(3)?,
+                    definition_bytes: inner.count(5)?,
+                    repetition_bytes: inner.count(6)?,
+                    compressed: inner.0[7] != Some(0),
+                };
+                (kind, inner.count(1)?, inner.encoding(4)?)
+            }
+            Some(DICTIONARY_PAGE) => (PageKind::Dictionary, inner.count(1)?, inner.encoding(2)?),
+            Some(INDEX_PAGE) => (PageKind::Index, 0, Encoding::PLAIN),
+            _ => return Err(Error::corrupt("it names no known kind of page")),
+        };
+        Ok(Self {
+            kind,
+            uncompressed_size: outer.count(2)?,
+            compressed_size: outer.count(3)?,
+            checksum: outer.0[4].map(|checksum| checksum as u32),
+            values,
+            encoding,
+        })
+    }
+
+    /// Checks the page's stored bytes against the header's checksum, if it has one.
+    pub fn verify(&self, stored: &[u8]) -> Result<()> {
+        match self.checksum {
+            Some(expected) if expected != crc32fast::hash(stored) => {
+                Err(Error::corrupt("a page's bytes do not match its CRC checksum"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Appends a version 1 data page, header first, whose levels are run-length encoded.
+    pub fn write_data_page(out: &mut Vec<u8>, stored: &[u8], size: usize, values: usize, encoding: Encoding) {
+        let levels = Encoding::RLE as i32;
+        write_page(out, stored, size, DATA_PAGE, &[values as i32, encoding as i32, levels, levels]);
+    }
+
+    pub fn write_dictionary_page(out: &mut Vec<u8>, stored: &[u8], size: usize, values: usize) {
+        write_page(out, stored, size, DICTIONARY_PAGE, &[values as i32, Encoding::PLAIN_DICTIONARY as i32]);
+    }
+}
+
+fn write_page(out: &mut Vec<u8>, stored: &[u8], size: usize, page_type: i32, details: &[i32]) {
+    put_i32_fields(out, &[page_type, size as i32, stored.len() as i32, crc32fast::hash(stored) as i32]);
+    // A data page's details are field 5 and a dictionary's are field 7.
+    let id_step = if page_type == DATA_PAGE { 1 } else { 3 };
+    out.push(id_step << 4 | STRUCT);
+    put_i32_fields(out, details);
+    out.extend([0, 0]);
+    out.extend_from_slice(stored);
+}

@@ -1,0 +1,11 @@
+//! The native methods of `io.icekeel.bridge.Native`. All of the project's `unsafe` is in this crate.
+
+#![allow(unsafe_code)]
+
+mod allocator;
+mod file;
+mod guard;
+mod handle;
+mod library;
+mod scan;
+mod writer;

@@ -1,0 +1,62 @@
+//! The scan handle, and the batches that it exports by the Arrow C Data Interface.
+
+use arrow_array::Array;
+use arrow_array::ffi::FFI_ArrowArray;
+use icekeel_scan::{Progress, Scan};
+use jni::EnvUnowned;
+use jni::objects::{JByteArray, JClass, JLongArray};
+use jni::sys::jlong;
+
+use crate::guard::{guard, jvm_error};
+use crate::handle::Handle;
+use crate::library::TASK_INTERRUPT;
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_io_icekeel_bridge_Native_scanOpen(
+    env: EnvUnowned,
+    class: JClass,
+    plan: JByteArray,
+) -> Handle<Scan> {
+    guard(env, &class, |env| {
+        let task = icekeel_plan::scan_task(&env.convert_byte_array(&plan).map_err(jvm_error)?)?;
+        Ok(Handle::new(Scan::new(task, TASK_INTERRUPT)))
+    })
+}
+
+/// Returns the address of an `ArrowArray`, or zero at the end. `state` takes the batch's split and the
+/// scan's counters, in the order in which `NativeScan` reads them.
+#[unsafe(no_mangle)]
+extern "system" fn Java_io_icekeel_bridge_Native_scanNext(
+    env: EnvUnowned,
+    class: JClass,
+    mut scan: Handle<Scan>,
+    state: JLongArray,
+) -> Handle<FFI_ArrowArray> {
+    guard(env, &class, |env| {
+        let batch = scan.get().next_batch()?;
+        let Progress { bytes_read, rows_deleted, row_groups_read, row_groups_pruned } = scan.get().progress();
+        let split = batch.as_ref().map_or(0, |batch| batch.split as u64);
+        let values =
+            [split, bytes_read, rows_deleted, row_groups_read, row_groups_pruned].map(|value| value as jlong);
+        state.set_region(env, 0, &values).map_err(jvm_error)?;
+        Ok(batch.map(|batch| Handle::new(FFI_ArrowArray::new(&batch.rows.into_data()))).unwrap_or_default())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_io_icekeel_bridge_Native_scanClose(
+    env: EnvUnowned,
+    class: JClass,
+    scan: Handle<Scan>,
+) {
+    scan.close(env, &class);
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_io_icekeel_bridge_Native_batchRelease(
+    env: EnvUnowned,
+    class: JClass,
+    batch: Handle<FFI_ArrowArray>,
+) {
+    batch.close(env, &class);
+}

@@ -1,0 +1,20 @@
+//! Reads splits of Iceberg Parquet files as Arrow batches.
+//!
+//! Storage fetches byte ranges ahead on Tokio. Everything else runs on the caller's thread.
+
+mod chunk;
+mod deletes;
+mod file_reader;
+mod footer;
+mod meter;
+mod pages;
+mod prune;
+mod row_group;
+mod scan;
+mod schema;
+mod source;
+mod task;
+mod variant;
+
+pub use scan::{Batch, Progress, Scan};
+pub use task::{DeleteContent, DeleteFile, Limits, MappedField, Op, Predicate, ScanTask, Split, StoredFile};

@@ -1,0 +1,123 @@
+//! Cuts a column chunk into checked, decompressed pages.
+
+use bytes::Bytes;
+use icekeel_error::{Error, Result};
+use icekeel_format::{Codec, PageHeader, PageKind};
+use parquet::column::page::Page;
+use parquet::file::metadata::ColumnChunkMetaData;
+
+use crate::chunk::ChunkStream;
+
+const MAX_HEADER_BYTES: usize = 16 << 20;
+
+pub struct Pages {
+    stream: ChunkStream,
+    codec: Codec,
+    values_left: i64,
+    peeked: Option<PageHeader>,
+}
+
+impl Pages {
+    pub fn new(stream: ChunkStream, chunk: &ColumnChunkMetaData) -> Result<Self> {
+        let codec = Codec::from_parquet(chunk.compression())?;
+        Ok(Self { stream, codec, values_left: chunk.num_values(), peeked: None })
+    }
+
+    /// The header of the next page that holds a dictionary or values.
+    pub fn peek(&mut self) -> Result<Option<PageHeader>> {
+        while self.peeked.is_none() && self.values_left > 0 {
+            let header = self.read_header()?;
+            if header.kind != PageKind::Dictionary && i64::from(header.values) > self.values_left {
+                let (claimed, left) = (header.values, self.values_left);
+                return Err(Error::corrupt(format!(
+                    "a page claims {claimed} values where the footer leaves {left}"
+                )));
+            }
+            if header.kind != PageKind::Dictionary && header.values == 0 {
+                self.stream.take(header.compressed_size as usize)?;
+            } else {
+                self.peeked = Some(header);
+            }
+        }
+        Ok(self.peeked)
+    }
+
+    fn read_header(&mut self) -> Result<PageHeader> {
+        loop {
+            if let Some((header, length)) = PageHeader::parse(self.stream.buffered())? {
+                self.stream.take(length)?;
+                return Ok(header);
+            }
+            if self.stream.buffered().len() > MAX_HEADER_BYTES {
+                return Err(Error::corrupt(format!(
+                    "a page header does not end within {MAX_HEADER_BYTES} bytes"
+                )));
+            }
+            self.stream.extend()?;
+        }
+    }
+
+    /// Passes the next page without decoding it, and returns it as stored.
+    pub fn next_stored(&mut self) -> Result<Option<(PageHeader, Bytes)>> {
+        let Some(header) = self.peek()? else { return Ok(None) };
+        self.peeked = None;
+        if header.kind != PageKind::Dictionary {
+            self.values_left -= i64::from(header.values);
+        }
+        Ok(Some((header, self.stream.take(header.compressed_size as usize)?)))
+    }
+
+    pub fn next(&mut self) -> Result<Option<Page>> {
+        let Some((header, stored)) = self.next_stored()? else { return Ok(None) };
+        header.verify(&stored)?;
+        let (num_values, encoding) = (header.values, header.encoding);
+        let page = match header.kind {
+            PageKind::Data { definition_encoding, repetition_encoding } => Page::DataPage {
+                buf: self.decompress(&header, stored, 0)?,
+                num_values,
+                encoding,
+                def_level_encoding: definition_encoding,
+                rep_level_encoding: repetition_encoding,
+                statistics: None,
+            },
+            PageKind::DataV2 { nulls, rows, definition_bytes, repetition_bytes, compressed } => {
+                let level_bytes = definition_bytes as usize + repetition_bytes as usize;
+                Page::DataPageV2 {
+                    buf: if compressed { self.decompress(&header, stored, level_bytes)? } else { stored },
+                    num_values,
+                    encoding,
+                    num_nulls: nulls,
+                    num_rows: rows,
+                    def_levels_byte_len: definition_bytes,
+                    rep_levels_byte_len: repetition_bytes,
+                    is_compressed: false,
+                    statistics: None,
+                }
+            }
+            PageKind::Dictionary => {
+                let buf = self.decompress(&header, stored, 0)?;
+                if num_values as usize > buf.len() * 8 {
+                    let bytes = buf.len();
+                    return Err(Error::corrupt(format!(
+                        "a dictionary claims {num_values} values in {bytes} bytes"
+                    )));
+                }
+                Page::DictionaryPage { buf, num_values, encoding, is_sorted: false }
+            }
+            PageKind::Index => return Err(Error::internal("an index page was not passed over")),
+        };
+        Ok(Some(page))
+    }
+
+    /// The first `level_bytes` of a page are never compressed.
+    fn decompress(&self, header: &PageHeader, stored: Bytes, level_bytes: usize) -> Result<Bytes> {
+        if self.codec == Codec::Uncompressed {
+            return Ok(stored);
+        }
+        let parts = stored.split_at_checked(level_bytes);
+        match parts.zip((header.uncompressed_size as usize).checked_sub(level_bytes)) {
+            Some(((levels, values), size)) => Ok(self.codec.decompress(levels, values, size)?.into()),
+            None => Err(Error::corrupt("a page's levels claim more bytes than the page has")),
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Runs a task's splits in order and applies their deletes.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BooleanArray, StructArray};
+use arrow_schema::Fields;
+use arrow_select::filter::FilterBuilder;
+use icekeel_error::{Error, ErrorKind, Result, catch_panic};
+use icekeel_model::{arrow_fields, reserved};
+use icekeel_storage::{Interrupt, TaskIo};
+
+use crate::deletes::{SplitDeletes, TaskDeletes};
+use crate::file_reader::{FileReader, Request, Rows};
+use crate::footer::Footer;
+use crate::source::SourceQueue;
+use crate::task::ScanTask;
+
+pub struct Scan {
+    task: ScanTask,
+    fields: Fields,
+    io: TaskIo,
+    sources: SourceQueue,
+    deletes: TaskDeletes,
+    split: usize,
+    open: Option<(FileReader, SplitDeletes)>,
+    progress: Progress,
+    failure: Option<Error>,
+}
+
+/// Rows of one split. Never empty.
+pub struct Batch {
+    pub split: usize,
+    pub rows: StructArray,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Progress {
+    pub bytes_read: u64,
+    pub rows_deleted: u64,
+    pub row_groups_read: u64,
+    pub row_groups_pruned: u64,
+}
+
+impl Scan {
+    pub fn new(task: ScanTask, interrupt: Interrupt) -> Self {
+        let io = TaskIo::new(interrupt);
+        Self {
+            fields: arrow_fields(&task.columns),
+            sources: SourceQueue::new(
+                task.splits.iter().map(|split| split.file.location.clone()).collect(),
+                &io,
+            ),
+            deletes: TaskDeletes::new(&task),
+            task,
+            io,
+            split: 0,
+            open: None,
+            progress: Progress::default(),
+            failure: None,
+        }
+    }
+
+    pub fn progress(&self) -> Progress {
+        Progress { bytes_read: self.io.bytes_read(), ..self.progress }
+    }
+
+    /// After an error, every later call returns that error.
+    pub fn next_batch(&mut self) -> Result<Option<Batch>> {
+        while self.failure.is_none() && self.split < self.task.splits.len() {
+            // `parquet` panics on some damaged pages.
+            match catch_panic(ErrorKind::Corrupt, || self.step()) {
+                Ok(Some(rows)) => return Ok(Some(Batch { split: self.split, rows })),
+                Ok(None) => self.failure = self.io.interrupt.check().err(),
+                Err(error) => {
+                    self.failure = Some(error.in_file(&self.task.splits[self.split].file.location.uri))
+                }
+            }
+        }
+        self.failure.clone().map_or(Ok(None), Err)
+    }
+
+    /// Does a bounded piece of work, which may yield no rows.
+    fn step(&mut self) -> Result<Option<StructArray>> {
+        let (reader, deletes) = match &mut self.open {
+            Some(open) => open,
+            None => {
+                let open = self.open_split()?;
+                self.open.insert(open)
+            }
+        };
+        let Some(Rows { mut columns, positions }) = reader.next()? else {
+            self.open = None;
+            self.split += 1;
+            return Ok(None);
+        };
+        let mut rows = (positions.end - positions.start) as usize;
+        let deleted = deletes.deleted(&columns, positions)?;
+        columns.truncate(self.fields.len());
+        if let Some(deleted) = deleted {
+            self.progress.rows_deleted += deleted.count_set_bits() as u64;
+            match self.task.columns.iter().position(|column| column.id == reserved::IS_DELETED) {
+                Some(marker) => columns[marker] = Arc::new(BooleanArray::new(deleted, None)),
+                None => (columns, rows) = keep(&columns, BooleanArray::new(!&deleted, None))?,
+            }
+        }
+        let batch = StructArray::try_new_with_length(self.fields.clone(), columns, None, rows);
+        Ok(Some(batch.map_err(Error::internal)?).filter(|_| rows > 0))
+    }
+
+    fn open_split(&mut self) -> Result<(FileReader, SplitDeletes)> {
+        let split = &self.task.splits[self.split];
+        let source = self.sources.pop()?;
+        if source.size() != split.file.size {
+            return Err(Error::corrupt(format!(
+                "the file has {} bytes where its manifest records {}: it is truncated or overwritten",
+                source.size(),
+                split.file.size
+            )));
+        }
+        let footer = Footer::read(&source)?;
+        let request = Request {
+            columns: &self.deletes.columns_to_read(&self.task, split),
+            constants: &split.constants,
+            name_mapping: self.task.name_mapping.as_deref(),
+            range: split.range.clone(),
+            predicate: &self.task.predicates[split.predicate],
+            limits: self.task.limits,
+        };
+        let columns = request.columns;
+        let reader = FileReader::open(source, footer, request)?;
+        self.progress.row_groups_read += reader.groups_kept as u64;
+        self.progress.row_groups_pruned += reader.groups_pruned as u64;
+        Ok((reader, self.deletes.load(&self.task, split, columns, &self.io)?))
+    }
+}
+
+fn keep(columns: &[ArrayRef], live: BooleanArray) -> Result<(Vec<ArrayRef>, usize)> {
+    let filter = FilterBuilder::new(&live).optimize().build();
+    let kept = columns.iter().map(|column| filter.filter(column)).collect::<Result<_, _>>();
+    Ok((kept.map_err(Error::internal)?, filter.count()))
+}

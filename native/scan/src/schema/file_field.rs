@@ -1,0 +1,159 @@
+//! A file's schema with every legacy list and map layout resolved, and with field ids assigned.
+
+use icekeel_error::{Error, Result};
+use parquet::basic::{ConvertedType, LogicalType, Repetition};
+use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
+
+use crate::task::MappedField;
+
+#[derive(Clone)]
+pub struct FileField {
+    pub name: String,
+    pub id: Option<i32>,
+    pub optional: bool,
+    pub shape: Shape,
+}
+
+#[derive(Clone)]
+pub enum Shape {
+    /// The column's index in the file, and its type.
+    Leaf(usize, TypePtr),
+    Struct(Vec<FileField>),
+    List(Box<FileField>),
+    /// The key and the value.
+    Map(Box<[FileField; 2]>),
+}
+
+/// Ids come from the file if it has any, then from the name mapping, then from top-level position.
+pub fn file_fields(schema: &SchemaDescriptor, mapping: Option<&[MappedField]>) -> Result<Vec<FileField>> {
+    let mut fields = Resolver { next_column: 0 }.fields(schema.root_schema())?;
+    if !fields.iter().any(FileField::has_ids) {
+        match mapping {
+            Some(mapping) => fields.iter_mut().for_each(|field| field.map_ids(None, mapping)),
+            None => fields.iter_mut().zip(1..).for_each(|(field, position)| field.id = Some(position)),
+        }
+    }
+    Ok(fields)
+}
+
+impl FileField {
+    pub fn children(&self) -> &[FileField] {
+        match &self.shape {
+            Shape::Leaf(..) => &[],
+            Shape::Struct(fields) => fields,
+            Shape::List(element) => std::slice::from_ref(element),
+            Shape::Map(entry) => &entry[..],
+        }
+    }
+
+    pub fn with_shape(&self, shape: Shape) -> Self {
+        Self { name: self.name.clone(), id: self.id, optional: self.optional, shape }
+    }
+
+    /// This field cut down to a single leaf: enough to tell where the field is null.
+    pub fn with_one_leaf(&self) -> Option<Self> {
+        let mut children = self.children().iter();
+        let flat = children.clone().find(|child| matches!(child.shape, Shape::Leaf(..))).cloned();
+        let child = || flat.or_else(|| children.find_map(Self::with_one_leaf));
+        Some(self.with_shape(match &self.shape {
+            Shape::Leaf(..) => self.shape.clone(),
+            Shape::Struct(_) => Shape::Struct(vec![child()?]),
+            Shape::List(_) | Shape::Map(_) => Shape::List(Box::new(child()?)),
+        }))
+    }
+
+    fn has_ids(&self) -> bool {
+        self.id.is_some() || self.children().iter().any(Self::has_ids)
+    }
+
+    /// A mapping calls a list's and a map's parts by their `role`, whatever the file calls them.
+    fn map_ids(&mut self, role: Option<&str>, mapping: &[MappedField]) {
+        let name = role.unwrap_or(&self.name);
+        let Some(mapped) = mapping.iter().find(|mapped| mapped.names.iter().any(|known| known == name))
+        else {
+            return;
+        };
+        self.id = mapped.id;
+        match &mut self.shape {
+            Shape::Leaf(..) => {}
+            Shape::Struct(fields) => {
+                fields.iter_mut().for_each(|field| field.map_ids(None, &mapped.children))
+            }
+            Shape::List(element) => element.map_ids(Some("element"), &mapped.children),
+            Shape::Map(entry) => {
+                entry[0].map_ids(Some("key"), &mapped.children);
+                entry[1].map_ids(Some("value"), &mapped.children);
+            }
+        }
+    }
+}
+
+struct Resolver {
+    next_column: usize,
+}
+
+impl Resolver {
+    fn fields(&mut self, group: &Type) -> Result<Vec<FileField>> {
+        group.get_fields().iter().map(|field| self.field(field)).collect()
+    }
+
+    /// A repeated field outside any list is a list of its own.
+    fn field(&mut self, ty: &TypePtr) -> Result<FileField> {
+        let field = self.single(ty)?;
+        Ok(if is_repeated(ty) { field.with_shape(Shape::List(Box::new(field.clone()))) } else { field })
+    }
+
+    /// One occurrence of `ty`, even if it repeats.
+    fn single(&mut self, ty: &TypePtr) -> Result<FileField> {
+        let info = ty.get_basic_info();
+        let shape = match (info.logical_type_ref(), info.converted_type()) {
+            _ if ty.is_primitive() => {
+                self.next_column += 1;
+                Shape::Leaf(self.next_column - 1, ty.clone())
+            }
+            (Some(LogicalType::List), _) | (_, ConvertedType::LIST) => self.list(ty)?,
+            (Some(LogicalType::Map), _) | (_, ConvertedType::MAP) => self.map(ty)?,
+            (_, ConvertedType::MAP_KEY_VALUE) if !is_repeated(ty) => self.map(ty)?,
+            _ => Shape::Struct(self.fields(ty)?),
+        };
+        let optional = info.has_repetition() && info.repetition() == Repetition::OPTIONAL;
+        Ok(FileField { name: info.name().to_owned(), id: info.has_id().then(|| info.id()), optional, shape })
+    }
+
+    /// Follows the backward-compatibility rules of Parquet's `LogicalTypes.md`.
+    fn list(&mut self, list: &Type) -> Result<Shape> {
+        let repeated = repeated_child(list)?;
+        let is_legacy_name =
+            repeated.name() == "array" || repeated.name() == format!("{}_tuple", list.name());
+        let element = match repeated.is_group().then(|| repeated.get_fields()) {
+            Some([element]) if !is_legacy_name && !is_repeated(element) => element,
+            _ => repeated,
+        };
+        Ok(Shape::List(Box::new(self.single(element)?)))
+    }
+
+    fn map(&mut self, map: &Type) -> Result<Shape> {
+        let entry = repeated_child(map)?;
+        match entry.is_group().then(|| entry.get_fields()) {
+            Some([key, value]) => Ok(Shape::Map(Box::new([self.field(key)?, self.field(value)?]))),
+            // A map with no values is a list of keys.
+            Some([key]) => Ok(Shape::List(Box::new(self.field(key)?))),
+            _ => Err(Error::corrupt("a map's entry is not a key and a value").in_column(map.name())),
+        }
+    }
+}
+
+fn is_repeated(ty: &Type) -> bool {
+    let info = ty.get_basic_info();
+    info.has_repetition() && info.repetition() == Repetition::REPEATED
+}
+
+fn repeated_child(group: &Type) -> Result<&TypePtr> {
+    match group.get_fields() {
+        [child] if is_repeated(child) => Ok(child),
+        _ => {
+            Err(Error::corrupt("a list or map does not hold exactly one repeated field")
+                .in_column(group.name()))
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! An open file with its last bytes in hand, and a queue that opens files ahead of their use.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use icekeel_error::{Error, Result};
+use icekeel_storage::{Location, Pending, ReadFile, TaskIo};
+
+/// Enough for most footers.
+const TAIL_BYTES: u64 = 64 << 10;
+/// Up to here one request for the whole file costs less than a second request.
+const WHOLE_FILE_BYTES: u64 = 256 << 10;
+const FILES_AHEAD: usize = 8;
+
+pub struct Source {
+    file: Arc<dyn ReadFile>,
+    tail: Bytes,
+    io: TaskIo,
+}
+
+pub enum Fetch {
+    Ready(Bytes),
+    Pending(Pending<Bytes>),
+}
+
+impl Fetch {
+    pub fn wait(self) -> Result<Bytes> {
+        match self {
+            Self::Ready(bytes) => Ok(bytes),
+            Self::Pending(pending) => pending.wait(),
+        }
+    }
+}
+
+impl Source {
+    pub fn open(location: &Location, io: &TaskIo) -> Pending<Self> {
+        let (location, task_io) = (location.clone(), io.clone());
+        io.spawn(async move {
+            let file = location.storage.open(&location.path).await?;
+            let size = file.size();
+            let tail = file.read(if size <= WHOLE_FILE_BYTES { 0 } else { size - TAIL_BYTES }..size).await?;
+            task_io.count_bytes_read(tail.len() as u64);
+            Ok(Self { file, tail, io: task_io })
+        })
+    }
+
+    pub fn size(&self) -> u64 {
+        self.file.size()
+    }
+
+    pub fn fetch(&self, range: Range<u64>) -> Result<Fetch> {
+        let size = self.size();
+        if range.start > range.end || range.end > size {
+            return Err(Error::corrupt(format!("bytes {range:?} are wanted, but the file has only {size}")));
+        }
+        let tail_start = size - self.tail.len() as u64;
+        if range.start >= tail_start {
+            return Ok(Fetch::Ready(
+                self.tail.slice((range.start - tail_start) as usize..(range.end - tail_start) as usize),
+            ));
+        }
+        let file = Arc::clone(&self.file);
+        self.io.count_bytes_read(range.end - range.start);
+        Ok(Fetch::Pending(self.io.spawn(async move { file.read(range).await })))
+    }
+
+    pub fn read(&self, range: Range<u64>) -> Result<Bytes> {
+        self.fetch(range)?.wait()
+    }
+}
+
+/// Yields the given files in order, with the next few already being opened.
+pub struct SourceQueue {
+    io: TaskIo,
+    waiting: std::vec::IntoIter<Location>,
+    opening: VecDeque<Pending<Source>>,
+}
+
+impl SourceQueue {
+    pub fn new(locations: Vec<Location>, io: &TaskIo) -> Self {
+        Self { io: io.clone(), waiting: locations.into_iter(), opening: VecDeque::new() }
+    }
+
+    pub fn pop(&mut self) -> Result<Source> {
+        let more = self.waiting.by_ref().take(1 + FILES_AHEAD - self.opening.len());
+        self.opening.extend(more.map(|location| Source::open(&location, &self.io)));
+        self.opening.pop_front().ok_or_else(|| Error::internal("no file is left to open"))?.wait()
+    }
+}

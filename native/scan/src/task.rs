@@ -1,0 +1,95 @@
+//! What a scan is asked to read.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use icekeel_model::{Field, Literal};
+use icekeel_storage::Location;
+
+pub struct ScanTask {
+    /// The tasks of one scan share parsed deletes under this id.
+    pub scan_id: String,
+    pub limits: Limits,
+    pub columns: Vec<Field>,
+    pub name_mapping: Option<Vec<MappedField>>,
+    pub predicates: Vec<Predicate>,
+    pub delete_files: Vec<DeleteFile>,
+    pub splits: Vec<Split>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub batch_rows: usize,
+    pub batch_bytes: u64,
+    pub prefetch_bytes: u64,
+    pub delete_cache_bytes: usize,
+}
+
+/// A file, with what its manifest says of it.
+#[derive(Clone)]
+pub struct StoredFile {
+    pub location: Location,
+    pub size: u64,
+    pub record_count: i64,
+}
+
+pub struct Split {
+    pub file: StoredFile,
+    /// The split holds the row groups whose midpoint lies here.
+    pub range: Range<u64>,
+    /// By field id. A constant wins over the file's own column.
+    pub constants: HashMap<i32, Literal>,
+    /// Indexes into the task's delete files.
+    pub deletes: Vec<usize>,
+    /// An index into the task's predicates.
+    pub predicate: usize,
+}
+
+pub struct DeleteFile {
+    pub file: StoredFile,
+    pub content: DeleteContent,
+}
+
+pub enum DeleteContent {
+    /// Where the vector lies in its Puffin file.
+    DeletionVector(Range<u64>),
+    PositionFile,
+    /// Already read by the caller, for one data file.
+    Positions(Vec<u64>),
+    /// Each key is a top-level field pruned to one leaf. `rows` is set if the caller has read them.
+    Equality {
+        keys: Vec<Field>,
+        rows: Option<Vec<Vec<Literal>>>,
+    },
+}
+
+pub struct MappedField {
+    pub id: Option<i32>,
+    pub names: Vec<String>,
+    pub children: Vec<MappedField>,
+}
+
+/// Used to skip row groups, never rows.
+pub enum Predicate {
+    /// May match anything.
+    Unknown,
+    And(Vec<Predicate>),
+    Or(Vec<Predicate>),
+    Leaf {
+        field_id: i32,
+        op: Op,
+        literals: Vec<Literal>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Op {
+    IsNull,
+    NotNull,
+    Lt,
+    LtEq,
+    Gt,
+    GtEq,
+    In,
+    StartsWith,
+}

@@ -1,0 +1,100 @@
+//! The local file system.
+
+use std::fs::{self, File, Permissions};
+use std::io::Write;
+use std::ops::Range;
+use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use futures::stream::BoxStream;
+use futures::{FutureExt, TryStreamExt};
+use icekeel_error::Result;
+
+use crate::runtime::{blocking, within};
+use crate::{FileAttributes, ReadFile, Storage, StorageConfig};
+
+pub(crate) fn connect(config: &StorageConfig) -> Result<Arc<dyn Storage>> {
+    Ok(Arc::new(Local { timeout: config.timeout }))
+}
+
+/// A local path can be a network mount, so these calls have deadlines too.
+#[derive(Clone, Copy)]
+struct Local {
+    timeout: Duration,
+}
+
+impl Local {
+    async fn call<T: Send + 'static>(self, call: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+        within(self.timeout, blocking(call)).await
+    }
+
+    async fn fill(self, file: File, mode: u32, mut content: BoxStream<'static, Result<Bytes>>) -> Result<()> {
+        let file = Arc::new(file);
+        while let Some(piece) = content.try_next().await? {
+            let file = Arc::clone(&file);
+            self.call(move || Ok((&*file).write_all(&piece)?)).await?;
+        }
+        self.call(move || Ok(file.set_permissions(Permissions::from_mode(mode))?)).await
+    }
+}
+
+impl Storage for Local {
+    fn open<'a>(&'a self, path: &'a str) -> BoxFuture<'a, Result<Arc<dyn ReadFile>>> {
+        let (local, path) = (*self, path.to_owned());
+        self.call(move || {
+            let file = File::open(path)?;
+            let size = file.metadata()?.len();
+            Ok(Arc::new(LocalFile { local, file: Arc::new(file), size }) as Arc<dyn ReadFile>)
+        })
+        .boxed()
+    }
+
+    fn put<'a>(
+        &'a self,
+        path: &'a str,
+        attributes: FileAttributes,
+        content: BoxStream<'static, Result<Bytes>>,
+    ) -> BoxFuture<'a, Result<()>> {
+        async move {
+            let (created, removed) = (PathBuf::from(path), PathBuf::from(path));
+            let create = move || {
+                created.parent().map(fs::create_dir_all).transpose()?;
+                Ok(File::create_new(created)?)
+            };
+            let filled = self.fill(self.call(create).await?, attributes.mode, content).await;
+            if filled.is_err() {
+                // The first failure is the one to report.
+                let _ = self.call(move || Ok(fs::remove_file(removed)?)).await;
+            }
+            filled
+        }
+        .boxed()
+    }
+}
+
+struct LocalFile {
+    local: Local,
+    file: Arc<File>,
+    size: u64,
+}
+
+impl ReadFile for LocalFile {
+    fn size(&self) -> u64 {
+        self.size
+    }
+
+    fn read(&self, range: Range<u64>) -> BoxFuture<'_, Result<Bytes>> {
+        let file = Arc::clone(&self.file);
+        self.local.call(move || read_range(&file, range)).boxed()
+    }
+}
+
+pub(crate) fn read_range(file: &File, range: Range<u64>) -> Result<Bytes> {
+    let mut bytes = vec![0; (range.end - range.start) as usize];
+    file.read_exact_at(&mut bytes, range.start)?;
+    Ok(bytes.into())
+}

@@ -1,0 +1,140 @@
+//! The shared Tokio runtime, and how a task's own thread waits for it.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use futures::FutureExt;
+use icekeel_error::{Error, ErrorKind, Result};
+use tokio::runtime::{Builder, Runtime};
+use tokio::sync::Semaphore;
+use tokio::task::JoinHandle;
+
+const MAX_WORKERS: usize = 16;
+
+/// Each request in flight holds a DataNode thread.
+const REQUESTS_PER_TASK: usize = 4;
+
+pub(crate) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    Builder::new_multi_thread()
+        .worker_threads(cores.min(MAX_WORKERS))
+        .thread_name("icekeel-io")
+        .enable_all()
+        .build()
+        .expect("the I/O threads could not be started")
+});
+
+/// Says whether the task on the calling thread has been cancelled.
+#[derive(Clone, Copy)]
+pub struct Interrupt(pub fn() -> bool);
+
+impl Interrupt {
+    pub const NEVER: Self = Self(|| false);
+
+    /// How often a waiting thread asks.
+    pub const PERIOD: Duration = Duration::from_millis(100);
+
+    pub fn check(self) -> Result<()> {
+        if self.0() { Err(Error::cancelled()) } else { Ok(()) }
+    }
+}
+
+/// One task's share of the runtime.
+#[derive(Clone)]
+pub struct TaskIo {
+    permits: Arc<Semaphore>,
+    bytes_read: Arc<AtomicU64>,
+    pub interrupt: Interrupt,
+}
+
+impl TaskIo {
+    pub fn new(interrupt: Interrupt) -> Self {
+        Self { permits: Arc::new(Semaphore::new(REQUESTS_PER_TASK)), bytes_read: Arc::default(), interrupt }
+    }
+
+    pub fn count_bytes_read(&self, bytes: u64) {
+        self.bytes_read.fetch_add(bytes, Ordering::Relaxed);
+    }
+
+    pub fn bytes_read(&self) -> u64 {
+        self.bytes_read.load(Ordering::Relaxed)
+    }
+
+    pub fn spawn<T: Send + 'static>(
+        &self,
+        request: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Pending<T> {
+        let permits = Arc::clone(&self.permits);
+        let handle = RUNTIME.spawn(async move {
+            let _permit = permits.acquire().await;
+            request.await
+        });
+        Pending { handle, interrupt: self.interrupt }
+    }
+}
+
+/// A request in flight. Dropping it cancels the request.
+pub struct Pending<T> {
+    handle: JoinHandle<Result<T>>,
+    interrupt: Interrupt,
+}
+
+impl<T> Pending<T> {
+    pub fn wait(mut self) -> Result<T> {
+        join(&mut self.handle, self.interrupt)
+    }
+}
+
+impl<T> Drop for Pending<T> {
+    fn drop(&mut self) {
+        self.handle.abort();
+    }
+}
+
+pub(crate) fn join<T>(handle: &mut JoinHandle<Result<T>>, interrupt: Interrupt) -> Result<T> {
+    loop {
+        match join_within(handle, Interrupt::PERIOD) {
+            Some(outcome) => return outcome,
+            None => interrupt.check()?,
+        }
+    }
+}
+
+pub(crate) fn join_within<T>(handle: &mut JoinHandle<Result<T>>, limit: Duration) -> Option<Result<T>> {
+    let joined = RUNTIME.block_on(async { tokio::time::timeout(limit, handle).await }).ok()?;
+    Some(joined.unwrap_or_else(|error| Err(Error::internal(error))))
+}
+
+/// Gives a storage call a deadline. A panic counts as an I/O error, because `hdfs-native` panics on
+/// conditions that a second attempt can cure, such as an expired block token.
+pub(crate) async fn within<T>(limit: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
+    match tokio::time::timeout(limit, AssertUnwindSafe(call).catch_unwind()).await {
+        Ok(Ok(outcome)) => outcome,
+        Ok(Err(panic)) => Err(Error::from_panic(ErrorKind::Io, &*panic)),
+        Err(_) => Err(Error::new(
+            ErrorKind::Timeout,
+            format!("storage did not answer within {limit:?} (spark.icekeel.io.timeout)"),
+        )),
+    }
+}
+
+/// Runs a blocking file call off the runtime's own threads.
+pub(crate) async fn blocking<T: Send + 'static>(
+    call: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(call).await.map_err(Error::internal)?
+}
+
+/// Calls `chore` in the background once every `period`, until it returns false.
+pub fn repeat_while(period: Duration, mut chore: impl FnMut() -> bool + Send + 'static) {
+    RUNTIME.spawn(async move {
+        loop {
+            tokio::time::sleep(period).await;
+            if !chore() {
+                break;
+            }
+        }
+    });
+}

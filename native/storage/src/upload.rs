@@ -1,0 +1,61 @@
+//! Sends a finished file to storage in the background.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+use icekeel_error::{Error, Result};
+use tokio::task::JoinHandle;
+
+use crate::runtime::{RUNTIME, blocking, join, join_within};
+use crate::{FileAttributes, Interrupt, Location, Spool};
+
+/// How long a cancelled task waits for its upload to clean up. After that it cleans up unattended.
+const CANCEL_GRACE: Duration = Duration::from_secs(2);
+
+/// Dropping an unfinished upload stops it and removes the file.
+pub struct Upload {
+    handle: Option<JoinHandle<Result<()>>>,
+    stop: Arc<AtomicBool>,
+}
+
+impl Upload {
+    pub fn start(content: Arc<Spool>, location: Location, attributes: FileAttributes) -> Self {
+        let stop = Arc::new(AtomicBool::new(false));
+        let stopped = Arc::clone(&stop);
+        // Stopping fails the content instead of aborting the task: an aborted call to create the file
+        // could land after the file had been cleaned up.
+        let pieces = stream::try_unfold(0, move |offset| {
+            let (content, stopped) = (Arc::clone(&content), stopped.load(Ordering::Relaxed));
+            async move {
+                if stopped {
+                    return Err(Error::cancelled());
+                }
+                let piece = blocking(move || content.read(offset)).await?;
+                let next = offset + piece.len() as u64;
+                Ok((next > offset).then_some((piece, next)))
+            }
+        });
+        let handle = RUNTIME.spawn(async move {
+            let sent = location.storage.put(&location.path, attributes, pieces.boxed()).await;
+            sent.map_err(|error| error.in_file(&location.uri))
+        });
+        Self { handle: Some(handle), stop }
+    }
+
+    pub fn wait(mut self, interrupt: Interrupt) -> Result<()> {
+        let outcome = self.handle.as_mut().map_or(Ok(()), |handle| join(handle, interrupt));
+        self.handle.take_if(|handle| handle.is_finished());
+        outcome
+    }
+}
+
+impl Drop for Upload {
+    fn drop(&mut self) {
+        self.stop.store(true, Ordering::Relaxed);
+        if let Some(handle) = &mut self.handle {
+            join_within(handle, CANCEL_GRACE);
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! The least and greatest of some plain values.
+
+use std::cmp::Ordering;
+
+use parquet::data_type::{ByteArray, FixedLenByteArray};
+use parquet::file::statistics::{Statistics, ValueStatistics};
+
+use crate::physical::Physical;
+
+/// Longer bounds stay out of the footer, as with parquet-java. The manifest still gets them.
+const MAX_FOOTER_BOUNDS_BYTES: usize = 4096;
+
+/// The least and the greatest value, in plain form.
+pub type Extremes = (Vec<u8>, Vec<u8>);
+
+#[derive(Clone, Default)]
+pub struct Bounds {
+    pub range: Option<Extremes>,
+    pub nans: u64,
+}
+
+impl Bounds {
+    pub fn of_plain(physical: Physical, plain: &[u8]) -> Self {
+        // Flipping a negative number's other bits orders floats as integers, with -0.0 below 0.0.
+        let (float_key, double_key) =
+            (|bits: i32| bits ^ ((bits >> 31) & i32::MAX), |bits: i64| bits ^ ((bits >> 63) & i64::MAX));
+        let (ints, longs) = (numbers(plain, i32::from_le_bytes), numbers(plain, i64::from_le_bytes));
+        let (range, counted) = match physical {
+            Physical::Int32 => (extremes(ints, i32::to_le_bytes).0, None),
+            Physical::Int64 => (extremes(longs, i64::to_le_bytes).0, None),
+            Physical::Float => {
+                let keys = ints.filter(|&bits| !f32::from_bits(bits as u32).is_nan()).map(float_key);
+                let (range, count) = extremes(keys, |key| float_key(key).to_le_bytes());
+                (range, Some(count))
+            }
+            Physical::Double => {
+                let keys = longs.filter(|&bits| !f64::from_bits(bits as u64).is_nan()).map(double_key);
+                let (range, count) = extremes(keys, |key| double_key(key).to_le_bytes());
+                (range, Some(count))
+            }
+            _ => return Self::of_strings(physical, physical.values(plain)),
+        };
+        Self { range, nans: counted.map_or(0, |count| (plain.len() / physical.width() - count) as u64) }
+    }
+
+    /// For the types that are compared as bytes.
+    pub fn of_strings<'a>(physical: Physical, mut values: impl Iterator<Item = &'a [u8]>) -> Self {
+        let range = values.next().map(|first| {
+            let (lower, upper) = values.fold((first, first), |(lower, upper), value| {
+                if compare_strings(physical, value, lower).is_lt() {
+                    (value, upper)
+                } else if compare_strings(physical, value, upper).is_gt() {
+                    (lower, value)
+                } else {
+                    (lower, upper)
+                }
+            });
+            (lower.to_vec(), upper.to_vec())
+        });
+        Self { range, nans: 0 }
+    }
+
+    pub fn merge(&mut self, physical: Physical, other: &Self) {
+        let ends =
+            [&self.range, &other.range].into_iter().flatten().flat_map(|(lower, upper)| [&lower[..], upper]);
+        let merged = match physical {
+            Physical::Bytes => Self::of_strings(physical, ends),
+            _ => Self::of_plain(physical, &ends.collect::<Vec<_>>().concat()),
+        };
+        *self = Self { range: merged.range, nans: self.nans + other.nans };
+    }
+
+    /// The range as Parquet's own statistics hold it. Readers would take bounds to mean that there is
+    /// no NaN, and either zero to stand for both.
+    pub fn for_parquet(&self, physical: Physical, max_bytes: usize) -> Option<Extremes> {
+        let range = self
+            .range
+            .as_ref()
+            .filter(|(lower, upper)| self.nans == 0 && lower.len() + upper.len() < max_bytes);
+        let (mut lower, mut upper) = range?.clone();
+        if matches!(physical, Physical::Float | Physical::Double) {
+            for (bound, sign) in [(&mut lower, 0x80), (&mut upper, 0)] {
+                let (top, rest) = bound.split_last_mut()?;
+                if *top & 0x7f == 0 && rest.iter().all(|&byte| byte == 0) {
+                    *top = sign;
+                }
+            }
+        }
+        Some((lower, upper))
+    }
+
+    pub fn to_statistics(&self, physical: Physical, nulls: u64) -> Statistics {
+        fn build<T>(range: Option<Extremes>, nulls: u64, parse: fn(Vec<u8>) -> Option<T>) -> Statistics
+        where
+            Statistics: From<ValueStatistics<T>>,
+        {
+            let (lower, upper) = range.map_or((None, None), |(lower, upper)| (parse(lower), parse(upper)));
+            ValueStatistics::new(lower, upper, None, Some(nulls), false).into()
+        }
+        let range = self.for_parquet(physical, MAX_FOOTER_BOUNDS_BYTES);
+        match physical {
+            Physical::Boolean => build(range, nulls, |bytes| Some(bytes == [1])),
+            Physical::Int32 => build(range, nulls, |bytes| bytes.try_into().ok().map(i32::from_le_bytes)),
+            Physical::Int64 => build(range, nulls, |bytes| bytes.try_into().ok().map(i64::from_le_bytes)),
+            Physical::Float => build(range, nulls, |bytes| bytes.try_into().ok().map(f32::from_le_bytes)),
+            Physical::Double => build(range, nulls, |bytes| bytes.try_into().ok().map(f64::from_le_bytes)),
+            Physical::Decimal(_) => build(range, nulls, |bytes| Some(FixedLenByteArray::from(bytes))),
+            Physical::Bytes => build(range, nulls, |bytes| Some(ByteArray::from(bytes))),
+        }
+    }
+}
+
+fn numbers<const N: usize, T>(plain: &[u8], parse: impl Fn([u8; N]) -> T) -> impl Iterator<Item = T> {
+    plain.as_chunks().0.iter().map(move |&bytes| parse(bytes))
+}
+
+/// Also returns how many values there were.
+fn extremes<const N: usize, T: Ord + Copy>(
+    mut values: impl Iterator<Item = T>,
+    to_plain: impl Fn(T) -> [u8; N],
+) -> (Option<Extremes>, usize) {
+    let Some(first) = values.next() else { return (None, 0) };
+    let (lower, upper, count) = values.fold((first, first, 1), |(lower, upper, count), value| {
+        (lower.min(value), upper.max(value), count + 1)
+    });
+    (Some((to_plain(lower).into(), to_plain(upper).into())), count)
+}
+
+#[inline]
+fn compare_strings(physical: Physical, left: &[u8], right: &[u8]) -> Ordering {
+    // A decimal's first byte is signed. Looking at it first also spares most calls to `memcmp`.
+    let sign = if matches!(physical, Physical::Decimal(_)) { 0x80 } else { 0 };
+    let first = |bytes: &[u8]| bytes.first().map(|byte| byte ^ sign);
+    first(left).cmp(&first(right)).then_with(|| left.cmp(right))
+}
