@@ -1,0 +1,107 @@
+# Needs Rust, Java 17, Maven and pip. Downloads and the Rust build go to ICEKEEL_CACHE, which checkouts share.
+ICEKEEL_CACHE ?= $(HOME)/.cache/icekeel
+export CARGO_TARGET_DIR ?= $(ICEKEEL_CACHE)/target
+
+pom = $(shell sed -n 's:.*<$(1)>\(.*\)</$(1)>.*:\1:p' pom.xml | head -n 1)
+SPARK_LINE := $(call pom,spark.line)_$(call pom,scala.binary)
+SPARK_VERSION := $(call pom,spark.version)
+ICEBERG_VERSION := $(call pom,iceberg.version)
+OLDEST_ICEBERG_VERSION := 1.11.0
+MVN := mvn --batch-mode --quiet
+
+LIBS := $(ICEKEEL_CACHE)/libs
+export SPARK_HOME := $(ICEKEEL_CACHE)/pyspark-$(SPARK_VERSION)/pyspark
+export ICEKEEL_JAR := $(CURDIR)/dist/icekeel-spark-$(SPARK_LINE)-$(call pom,version).jar
+export ICEKEEL_DEV_JAR := $(CURDIR)/dev/target/icekeel-dev.jar
+export ICEBERG_JAR := $(LIBS)/iceberg-spark-runtime-$(SPARK_LINE)-$(ICEBERG_VERSION).jar
+export OLDEST_ICEBERG_JAR := $(LIBS)/iceberg-spark-runtime-$(SPARK_LINE)-$(OLDEST_ICEBERG_VERSION).jar
+export MINICLUSTER_JAR := $(LIBS)/hadoop-client-minicluster-$(call pom,hadoop.version).jar
+export TPCH_JAR := $(LIBS)/tpch-1.2.jar
+export COMET_JAR := $(LIBS)/comet-spark-spark$(SPARK_LINE)-1.2.0.jar
+export REST_CATALOG_LIBS := $(CURDIR)/dev/rest-catalog/target/dependency
+export SPARK_LOCAL_IP := 127.0.0.1
+
+PLATFORM := $(shell uname -sm | tr 'A-Z ' 'a-z-' | sed 's/x86_64/amd64/')
+LIBRARY := jvm/target/native/$(PLATFORM)/libicekeel.so
+RUNTIME := $(SPARK_HOME) $(ICEBERG_JAR) $(MINICLUSTER_JAR)
+JAVA := java @dev/jvm.options
+DEV_CLASSPATH := $(ICEKEEL_DEV_JAR):$(MINICLUSTER_JAR):$(SPARK_HOME)/jars/*
+TEST_CLASSPATH := $(ICEKEEL_JAR):jvm/target/test-classes:jvm/target/test-libraries/*:$(REST_CATALOG_LIBS)/sqlite-jdbc.jar:$(DEV_CLASSPATH)
+
+.PHONY: jar demo test test-rust test-jvm lint format docs bench cluster own-target FORCE
+
+jar: $(ICEKEEL_JAR)
+
+demo: $(ICEKEEL_JAR) $(RUNTIME)
+	@$(JAVA) -cp '$(DEV_CLASSPATH)' io.icekeel.dev.Demo
+
+test: test-rust test-jvm
+
+test-rust: own-target
+	cargo test --release --locked
+
+# SUITES picks suites, or tests as Suite:words. ICEBERG_JARS picks the Iceberg releases.
+ICEBERG_JARS ?= $(ICEBERG_JAR) $(OLDEST_ICEBERG_JAR)
+test-jvm: $(ICEKEEL_JAR) $(RUNTIME) $(OLDEST_ICEBERG_JAR) $(REST_CATALOG_LIBS)
+	@set -e; for iceberg in $(ICEBERG_JARS); do \
+	  ICEBERG_JAR=$$iceberg $(JAVA) -ea:io.icekeel... -Xmx6g -cp "$$iceberg:"'$(TEST_CLASSPATH)' io.icekeel.support.RunSuites $(SUITES); \
+	done
+
+# The Scala and Java compilers' own lints fail the build of the jar.
+lint: own-target $(ICEKEEL_JAR)
+	cargo fmt --check
+	cargo clippy --release --locked --all-targets -- -D warnings
+	$(MVN) spotless:check
+
+format:
+	cargo fmt
+	$(MVN) spotless:apply
+
+docs: $(ICEKEEL_JAR) $(RUNTIME)
+	$(JAVA) -cp '$(TEST_CLASSPATH)' io.icekeel.support.ReferencePages
+
+# See docs/benchmarks.md for CASES, RUNS, ENGINES and COMET.
+bench: $(ICEKEEL_JAR) $(RUNTIME) $(TPCH_JAR) $(if $(COMET),$(COMET_JAR) $(OLDEST_ICEBERG_JAR))
+	@$(JAVA) -cp '$(DEV_CLASSPATH)' io.icekeel.dev.bench.Bench $(ICEKEEL_CACHE)/bench
+
+cluster: $(ICEKEEL_JAR) $(RUNTIME)
+	@$(JAVA) -cp '$(DEV_CLASSPATH)' io.icekeel.dev.RunCluster $(ICEKEEL_CACHE)/cluster
+
+# Cargo goes by file times, so it could take another checkout's build of our crates for this one's.
+own-target:
+	@if [ "$$(cat $(CARGO_TARGET_DIR)/checkout 2>/dev/null)" != "$(CURDIR)" ]; then \
+	  mkdir -p $(CARGO_TARGET_DIR) && rm -rf $(CARGO_TARGET_DIR)/release/.fingerprint/icekeel-* && \
+	  echo "$(CURDIR)" > $(CARGO_TARGET_DIR)/checkout; \
+	fi
+
+$(LIBRARY): FORCE | own-target
+	@cargo build --release --locked
+	@mkdir -p $(@D)
+	@cmp -s $(CARGO_TARGET_DIR)/release/$(@F) $@ || cp $(CARGO_TARGET_DIR)/release/$(@F) $@
+
+$(ICEKEEL_JAR): $(LIBRARY) $(wildcard pom.xml */pom.xml) $(shell find proto jvm/src dev/src)
+	$(MVN) package
+	@touch $@
+
+$(SPARK_HOME):
+	rm -rf $(@D) $(@D).partial
+	python3 -m pip install --quiet --no-deps --use-pep517 --target $(@D).partial pyspark==$(SPARK_VERSION)
+	mv $(@D).partial $(@D)
+
+fetch = $(MVN) --non-recursive dependency:copy -DoutputDirectory=$(LIBS) -Dartifact=$(1)
+
+$(LIBS)/iceberg-spark-runtime-$(SPARK_LINE)-%.jar:
+	$(call fetch,org.apache.iceberg:iceberg-spark-runtime-$(SPARK_LINE):$*)
+
+$(LIBS)/hadoop-client-minicluster-%.jar:
+	$(call fetch,org.apache.hadoop:hadoop-client-minicluster:$*)
+
+$(LIBS)/tpch-%.jar:
+	$(call fetch,io.trino.tpch:tpch:$*)
+
+$(LIBS)/comet-spark-spark$(SPARK_LINE)-%.jar:
+	$(call fetch,org.apache.datafusion:comet-spark-spark$(SPARK_LINE):$*)
+
+$(REST_CATALOG_LIBS): dev/rest-catalog/pom.xml
+	rm -rf $@
+	$(MVN) --file $< dependency:copy-dependencies

@@ -1,0 +1,62 @@
+package io.icekeel.dev
+
+import java.nio.file.{Files, Path}
+
+import org.apache.hadoop.conf.Configuration
+import org.apache.hadoop.hdfs.{HdfsConfiguration, MiniDFSCluster, MiniDFSNNTopology}
+
+/** A real HDFS cluster in this JVM, on loopback. */
+final class HdfsCluster private (val mini: MiniDFSCluster, val uri: String, val clientSettings: Map[String, String])
+    extends AutoCloseable {
+
+  /** What a Spark job needs to know of the cluster. */
+  def sparkSettings: Map[String, String] = clientSettings.map { case (key, value) => (s"spark.hadoop.$key", value) }
+
+  override def close(): Unit = mini.shutdown()
+}
+
+object HdfsCluster {
+  private val Replication: Map[String, String] = Map("dfs.replication" -> "2")
+
+  /** One NameNode. The cluster that `directory` holds from an earlier run is kept. Port 0 picks a free one. */
+  def start(directory: Path, port: Int = 0, dataNodes: Int = 2, settings: Map[String, String] = Map.empty): HdfsCluster = {
+    val isNew = !Files.exists(directory.resolve("data"))
+    val mini = builder(directory, settings).nameNodePort(port).numDataNodes(dataNodes).format(isNew).build()
+    mini.waitClusterUp()
+    new HdfsCluster(mini, s"hdfs://localhost:${mini.getNameNodePort}", Replication)
+  }
+
+  /** Two NameNodes, `nn0` and `nn1`, of which the second is active. */
+  def startHighlyAvailable(directory: Path, nameservice: String): HdfsCluster = {
+    val nameNodes = new MiniDFSNNTopology.NSConf(nameservice)
+    Seq("nn0", "nn1").foreach(id => nameNodes.addNN(new MiniDFSNNTopology.NNConf(id)))
+    val mini = builder(directory, Map.empty).nnTopology(new MiniDFSNNTopology().addNameservice(nameNodes)).numDataNodes(2).build()
+    mini.transitionToActive(1)
+    val addresses = Seq(0, 1).map(n => s"dfs.namenode.rpc-address.$nameservice.nn$n" -> s"localhost:${mini.getNameNodePort(n)}")
+    val settings = Replication ++ addresses ++ Map(
+      s"dfs.ha.namenodes.$nameservice" -> "nn0, nn1",
+      s"dfs.client.failover.proxy.provider.$nameservice" ->
+        "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider")
+    new HdfsCluster(mini, s"hdfs://$nameservice", settings)
+  }
+
+  private def builder(directory: Path, settings: Map[String, String]): MiniDFSCluster.Builder = {
+    val conf: Configuration = new HdfsConfiguration
+    val defaults = Replication ++ Map(
+      // Otherwise most closes sleep for half a second, in either client.
+      "dfs.namenode.file.close.num-committed-allowed" -> "1",
+      "dfs.namenode.fs-limits.min-block-size" -> "65536",
+      "dfs.namenode.safemode.extension" -> "0")
+    (defaults ++ settings).foreach { case (key, value) => conf.set(key, value) }
+    new MiniDFSCluster.Builder(conf, directory.toFile)
+  }
+}
+
+/** `make cluster`. */
+object RunCluster {
+  def main(args: Array[String]): Unit = {
+    val cluster = HdfsCluster.start(Path.of(args(0)), sys.env.getOrElse("PORT", "18020").toInt)
+    println(s"HDFS is up at ${cluster.uri}, with its data in ${args(0)}. Ctrl-C stops it.")
+    Thread.currentThread.join()
+  }
+}

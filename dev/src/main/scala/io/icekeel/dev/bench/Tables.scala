@@ -1,0 +1,89 @@
+package io.icekeel.dev.bench
+
+import java.math.BigDecimal
+import java.time.LocalDate
+
+import scala.jdk.CollectionConverters._
+import scala.util.Using
+
+import io.icekeel.dev.DeleteFiles
+import io.trino.tpch.LineItemGenerator
+import org.apache.iceberg.spark.Spark3Util
+import org.apache.spark.sql.{DataFrame, Row, SparkSession}
+import org.apache.spark.sql.functions.col
+import org.apache.spark.sql.types.StructType
+
+/** Builds the tables that the named cases need, with iceberg-java and its default properties. */
+object Tables {
+  private val LineItemSchema: String =
+    """l_orderkey bigint, l_partkey bigint, l_suppkey bigint, l_linenumber int, l_quantity decimal(15,2),
+      |l_extendedprice decimal(15,2), l_discount decimal(15,2), l_tax decimal(15,2), l_returnflag string,
+      |l_linestatus string, l_shipdate date, l_commitdate date, l_receiptdate date, l_shipinstruct string,
+      |l_shipmode string, l_comment string""".stripMargin
+
+  private val Nested: String =
+    """SELECT id,
+      |  named_struct('code', pmod(hash(id), 1000), 'label', concat('label-', pmod(hash(id, 1), 5000)), 'score', pmod(hash(id, 2), 100000) / 100D) AS s,
+      |  transform(sequence(1, 1 + pmod(hash(id, 3), 5)), n -> id * n) AS l,
+      |  map('colour', pmod(hash(id, 4), 16), concat('size-', id % 4), pmod(hash(id, 5), 100)) AS m,
+      |  transform(sequence(1, 1 + pmod(hash(id, 6), 3)), n -> named_struct('sku', concat('sku-', pmod(hash(id, n), 20000)), 'count', n)) AS ls
+      |FROM range(0, 4000000, 1, 4)""".stripMargin
+
+  def main(args: Array[String]): Unit = Using.resource(SparkSession.builder().config("spark.sql.datetime.java8API.enabled", true).getOrCreate()) { spark =>
+    Cases.named(args.toSeq).flatMap(_.table).distinct.foreach(ensure(spark, _))
+  }
+
+  /** The marker is set last, so a table whose build was cut short is built again. */
+  private def ensure(spark: SparkSession, name: String): DataFrame = {
+    val table = s"${Cases.Database}.$name"
+    if (!spark.catalog.tableExists(table) || !Spark3Util.loadIcebergTable(spark, table).properties.containsKey("built")) {
+      spark.sql(s"DROP TABLE IF EXISTS $table")
+      build(spark, name, table)
+      spark.sql(s"ALTER TABLE $table SET TBLPROPERTIES ('built'='true')")
+      println(s"Built $name")
+    }
+    spark.table(table)
+  }
+
+  private def build(spark: SparkSession, name: String, table: String): Unit = {
+    def create(rows: DataFrame, version: Int = 2): Unit =
+      rows.writeTo(table).using("iceberg").tableProperty("format-version", version.toString).create()
+    def part: DataFrame = ensure(spark, "lineitem")
+      .where("l_orderkey <= 4000000")
+      .repartitionByRange(4, col("l_orderkey"))
+      .sortWithinPartitions("l_orderkey", "l_linenumber")
+    name match {
+      case "lineitem" => create(lineItems(spark))
+      case "part" => create(part)
+      case "nested" => create(spark.sql(Nested))
+      case "small_files" => create(ensure(spark, "part").limit(600000).repartition(600))
+      case "position_deletes" | "deletion_vectors" | "compacted" =>
+        create(part, if (name == "deletion_vectors") 3 else 2)
+        spark.sql(s"ALTER TABLE $table SET TBLPROPERTIES ('write.delete.mode'='merge-on-read')")
+        spark.sql(s"DELETE FROM $table WHERE pmod(hash(l_orderkey, l_linenumber), 10) = 0")
+      case "equality_deletes" =>
+        create(part)
+        val keys = spark.sql(s"SELECT DISTINCT l_orderkey FROM $table ORDER BY hash(l_orderkey) LIMIT 100000").collect()
+        val iceberg = Spark3Util.loadIcebergTable(spark, table)
+        iceberg.newRowDelta.addDeletes(DeleteFiles.equality(iceberg, Seq("l_orderkey"), keys.toSeq.map(_.toSeq))).commit()
+        spark.sql(s"REFRESH TABLE $table")
+    }
+  }
+
+  /** TPC-H at scale 3, in eight files. */
+  private def lineItems(spark: SparkSession): DataFrame = {
+    val rows = spark.sparkContext.parallelize(1 to 8, 8).flatMap { part =>
+      def money(hundredths: Long): BigDecimal = BigDecimal.valueOf(hundredths, 2)
+      def day(epochDay: Int): LocalDate = LocalDate.ofEpochDay(epochDay.toLong)
+      new LineItemGenerator(3, part, 8).iterator.asScala.map { item =>
+        import item._
+        Row.fromSeq(
+          Seq[Any](getOrderKey, getPartKey, getSupplierKey, getLineNumber) ++
+            Seq(getQuantity * 100, getExtendedPriceInCents, getDiscountPercent, getTaxPercent).map(money) ++
+            Seq(getReturnFlag, getStatus) ++ Seq(getShipDate, getCommitDate, getReceiptDate).map(day) ++
+            Seq(getShipInstructions, getShipMode, getComment))
+      }
+    }
+    spark.createDataFrame(rows, StructType.fromDDL(LineItemSchema))
+  }
+}

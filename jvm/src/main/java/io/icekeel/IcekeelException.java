@@ -1,0 +1,30 @@
+package io.icekeel;
+
+/** A failure in the native library, or a fallback that {@code spark.icekeel.strict} forbids. */
+public final class IcekeelException extends RuntimeException {
+  private static final long serialVersionUID = 1L;
+
+  /** All but the last are the native library's {@code ErrorKind}s. */
+  public enum Kind {
+    NotFound,
+    Denied,
+    Io,
+    Timeout,
+    Corrupt,
+    Unsupported,
+    Cancelled,
+    Internal,
+    Fallback
+  }
+
+  private final Kind kind;
+
+  public IcekeelException(Kind kind, String message) {
+    super(message);
+    this.kind = kind;
+  }
+
+  public Kind kind() {
+    return kind;
+  }
+}

@@ -1,0 +1,100 @@
+package io.icekeel
+
+import java.util.Locale
+
+import scala.util.control.NonFatal
+
+import org.apache.spark.network.util.JavaUtils
+import org.apache.spark.sql.internal.SQLConf
+
+/** A `spark.icekeel.*` setting. `expected` says what `parse` accepts. */
+final case class Setting[T](key: String, default: String, expected: String, doc: String)(parse: String => T) {
+  def get(conf: SQLConf): T = {
+    val text = conf.getConfString(key, default)
+    try parse(text.trim)
+    catch { case NonFatal(_) => throw new IllegalArgumentException(s"$key must be $expected, but is '$text'") }
+  }
+}
+
+/** Every setting. `docs/settings.md` is generated from here. */
+object Settings {
+  private val Prefix: String = "spark.icekeel."
+
+  private def switch(name: String, default: Boolean, doc: String): Setting[Boolean] =
+    Setting(Prefix + name, default.toString, "true or false", doc)(_.toLowerCase(Locale.ROOT).toBoolean)
+
+  private def number(name: String, default: String, expected: String, doc: String, least: Long, most: Long)(
+      parse: String => Long): Setting[Long] =
+    Setting(Prefix + name, default, expected, doc)(text => Some(parse(text)).filter(n => least <= n && n <= most).get)
+
+  private def size(name: String, default: String, least: String, most: String, doc: String): Setting[Long] = {
+    val bytes: String => Long = JavaUtils.byteStringAsBytes
+    number(name, default, s"a size from $least to $most", doc, bytes(least), bytes(most))(bytes)
+  }
+
+  val Enabled: Setting[Boolean] = switch("enabled", default = true, "Off, Spark plans as if Icekeel were absent.")
+
+  val ScanEnabled: Setting[Boolean] = switch("scan.enabled", default = true, "Off, every scan stays with iceberg-java.")
+
+  val WriteEnabled: Setting[Boolean] = switch("write.enabled", default = true, "Off, every write stays with iceberg-java.")
+
+  val PushdownEnabled: Setting[Boolean] =
+    switch("pushdown.enabled", default = true, "Off, a native scan does not use the query's filter to skip row groups.")
+
+  val Strict: Setting[Boolean] = switch(
+    "strict",
+    default = false,
+    "On, a fallback fails the statement with its reasons. Metadata tables are exempt.")
+
+  val BatchRows: Setting[Long] =
+    number("scan.batchRows", "4096", "a number from 1 to 1048576", "The most rows in a batch.", 1, 1 << 20)(_.toLong)
+
+  val BatchBytes: Setting[Long] =
+    size("scan.batchBytes", "32m", "1k", "1g", "A batch gets fewer rows when they would take more than this.")
+
+  val PrefetchBytes: Setting[Long] =
+    size("scan.prefetchBytes", "64m", "1m", "4g", "The compressed bytes that a scan task holds or fetches ahead.")
+
+  val DeleteCacheBytes: Setting[Long] = size(
+    "scan.deleteCacheBytes",
+    "256m",
+    "0",
+    "1t",
+    "The parsed deletes that an executor keeps for a scan's later tasks.")
+
+  val WriteMemoryBytes: Setting[Long] = size(
+    "write.memoryBytes",
+    "256m",
+    "1m",
+    "1t",
+    "The memory of a write task's open files. Past it, the largest end their row group early.")
+
+  val IoTimeout: Setting[Long] = number(
+    "io.timeout",
+    "120s",
+    "a time from 100ms to 1d",
+    "How long a storage call may go without progress. A read is tried three times.",
+    100,
+    86400000)(JavaUtils.timeStringAsMs)
+
+  val LibraryDirectory: Setting[Option[String]] = Setting(
+    Prefix + "library.directory",
+    "",
+    "a directory",
+    "Where the native library is unpacked, if `java.io.tmpdir` does not allow execution. Read once in each JVM."
+  )(Some(_).filter(_.nonEmpty))
+
+  val all: Seq[Setting[_]] = Seq(
+    Enabled,
+    ScanEnabled,
+    WriteEnabled,
+    PushdownEnabled,
+    Strict,
+    BatchRows,
+    BatchBytes,
+    PrefetchBytes,
+    DeleteCacheBytes,
+    WriteMemoryBytes,
+    IoTimeout,
+    LibraryDirectory)
+}

@@ -1,0 +1,77 @@
+package io.icekeel.gate
+
+import java.util.concurrent.ConcurrentHashMap
+
+import scala.util.control.NonFatal
+
+import io.icekeel.{IcekeelException, Settings}
+import io.icekeel.bridge.Library
+import io.icekeel.iceberg.{Facts, Iceberg, ScanFacts}
+import io.icekeel.plan.Route
+import io.icekeel.spark.SparkLine
+import org.apache.spark.sql.connector.read.{InputPartition, Scan}
+import org.apache.spark.sql.internal.SQLConf
+import org.slf4j.LoggerFactory
+
+/** Decides, under one statement's settings, whether a scan or a write runs natively. */
+final class Gate(conf: SQLConf) {
+  import Gate._
+
+  private val library: Library = Library(Settings.LibraryDirectory.get(conf))
+
+  def scan(scan: Scan, partitions: Option[Seq[InputPartition]]): Either[Fallback, Subject[ScanFacts]] =
+    decide[Subject[ScanFacts]](scan, ScanRules) { iceberg =>
+      val facts = iceberg.scanFacts(scan, partitions)
+      new Subject(facts, catalogOf(facts), library)
+    }
+
+  /** `write` is a `Write` or a `StreamingWrite`. */
+  def write(write: AnyRef): Either[Fallback, WriteSubject] =
+    decide[WriteSubject](write, ScanRules ++ WriteRules.all) { iceberg =>
+      val facts = iceberg.writeFacts(write)
+      new WriteSubject(facts, catalogOf(facts), library)
+    }
+
+  /** For an accepted subject. */
+  def route(subject: Subject[Facts]): Route = Route(
+    subject.hadoop.paths,
+    subject.clusters.collectFirst { case (origin, Right(cluster)) => (origin, cluster) },
+    Settings.IoTimeout.get(conf))
+
+  /** A table's name starts with its catalog's. Not every catalog hands its properties to its `FileIO`. */
+  private def catalogOf(facts: Facts): Map[String, String] = {
+    val prefix = s"spark.sql.catalog.${facts.table.name.takeWhile(_ != '.')}."
+    conf.getAllConfs.collect { case (key, value) if key.startsWith(prefix) => (key.stripPrefix(prefix), value) }
+  }
+
+  private def decide[S <: Subject[Facts]](source: AnyRef, rules: Seq[Rule[S]])(examine: Iceberg => S): Either[Fallback, S] = {
+    val versions = RuntimeRules.SparkVersion(SparkLine.runningVersion).toSeq ++
+      attempt(RuntimeRules.IcebergVersion(Iceberg.versionOf(source))).merge
+    versions.foreach(logOnce)
+    val verdict = for {
+      _ <- Either.cond(versions.isEmpty, (), Fallback(versions, exempt = false))
+      subject <- attempt(examine(Iceberg.of(source))).left.map(unknown => Fallback(unknown.toSeq, exempt = false))
+      reasons = rules.flatMap(rule => attempt(rule(subject)).merge).distinct
+      _ <- Either.cond(reasons.isEmpty, (), Fallback(reasons, subject.facts.table.isMetadataTable))
+    } yield subject
+    for (fallback <- verdict.left.toOption if !fallback.exempt && Settings.Strict.get(conf))
+      throw new IcekeelException(IcekeelException.Kind.Fallback, s"${Settings.Strict.key} forbids $fallback for $source")
+    verdict
+  }
+}
+
+object Gate {
+
+  /** Writes are held to these as well. */
+  val ScanRules: Seq[Rule[Subject[Facts]]] = RuntimeRules.NativeLibrary +: (TableRules.all ++ StorageRules.all)
+
+  private val logged: java.util.Set[Reason] = ConcurrentHashMap.newKeySet()
+
+  def logOnce(reason: Reason): Unit =
+    if (logged.add(reason)) LoggerFactory.getLogger(classOf[Gate]).warn("Icekeel falls back to iceberg-java [{}]", reason)
+
+  /** Unknown means decline. */
+  private def attempt[T](find: => T): Either[Option[Reason], T] =
+    try Right(find)
+    catch { case error @ (NonFatal(_) | _: LinkageError) => Left(RuntimeRules.UnknownFact(error)) }
+}

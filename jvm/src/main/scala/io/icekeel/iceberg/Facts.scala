@@ -1,0 +1,48 @@
+package io.icekeel.iceberg
+
+import org.apache.hadoop.conf.Configuration
+import org.apache.spark.sql.types.StructType
+
+/** @param hadoopConf present when the table's `FileIO` is known to use Hadoop's file systems */
+final case class TableFacts(
+    name: String,
+    location: String,
+    isMetadataTable: Boolean,
+    isEncrypted: Boolean,
+    fileIoClass: String,
+    hadoopConf: Option[Configuration],
+    fileIoProperties: Map[String, String])
+
+/** What a scan and a write have in common. */
+sealed trait Facts {
+  def table: TableFacts
+
+  /** Data and delete files, or for a write the place of a new file. */
+  def locations: Iterable[String]
+
+  def dataFormats: Set[String]
+
+  /** Each as `name (type)`. */
+  def unsupportedColumns: Seq[String]
+}
+
+final case class ScanFacts(
+    table: TableFacts,
+    locations: Iterable[String],
+    dataFormats: Set[String],
+    unsupportedColumns: Seq[String])
+    extends Facts
+
+/** @param properties the table's, under those that the session and the write's options set */
+final case class WriteFacts(
+    table: TableFacts,
+    locations: Iterable[String],
+    dataFormats: Set[String],
+    unsupportedColumns: Seq[String],
+    isStreaming: Boolean,
+    writesDeletes: Boolean,
+    carriesRowLineage: Boolean,
+    rowSchema: StructType,
+    targetFileBytes: Long,
+    properties: Map[String, String])
+    extends Facts

@@ -1,0 +1,97 @@
+package io.icekeel.iceberg
+
+import java.io.OutputStream
+
+import scala.util.Using
+
+import io.icekeel.proto.{FileSummary, Location, ScanPlan, WritePlan}
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.connector.read.{InputPartition, Scan}
+import org.apache.spark.sql.connector.write.{DataWriterFactory, Write, WriterCommitMessage}
+
+/**
+ * Everything that Icekeel asks of iceberg-java. Only the `linked` package names Iceberg's classes, because the
+ * class loader of our jar may not see them.
+ */
+trait Iceberg {
+
+  /** `partitions` are those of a micro-batch, for a scan that is streamed. */
+  def scanFacts(scan: Scan, partitions: Option[Seq[InputPartition]]): ScanFacts
+
+  /** The columns, splits and deletes of one input partition. */
+  def scanPlan(partition: InputPartition, locate: String => Location, prune: Boolean): ScanPlan.Builder
+
+  /** `write` is a `Write` or a `StreamingWrite`. */
+  def writeFacts(write: AnyRef): WriteFacts
+
+  def taskFiles(factory: DataWriterFactory, partitionId: Int, taskId: Long): TaskFiles
+
+  /** Deletes the files of tasks that finished, for a job that never tried to commit. */
+  def deleteUncommitted(write: Write, messages: Seq[WriterCommitMessage]): Unit
+}
+
+/** Iceberg's side of one write task: partitions, file names, metrics and the commit message. */
+trait TaskFiles {
+
+  /** The columns and the schema. */
+  def writePlan: WritePlan.Builder
+
+  def isPartitioned: Boolean
+
+  /** Whether a partition is finished as soon as the next one starts. */
+  def isClustered: Boolean
+
+  /** Partitions are numbered from zero, in order of first appearance. */
+  def partitionOf(row: InternalRow): Int
+
+  def partitionCount: Int
+
+  /** Names a finished file and records it for the commit. */
+  def add(file: FileSummary): String
+
+  def createThroughFileIo(location: String): OutputStream
+
+  def commitMessage(): WriterCommitMessage
+
+  def deleteAll(): Unit
+}
+
+object Iceberg {
+  val SupportedLines: Seq[String] = Seq("1.11", "1.12")
+
+  private val LinkedPackage: String = "io.icekeel.iceberg.linked."
+
+  private val linked: ClassValue[Iceberg] = new ClassValue[Iceberg] {
+    override def computeValue(build: Class[_]): Iceberg = {
+      val facade = new LinkingLoader(build.getClassLoader).loadClass(LinkedPackage + "LinkedIceberg")
+      facade.getConstructor().newInstance().asInstanceOf[Iceberg]
+    }
+  }
+
+  def owns(value: AnyRef): Boolean = value.getClass.getName.startsWith("org.apache.iceberg.spark.")
+
+  /** The version of the Iceberg that `value` comes from. Needs nothing of ours to link. */
+  def versionOf(value: AnyRef): String = buildOf(value).getMethod("version").invoke(null).toString
+
+  /** The Iceberg that `value` comes from. */
+  def of(value: AnyRef): Iceberg = linked.get(buildOf(value))
+
+  private def buildOf(value: AnyRef): Class[_] =
+    value.getClass.getClassLoader.loadClass("org.apache.iceberg.IcebergBuild")
+
+  /** Defines the `linked` package as a child of Iceberg's loader, and shares the rest of our jar. */
+  private final class LinkingLoader(iceberg: ClassLoader) extends ClassLoader(iceberg) {
+    private val ours: ClassLoader = classOf[Iceberg].getClassLoader
+
+    override def loadClass(name: String, resolve: Boolean): Class[_] =
+      if (name.startsWith(LinkedPackage)) synchronized(Option[Class[_]](findLoadedClass(name)).getOrElse(define(name)))
+      else if (name.startsWith("io.icekeel.")) ours.loadClass(name)
+      else super.loadClass(name, resolve)
+
+    private def define(name: String): Class[_] = {
+      val resource = Option(ours.getResourceAsStream(name.replace('.', '/') + ".class"))
+      val bytes = Using.resource(resource.getOrElse(throw new ClassNotFoundException(name)))(_.readAllBytes())
+      defineClass(name, bytes, 0, bytes.length)
+    }
+  }
+}

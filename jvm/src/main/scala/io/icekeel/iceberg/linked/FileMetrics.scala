@@ -1,0 +1,61 @@
+package io.icekeel.iceberg.linked
+
+import java.lang.{Long => JLong}
+import java.math.{BigDecimal, BigInteger}
+import java.nio.ByteBuffer
+import java.util.HashMap
+
+import com.google.protobuf.ByteString
+import io.icekeel.proto.FileSummary
+import org.apache.iceberg.{Metrics, MetricsConfig, MetricsModes, MetricsUtil, Schema}
+import org.apache.iceberg.types.{Conversions, Type, Types}
+import org.apache.iceberg.util.{BinaryUtil, UnicodeUtil}
+
+/** Applies the table's metrics modes to the native writer's raw statistics. */
+private object FileMetrics {
+  def of(file: FileSummary, schema: Schema, config: MetricsConfig): Metrics = {
+    val sizes, values, nulls, nans = new HashMap[Integer, JLong]
+    val lowers, uppers = new HashMap[Integer, ByteBuffer]
+    val boundTypes = new HashMap[Integer, Type]
+    file.getColumnsList.forEach { column =>
+      val id = column.getFieldId
+      val ty = schema.findType(id)
+      val mode = MetricsUtil.metricsMode(schema, config, id)
+      if (mode != MetricsModes.None.get) {
+        sizes.put(id, column.getSize)
+        values.put(id, file.getRows)
+        nulls.put(id, column.getNulls)
+        if (ty == Types.FloatType.get || ty == Types.DoubleType.get) nans.put(id, column.getNans)
+      }
+      for (length <- boundLength(mode) if column.hasLower) {
+        boundTypes.put(id, ty)
+        bound(ty, column.getLower, length, upper = false).foreach(lowers.put(id, _))
+        bound(ty, column.getUpper, length, upper = true).foreach(uppers.put(id, _))
+      }
+    }
+    new Metrics(file.getRows, sizes, values, nulls, nans, lowers, uppers, boundTypes)
+  }
+
+  private def boundLength(mode: MetricsModes.MetricsMode): Option[Int] = mode match {
+    case truncate: MetricsModes.Truncate => Some(truncate.length)
+    case _: MetricsModes.Full => Some(Int.MaxValue)
+    case _ => None
+  }
+
+  /** There is no upper bound where a truncated one cannot be rounded up. */
+  private def bound(ty: Type, plain: ByteString, length: Int, upper: Boolean): Option[ByteBuffer] = {
+    val bytes = ByteBuffer.wrap(plain.toByteArray)
+    Option(ty match {
+      case _: Types.StringType if upper => Conversions.toByteBuffer(ty, UnicodeUtil.truncateStringMax(plain.toStringUtf8, length))
+      case _: Types.StringType => Conversions.toByteBuffer(ty, UnicodeUtil.truncateStringMin(plain.toStringUtf8, length))
+      case _: Types.BinaryType if upper => BinaryUtil.truncateBinaryMax(bytes, length)
+      case _: Types.BinaryType => BinaryUtil.truncateBinaryMin(bytes, length)
+      case decimal: Types.DecimalType =>
+        // Up to 18 digits are stored as little-endian integers.
+        val bigEndian = if (decimal.precision <= 18) bytes.array.reverse else bytes.array
+        Conversions.toByteBuffer(ty, new BigDecimal(new BigInteger(bigEndian), decimal.scale))
+      // Iceberg stores every other bound in Parquet's plain form.
+      case _ => bytes
+    })
+  }
+}

@@ -1,0 +1,68 @@
+package io.icekeel.iceberg.linked
+
+import java.util.IdentityHashMap
+
+import scala.collection.mutable
+import scala.jdk.CollectionConverters._
+
+import io.icekeel.proto.{Literal, Location, NameMapping, Predicate, ScanPlan, Split}
+import org.apache.iceberg.{MetadataColumns, Partitioning, ScanTask, ScanTaskGroup, Schema, StructLike, Table, TableProperties}
+import org.apache.iceberg.expressions.Expression
+import org.apache.iceberg.io.FileIO
+import org.apache.iceberg.mapping.NameMappingParser
+import org.apache.iceberg.types.{Type, Types}
+import org.apache.iceberg.util.{PartitionUtil, StructProjection}
+import org.apache.spark.sql.connector.read.InputPartition
+
+/** Builds the plan of one input partition, on the executor. */
+private final class ScanPlanner(partition: InputPartition, locate: String => Location, prune: Boolean) {
+  private val table: Table = Reflect.call(partition, "table")
+  private val projection: Schema = Reflect.call(partition, "projection")
+  private val caseSensitive: Boolean = Reflect.call(partition, "isCaseSensitive")
+  private val splits: Seq[FileSplit] =
+    Reflect.call[ScanTaskGroup[ScanTask]](partition, "taskGroup").tasks.asScala.map(FileSplit.of).toSeq
+  private val deletes: DeletePlanner =
+    new DeletePlanner(table, Reflect.call[FileIO](partition, "io"), projection, splits, locate)
+
+  private val partitionType: Types.StructType =
+    if (projection.findField(MetadataColumns.PARTITION_COLUMN_ID) == null) null else Partitioning.partitionType(table)
+
+  private val predicates: mutable.LinkedHashMap[Predicate, Int] = mutable.LinkedHashMap(Predicates.Anything -> 0)
+  private val predicateOfResidual: mutable.Map[Expression, Int] = new IdentityHashMap[Expression, Int].asScala
+
+  def plan(): ScanPlan.Builder = {
+    val plan = ScanPlan.newBuilder
+    projection.columns.forEach(column => plan.addColumns(Schemas.field(column)))
+    Option(table.properties.get(TableProperties.DEFAULT_NAME_MAPPING)).foreach { json =>
+      val fields = Schemas.mappedFields(NameMappingParser.fromJson(json).asMappedFields)
+      plan.setNameMapping(NameMapping.newBuilder.addAllFields(fields))
+    }
+    splits.foreach(split => plan.addSplits(describe(split)))
+    plan.addAllDeleteFiles(deletes.files.asJava).addAllPredicates(predicates.keys.asJava)
+  }
+
+  private def describe(split: FileSplit): Split.Builder = {
+    val task = split.task
+    val result = Split.newBuilder.setFile(DeletePlanner.stored(task.file, locate)).setStart(task.start).setLength(task.length)
+    val constants = PartitionUtil.constantsMap(task, partitionType, (_, value) => value)
+    for ((id, value) <- constants.asScala.iterator.map { case (id, value) => (id.intValue, value) } ++ split.constants)
+      typeOfConstant(id).foreach(ty => result.putConstants(id, constant(ty, value)))
+    deletes.indexesOf(split).foreach(result.addDeletes)
+    if (prune) result.setPredicate(predicateOfResidual.getOrElseUpdate(task.residual, predicateIndex(task.residual)))
+    result
+  }
+
+  /** The first row id is always sent, because both lineage columns depend on it. */
+  private def typeOfConstant(id: Int): Option[Type] =
+    if (id == MetadataColumns.ROW_ID.fieldId) Some(Types.LongType.get)
+    else Option(projection.findType(id)).orElse(deletes.keyType(id))
+
+  private def constant(ty: Type, value: Any): Literal = (ty, value) match {
+    case (wanted: Types.StructType, tuple: StructLike) =>
+      Schemas.literal(ty, StructProjection.createAllowMissing(partitionType, wanted).wrap(tuple))
+    case _ => Schemas.literal(ty, value)
+  }
+
+  private def predicateIndex(residual: Expression): Int =
+    predicates.getOrElseUpdate(Predicates.of(residual, projection, caseSensitive), predicates.size)
+}

@@ -1,0 +1,120 @@
+package io.icekeel.iceberg.linked
+
+import java.math.BigDecimal
+import java.util.Locale
+
+import scala.jdk.CollectionConverters._
+
+import com.google.protobuf.ByteString
+import io.icekeel.proto.{Field, Literal, MappedField, Tuple, TypeKind}
+import org.apache.iceberg.{mapping, MetadataColumns, Schema, StructLike}
+import org.apache.iceberg.spark.SparkUtil
+import org.apache.iceberg.types.{Type, Types}
+import org.apache.iceberg.types.Type.TypeID
+import org.apache.spark.sql.{types => spark}
+import org.apache.spark.unsafe.types.UTF8String
+
+/** Iceberg's fields and values in their wire form. */
+private object Schemas {
+
+  /** A list takes two of the 128 levels that the native reader allows a file's schema. */
+  private val MaxDepth: Int = 60
+
+  /** Spark has no type for time and nanosecond columns, but an equality delete may be keyed on one. */
+  private val Kinds: Map[TypeID, TypeKind] = Map(
+    TypeID.UNKNOWN -> TypeKind.TYPE_KIND_UNKNOWN,
+    TypeID.BOOLEAN -> TypeKind.TYPE_KIND_BOOLEAN,
+    TypeID.INTEGER -> TypeKind.TYPE_KIND_INT,
+    TypeID.LONG -> TypeKind.TYPE_KIND_LONG,
+    TypeID.TIME -> TypeKind.TYPE_KIND_LONG,
+    TypeID.TIMESTAMP_NANO -> TypeKind.TYPE_KIND_LONG,
+    TypeID.FLOAT -> TypeKind.TYPE_KIND_FLOAT,
+    TypeID.DOUBLE -> TypeKind.TYPE_KIND_DOUBLE,
+    TypeID.DECIMAL -> TypeKind.TYPE_KIND_DECIMAL,
+    TypeID.DATE -> TypeKind.TYPE_KIND_DATE,
+    TypeID.TIMESTAMP -> TypeKind.TYPE_KIND_TIMESTAMP,
+    TypeID.STRING -> TypeKind.TYPE_KIND_STRING,
+    TypeID.UUID -> TypeKind.TYPE_KIND_UUID,
+    TypeID.FIXED -> TypeKind.TYPE_KIND_BINARY,
+    TypeID.BINARY -> TypeKind.TYPE_KIND_BINARY,
+    TypeID.GEOMETRY -> TypeKind.TYPE_KIND_BINARY,
+    TypeID.GEOGRAPHY -> TypeKind.TYPE_KIND_BINARY,
+    TypeID.VARIANT -> TypeKind.TYPE_KIND_VARIANT,
+    TypeID.STRUCT -> TypeKind.TYPE_KIND_STRUCT,
+    TypeID.LIST -> TypeKind.TYPE_KIND_LIST,
+    TypeID.MAP -> TypeKind.TYPE_KIND_MAP)
+
+  def unreadable(schema: Schema): Seq[String] = {
+    def obstacle(ty: Type, depth: Int): Option[String] =
+      if (depth > MaxDepth) Some(s"nested more than $MaxDepth deep")
+      else if (!Kinds.contains(ty.typeId)) Some(ty.toString)
+      else children(ty).view.flatMap(child => obstacle(child.`type`, depth + 1)).headOption
+    children(schema.asStruct).flatMap(column => obstacle(column.`type`, 0).map(found => s"${column.name} ($found)"))
+  }
+
+  def unwritable(schema: Schema, rows: spark.StructType): Seq[String] = {
+    val columns = children(schema.asStruct).filterNot(column => MetadataColumns.isMetadataColumn(column.name))
+    columns.zip(rows.fields).collect {
+      case (column, row) if !writable(column.`type`, row.dataType) =>
+        s"${column.name} (${column.`type`.typeId.name.toLowerCase(Locale.ROOT)})"
+    }
+  }
+
+  private def writable(stored: Type, held: spark.DataType): Boolean = (stored.typeId, held) match {
+    case (TypeID.DECIMAL, decimal: spark.DecimalType) => stored == Types.DecimalType.of(decimal.precision, decimal.scale)
+    case (TypeID.BOOLEAN, spark.BooleanType) | (TypeID.LONG, spark.LongType) => true
+    case (TypeID.INTEGER, spark.ByteType | spark.ShortType | spark.IntegerType) => true
+    case (TypeID.FLOAT, spark.FloatType) | (TypeID.DOUBLE, spark.DoubleType) => true
+    case (TypeID.DATE, spark.DateType) | (TypeID.TIMESTAMP, spark.TimestampType | spark.TimestampNTZType) => true
+    case (TypeID.STRING, _: spark.StringType) | (TypeID.BINARY, spark.BinaryType) => true
+    case _ => false
+  }
+
+  def children(ty: Type): Seq[Types.NestedField] = if (ty.isNestedType) ty.asNestedType.fields.asScala.toSeq else Nil
+
+  def field(source: Types.NestedField): Field.Builder = {
+    val result = Field.newBuilder
+      .setId(source.fieldId)
+      .setName(source.name)
+      .setRequired(source.isRequired)
+      .setKind(Kinds(source.`type`.typeId))
+      .setInitialDefault(literal(source.`type`, source.initialDefault))
+    children(source.`type`).foreach(child => result.addChildren(field(child)))
+    source.`type` match {
+      case decimal: Types.DecimalType => result.setPrecision(decimal.precision).setScale(decimal.scale)
+      case time: Types.TimestampType if time.shouldAdjustToUTC => result.setKind(TypeKind.TYPE_KIND_TIMESTAMPTZ)
+      case _ => result
+    }
+  }
+
+  /** `value` is in Iceberg's internal form, perhaps of a type that was since promoted to `ty`. */
+  def literal(ty: Type, value: Any): Literal = {
+    val result = Literal.newBuilder
+    (ty, value) match {
+      case (_, null) =>
+      case (struct: Types.StructType, row: StructLike) =>
+        val parts = children(struct).zipWithIndex.map { case (f, i) => literal(f.`type`, row.get(i, classOf[AnyRef])) }
+        result.setTuple(tuple(parts))
+      case (decimal: Types.DecimalType, number: BigDecimal) =>
+        result.setDecimal(ByteString.copyFrom(number.setScale(decimal.scale).unscaledValue.toByteArray))
+      case (_: Types.FloatType | _: Types.DoubleType, number: Number) => result.setReal(number.doubleValue)
+      case (_, number: Number) => result.setInteger(number.longValue)
+      case (_, flag: Boolean) => result.setBoolean(flag)
+      case _ =>
+        SparkUtil.internalToSpark(ty, value) match {
+          case text: UTF8String => result.setBinary(ByteString.copyFrom(text.getBytes))
+          case bytes: Array[Byte] => result.setBinary(ByteString.copyFrom(bytes))
+          case other => throw new IllegalArgumentException(s"A ${other.getClass.getName} is not a value of $ty")
+        }
+    }
+    result.build
+  }
+
+  def tuple(values: Iterable[Literal]): Tuple = Tuple.newBuilder.addAllValues(values.asJava).build
+
+  def mappedFields(fields: mapping.MappedFields): java.lang.Iterable[MappedField] =
+    Option(fields).toSeq.flatMap(_.fields.asScala).map { source =>
+      val result = MappedField.newBuilder.addAllNames(source.names).addAllChildren(mappedFields(source.nestedMapping))
+      Option(source.id).fold(result)(result.setId(_)).build
+    }.asJava
+}

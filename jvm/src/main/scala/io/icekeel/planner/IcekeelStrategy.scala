@@ -1,0 +1,108 @@
+package io.icekeel.planner
+
+import scala.annotation.nowarn
+
+import io.icekeel.Settings
+import io.icekeel.gate.{Gate, RuntimeRules, WriteSubject}
+import io.icekeel.iceberg.Iceberg
+import io.icekeel.read.{DeclinedScan, IcekeelScan, ScanJob, WrappedScan}
+import io.icekeel.spark.{SparkLine, StreamScanExec}
+import io.icekeel.write._
+import org.apache.spark.sql.SparkSession
+import org.apache.spark.sql.catalyst.planning.PhysicalOperation
+import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, V2WriteCommand}
+import org.apache.spark.sql.connector.read.{InputPartition, LocalScan, Scan}
+import org.apache.spark.sql.connector.write.{DeltaWrite, Write}
+import org.apache.spark.sql.execution.{SparkPlan, SparkStrategy}
+import org.apache.spark.sql.execution.datasources.v2._
+import org.apache.spark.sql.execution.streaming.sources.MicroBatchWrite
+import org.apache.spark.sql.internal.SQLConf
+
+/**
+ * Lets Spark plan each Iceberg scan and write, with Iceberg's object wrapped in the gate's verdict. A planner
+ * strategy is the one hook that sees subqueries, nested executions and plans without a shuffle alike, and whose
+ * result shows in `EXPLAIN`.
+ */
+final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
+  private def conf: SQLConf = SparkLine.conf(session)
+
+  override def apply(plan: LogicalPlan): Seq[SparkPlan] =
+    try planIceberg(plan)
+    catch {
+      // On another Spark line even the wrappers that show a fallback may not link.
+      case _: LinkageError if !SparkLine.isRunning =>
+        RuntimeRules.SparkVersion(SparkLine.runningVersion).foreach(Gate.logOnce)
+        Nil
+    }
+
+  // Spark still plans streamed writes through the deprecated `WriteToDataSourceV2`.
+  @nowarn("cat=deprecation")
+  private def planIceberg(plan: LogicalPlan): Seq[SparkPlan] = plan match {
+    case PhysicalOperation(_, _, relation: DataSourceV2ScanRelation) if wantsScan(relation.scan) =>
+      val wrapped = SparkLine.swapArgument[LogicalPlan](relation, relation.scan, wrapScan(relation.scan, None))
+      SparkLine.planAsSpark(session, plan.transformUp { case leaf if leaf eq relation => wrapped })
+
+    case PhysicalOperation(_, _, relation: StreamingDataSourceV2ScanRelation) if wantsScan(relation.scan) =>
+      SparkLine.planAsSpark(session, plan).map(_.transformUp { case exec: MicroBatchScanExec => planMicroBatch(exec) })
+
+    case command: V2WriteCommand if command.productIterator.exists(isWantedWrite) =>
+      SparkLine.planAsSpark(session, plan).map {
+        case exec: V2ExistingTableWriteExec => SparkLine.swapArgument[SparkPlan](exec, exec.write, wrapWrite(exec.write))
+        case other => other
+      }
+
+    case WriteToDataSourceV2(_, microBatch: MicroBatchWrite, _, _) if wantsWrite(microBatch.writeSupport) =>
+      val fallback = new Gate(conf).write(microBatch.writeSupport)
+      val shown = fallback.left.toOption.map(reasons => new WrappedBatchWrite(microBatch, s"$reasons $microBatch"))
+      SparkLine.planAsSpark(session, plan).map(SparkLine.swapArgument[SparkPlan](_, microBatch, shown.getOrElse(microBatch)))
+
+    case _ => Nil
+  }
+
+  /** Iceberg answers some aggregates from metadata, with a `LocalScan`. */
+  private def wantsScan(scan: Scan): Boolean =
+    Iceberg.owns(scan) && !scan.isInstanceOf[LocalScan] && Settings.Enabled.get(conf) && Settings.ScanEnabled.get(conf)
+
+  private def wantsWrite(write: AnyRef): Boolean =
+    Iceberg.owns(write) && Settings.Enabled.get(conf) && Settings.WriteEnabled.get(conf)
+
+  private def isWantedWrite(argument: Any): Boolean = argument match {
+    case Some(write: Write) => wantsWrite(write)
+    case _ => false
+  }
+
+  private def wrapScan(scan: Scan, partitions: Option[Seq[InputPartition]]): WrappedScan = {
+    val gate = new Gate(conf)
+    gate.scan(scan, partitions) match {
+      case Left(fallback) => new DeclinedScan(scan, fallback)
+      case Right(subject) =>
+        new IcekeelScan(scan, subject.facts.table.location, ScanJob(scan.readSchema(), gate.route(subject), subject.library, conf))
+    }
+  }
+
+  private def planMicroBatch(exec: MicroBatchScanExec): SparkPlan = {
+    val scan = wrapScan(exec.scan, Some(exec.inputPartitions))
+    val readers = scan match {
+      case native: IcekeelScan => native.readers(exec.readerFactory)
+      case _ => exec.readerFactory
+    }
+    StreamScanExec(exec.output, scan, exec.stream, new StreamScanExec.Planned(exec.inputPartitions, readers))
+  }
+
+  private def wrapWrite(write: Write): Write = {
+    val gate = new Gate(conf)
+    (gate.write(write), write) match {
+      case (Left(fallback), delta: DeltaWrite) => new DeclinedDeltaWrite(delta, fallback)
+      case (Left(fallback), _) => new DeclinedWrite(write, fallback)
+      case (Right(subject), _) => new IcekeelWrite(write, subject.facts.table.location, writeJob(gate, subject))
+    }
+  }
+
+  private def writeJob(gate: Gate, subject: WriteSubject): WriteJob = WriteJob(
+    subject.facts.rowSchema,
+    gate.route(subject),
+    subject.library,
+    subject.parquet.get.layout(subject.facts.targetFileBytes),
+    subject.hadoop.fileAttributes,
+    Settings.WriteMemoryBytes.get(conf))
+}

@@ -1,0 +1,58 @@
+package io.icekeel.read
+
+import io.icekeel.Counter
+import io.icekeel.bridge.NativeScan
+import io.icekeel.proto.ScanPlan
+import io.icekeel.spark.SparkInternals
+import org.apache.hadoop.fs.FileSystem
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.connector.metric.CustomTaskMetric
+import org.apache.spark.sql.connector.read.{InputPartition, PartitionReader, PartitionReaderFactory}
+import org.apache.spark.sql.types.StructType
+import org.apache.spark.sql.vectorized.ColumnarBatch
+
+/** `iceberg` serves an executor on which the library does not load. */
+private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFactory) extends PartitionReaderFactory {
+  override def supportColumnarReads(partition: InputPartition): Boolean = true
+
+  override def createReader(partition: InputPartition): PartitionReader[InternalRow] =
+    throw new UnsupportedOperationException("IcekeelScan is columnar")
+
+  override def createColumnarReader(partition: InputPartition): PartitionReader[ColumnarBatch] =
+    if (job.library.failure.isEmpty) new ScanReader(job.plan(partition), job.schema)
+    else if (iceberg.supportColumnarReads(partition)) iceberg.createColumnarReader(partition)
+    else new RowsAsBatches(iceberg.createReader(partition), job.schema)
+}
+
+private final class ScanReader(plan: ScanPlan, schema: StructType) extends PartitionReader[ColumnarBatch] {
+  private val scan: NativeScan = NativeScan.open(plan, schema)
+  private val inputStatistics: FileSystem.Statistics = SparkInternals.inputStatistics()
+  private var split: Int = -1
+  private var bytesReported: Long = 0
+
+  override def next(): Boolean = {
+    val hasBatch = scan.next()
+    inputStatistics.incrementBytesRead(scan.bytesRead - bytesReported)
+    bytesReported = scan.bytesRead
+    if (hasBatch && scan.split != split) {
+      split = scan.split
+      val current = plan.getSplits(split)
+      SparkInternals.setInputFile(current.getFile.getLocation.getUri, current.getStart, current.getLength)
+    }
+    hasBatch
+  }
+
+  override def get(): ColumnarBatch = scan.batch
+
+  /** The first two are Iceberg's own metrics. */
+  override def currentMetricsValues(): Array[CustomTaskMetric] = Array(
+    Counter("numSplits", plan.getSplitsCount.toLong),
+    Counter("numDeletes", scan.rowsDeleted),
+    Counter(ScanMetrics.RowGroupsRead, scan.rowGroupsRead),
+    Counter(ScanMetrics.RowGroupsPruned, scan.rowGroupsPruned))
+
+  override def close(): Unit = {
+    SparkInternals.unsetInputFile()
+    scan.close()
+  }
+}

@@ -1,0 +1,73 @@
+package io.icekeel.read
+
+import io.icekeel.gate.Fallback
+import org.apache.spark.sql.connector.expressions.NamedReference
+import org.apache.spark.sql.connector.expressions.filter.Predicate
+import org.apache.spark.sql.connector.metric.{CustomMetric, CustomTaskMetric}
+import org.apache.spark.sql.connector.read._
+import org.apache.spark.sql.types.StructType
+
+/**
+ * Stands in for Iceberg's scan in the physical plan. Statistics, partitioning and ordering were taken from
+ * the original during optimisation, so only what an exec asks for is forwarded.
+ */
+sealed abstract class WrappedScan(iceberg: Scan) extends SupportsRuntimeV2Filtering {
+  override def readSchema(): StructType = iceberg.readSchema()
+
+  override def supportedCustomMetrics(): Array[CustomMetric] = iceberg.supportedCustomMetrics()
+
+  override def reportDriverMetrics(): Array[CustomTaskMetric] = iceberg.reportDriverMetrics()
+
+  override def filterAttributes(): Array[NamedReference] = iceberg match {
+    case filterable: SupportsRuntimeV2Filtering => filterable.filterAttributes()
+    case _ => Array.empty
+  }
+
+  /** It must reach the very same scan: a copy-on-write commit replaces the files that this scan ends with. */
+  override def filter(predicates: Array[Predicate]): Unit =
+    iceberg.asInstanceOf[SupportsRuntimeV2Filtering].filter(predicates)
+
+  override def toString: String = description()
+}
+
+/** Changes nothing but the text. */
+final class DeclinedScan(iceberg: Scan, fallback: Fallback) extends WrappedScan(iceberg) {
+  override def description(): String = s"$fallback ${iceberg.description()}"
+
+  override def toBatch: Batch = iceberg.toBatch
+
+  override def columnarSupportMode(): Scan.ColumnarSupportMode = iceberg.columnarSupportMode()
+}
+
+final class IcekeelScan(iceberg: Scan, tableLocation: String, job: ScanJob) extends WrappedScan(iceberg) {
+  override def description(): String = job.route.describe("IcekeelScan", tableLocation, iceberg.description())
+
+  /** Not cached, because a runtime filter changes what Iceberg plans. */
+  override def toBatch: Batch = new IcekeelBatch(iceberg.toBatch, (iceberg.description(), readSchema()), this)
+
+  override def columnarSupportMode(): Scan.ColumnarSupportMode = Scan.ColumnarSupportMode.SUPPORTED
+
+  override def supportedCustomMetrics(): Array[CustomMetric] = iceberg.supportedCustomMetrics() ++ ScanMetrics.own
+
+  def readers(icebergReaders: PartitionReaderFactory): PartitionReaderFactory = new ScanReaderFactory(job, icebergReaders)
+}
+
+/**
+ * Spark reuses an exchange when batches are equal. Iceberg's compare only a 32-bit hash, so `identity` adds
+ * the snapshot, branch, filters and columns in full.
+ */
+private final class IcekeelBatch(private val iceberg: Batch, private val identity: (String, StructType), scan: IcekeelScan)
+    extends Batch {
+
+  /** Iceberg's own, which carry locality and the keys of storage-partitioned joins. */
+  override def planInputPartitions(): Array[InputPartition] = iceberg.planInputPartitions()
+
+  override def createReaderFactory(): PartitionReaderFactory = scan.readers(iceberg.createReaderFactory())
+
+  override def equals(other: Any): Boolean = other match {
+    case other: IcekeelBatch => iceberg == other.iceberg && identity == other.identity
+    case _ => false
+  }
+
+  override def hashCode(): Int = iceberg.hashCode()
+}

@@ -1,0 +1,53 @@
+package io.icekeel.spark
+
+import org.apache.spark.SPARK_VERSION
+import org.apache.spark.sql.{classic, SparkSession}
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
+import org.apache.spark.sql.catalyst.trees.TreeNode
+import org.apache.spark.sql.connector.write.{BatchWrite, WriterCommitMessage, WriteSummary}
+import org.apache.spark.sql.execution.SparkPlan
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Strategy
+import org.apache.spark.sql.internal.SQLConf
+import org.apache.spark.unsafe.types.{GeographyVal, GeometryVal, VariantVal}
+
+/** What differs between Spark lines lives in this package, and nowhere else. */
+object SparkLine {
+  val Name: String = "4.1"
+
+  def runningVersion: String = SPARK_VERSION
+
+  def isRunning: Boolean = runningVersion.startsWith(Name + ".")
+
+  def conf(session: SparkSession): SQLConf = session.sessionState.conf
+
+  /** Plans a data source node as Spark would. */
+  def planAsSpark(session: SparkSession, plan: LogicalPlan): Seq[SparkPlan] =
+    new DataSourceV2Strategy(session.asInstanceOf[classic.SparkSession]).apply(plan)
+
+  /** Copies a node with one argument swapped, without naming the others, which change between releases. */
+  def swapArgument[T <: TreeNode[T]](node: T, current: AnyRef, replacement: AnyRef): T = {
+    val arguments = node.productIterator.map(_.asInstanceOf[AnyRef])
+    node.makeCopy(arguments.map(argument => if (argument eq current) replacement else argument).toArray)
+  }
+
+  /** What a column vector's `getBinary` returns for a value of a type that Spark stores as bytes. */
+  def bytesOf(value: Any): Array[Byte] = value match {
+    case geometry: GeometryVal => geometry.getBytes
+    case geography: GeographyVal => geography.getBytes
+    case bytes => bytes.asInstanceOf[Array[Byte]]
+  }
+
+  /** What a variant vector's child at `ordinal` holds. */
+  def variantPart(value: Any, ordinal: Int): Array[Byte] = {
+    val variant = value.asInstanceOf[VariantVal]
+    if (ordinal == 0) variant.getValue else variant.getMetadata
+  }
+}
+
+/** Forwards the commit calls that only some Spark lines have. */
+trait CommitWithSummary extends BatchWrite {
+  protected def committing(): BatchWrite
+
+  override def commit(messages: Array[WriterCommitMessage], summary: WriteSummary): Unit =
+    committing().commit(messages, summary)
+}

@@ -1,0 +1,77 @@
+package io.icekeel.write
+
+import scala.collection.mutable
+import scala.util.Using
+
+import io.icekeel.{IcekeelException, SumMetric}
+import io.icekeel.bridge.StagedFile
+import io.icekeel.iceberg.TaskFiles
+import io.icekeel.proto.SendPlan
+import org.slf4j.LoggerFactory
+
+/**
+ * Sends a task's finished files to storage, a few at a time, while the task goes on encoding. `hdfs-native`
+ * cannot write around a dead DataNode or repeat a call whose reply was lost, so a file that it fails to send
+ * goes again through the table's `FileIO`.
+ */
+private final class FileSender(job: WriteJob, files: TaskFiles) extends AutoCloseable {
+  import FileSender._
+
+  private val queue: mutable.Queue[Sending] = mutable.Queue.empty
+  private var resent: Long = 0
+
+  def filesResent: Long = resent
+
+  def send(file: StagedFile): Unit = {
+    val sending = new Sending(file)
+    queue += sending
+    sending.location = files.add(file.summary)
+    // A custom location provider may put a file on storage that the gate never saw.
+    for (location <- job.route.locate(sending.location)) {
+      file.send(SendPlan.newBuilder.setStorage(job.route.storageConfig).setLocation(location).setAttributes(job.attributes).build)
+      sending.isStarted = true
+    }
+    if (queue.size >= MaxInFlight) awaitOldest()
+  }
+
+  def awaitAll(): Unit = while (queue.nonEmpty) awaitOldest()
+
+  private def awaitOldest(): Unit = {
+    val sending = queue.dequeue()
+    Using.resource(sending.file) { file =>
+      if (!sending.isStarted || !arrived(file)) {
+        Using.resource(files.createThroughFileIo(sending.location))(file.copyTo)
+        resent += 1
+      }
+    }
+  }
+
+  private def arrived(file: StagedFile): Boolean =
+    try {
+      file.awaitSent()
+      true
+    } catch {
+      case error: IcekeelException if error.kind != IcekeelException.Kind.Denied =>
+        LoggerFactory.getLogger(getClass).warn("Icekeel sends a file again through Java's client: {}", error.getMessage: Any)
+        false
+    }
+
+  override def close(): Unit = queue.removeAll().foreach(_.file.close())
+}
+
+private object FileSender {
+
+  /** Each holds a pipeline of DataNode threads, and a block's worth of reserved disk. */
+  private val MaxInFlight: Int = 4
+
+  private final class Sending(val file: StagedFile) {
+    var location: String = _
+    var isStarted: Boolean = false
+  }
+}
+
+final class FilesResentMetric extends SumMetric(FilesResentMetric.Name, "files sent through Java's client")
+
+object FilesResentMetric {
+  val Name: String = "icekeelFilesResent"
+}
