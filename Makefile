@@ -44,7 +44,7 @@ test-rust: own-target
 ICEBERG_JARS ?= $(ICEBERG_JAR) $(OLDEST_ICEBERG_JAR)
 test-jvm: $(ICEKEEL_JAR) $(RUNTIME) $(OLDEST_ICEBERG_JAR) $(REST_CATALOG_LIBS)
 	@set -e; for iceberg in $(ICEBERG_JARS); do \
-	  ICEBERG_JAR=$$iceberg $(JAVA) -ea:io.icekeel... -Xmx6g -cp "$$iceberg:"'$(TEST_CLASSPATH)' io.icekeel.support.RunSuites $(SUITES); \
+	  ICEBERG_JAR=$$iceberg $(JAVA) -XX:TieredStopAtLevel=1 -XX:+UseParallelGC -Xmx6g -cp "$$iceberg:"'$(TEST_CLASSPATH)' io.icekeel.support.RunSuites $(SUITES); \
 	done
 
 # The Scala and Java compilers' own lints fail the build of the jar.

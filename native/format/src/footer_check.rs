@@ -5,7 +5,7 @@ use icekeel_error::{Error, Result};
 use crate::thrift::{I32, LIST, Reader};
 
 /// How deep a file's schema may nest. A list or a map takes two levels.
-pub const MAX_SCHEMA_DEPTH: usize = 128;
+const MAX_SCHEMA_DEPTH: usize = 128;
 
 const FOOTER_SCHEMA: i32 = 2;
 const ELEMENT_NUM_CHILDREN: i32 = 5;

@@ -4,11 +4,13 @@
 //! Hadoop's multi-block LZ4 frames, and allocates whatever a footer claims.
 
 mod codec;
+mod delta_check;
 mod footer_check;
 mod page_header;
 mod thrift;
 
 pub use codec::Codec;
-pub use footer_check::{MAX_SCHEMA_DEPTH, check_footer};
+pub use delta_check::check_delta_counts;
+pub use footer_check::check_footer;
 pub use page_header::{PageHeader, PageKind};
-pub use thrift::{put_varint, take_varint};
+pub use thrift::put_varint;

@@ -71,11 +71,18 @@ impl Footer {
         let mut groups = Vec::new();
         let mut first_row = 0u64;
         for (index, group) in self.metadata.row_groups().iter().enumerate() {
-            if group.num_rows() != 0 {
+            if group.num_rows() != 0 || group.columns().iter().any(|chunk| chunk.num_values() != 0) {
                 let midpoint = self.checked_midpoint(group).map_err(|error| error.in_row_group(index))?;
                 groups.push(RowGroup { index, first_row, rows: group.num_rows() as usize, midpoint });
                 first_row = first_row.saturating_add(group.num_rows() as u64);
             }
+        }
+        // Some old writers left the total at zero.
+        let total = self.metadata.file_metadata().num_rows();
+        if total != 0 && total as u64 != first_row {
+            return Err(Error::corrupt(format!(
+                "the footer claims {total} rows, and its row groups {first_row}"
+            )));
         }
         Ok(groups)
     }
@@ -92,7 +99,7 @@ impl Footer {
                     "the footer claims {size} bytes at offset {start} of a file of {file_size}"
                 )));
             }
-            if rows < 0 || values < rows || (values > rows && chunk.column_descr().max_rep_level() == 0) {
+            if rows <= 0 || values < rows || (values > rows && chunk.column_descr().max_rep_level() == 0) {
                 return Err(damaged(format!("the footer claims {values} values for {rows} rows")));
             }
             bytes += size as u64;

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use icekeel_error::{Error, Result};
-use icekeel_format::{Codec, PageHeader, PageKind};
+use icekeel_format::{Codec, PageHeader, PageKind, check_delta_counts};
 use parquet::column::page::Page;
 use parquet::file::metadata::ColumnChunkMetaData;
 
@@ -14,13 +14,17 @@ pub struct Pages {
     stream: ChunkStream,
     codec: Codec,
     values_left: i64,
+    /// How many of repetition and definition levels the column has.
+    level_runs: usize,
     peeked: Option<PageHeader>,
 }
 
 impl Pages {
     pub fn new(stream: ChunkStream, chunk: &ColumnChunkMetaData) -> Result<Self> {
         let codec = Codec::from_parquet(chunk.compression())?;
-        Ok(Self { stream, codec, values_left: chunk.num_values(), peeked: None })
+        let column = chunk.column_descr();
+        let level_runs = usize::from(column.max_rep_level() > 0) + usize::from(column.max_def_level() > 0);
+        Ok(Self { stream, codec, values_left: chunk.num_values(), level_runs, peeked: None })
     }
 
     /// The header of the next page that holds a dictionary or values.
@@ -106,6 +110,7 @@ impl Pages {
             }
             PageKind::Index => return Err(Error::internal("an index page was not passed over")),
         };
+        check_delta_counts(&header, page.buffer(), self.level_runs)?;
         Ok(Some(page))
     }
 

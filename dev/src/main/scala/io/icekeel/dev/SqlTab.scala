@@ -1,30 +1,42 @@
 package io.icekeel.dev
 
-import java.util.concurrent.ConcurrentLinkedQueue
+import java.util.concurrent.{ConcurrentHashMap, ConcurrentLinkedQueue}
 
 import scala.jdk.CollectionConverters._
 
-import org.apache.spark.scheduler.{SparkListener, SparkListenerEvent}
+import org.apache.spark.scheduler.{SparkListener, SparkListenerEvent, SparkListenerTaskEnd}
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.execution.SparkPlanInfo
 import org.apache.spark.sql.execution.ui.{SparkListenerSQLAdaptiveExecutionUpdate, SparkListenerSQLExecutionStart}
 
 /** What Spark's SQL tab would show of some statements, nested executions included. */
-final case class SqlTab(nodes: Seq[String], executionIds: Seq[Long]) {
+final case class SqlTab(nodes: Seq[String], metrics: Map[String, Long]) {
   def text: String = nodes.mkString("\n")
 
   def has(name: String): Boolean = nodes.exists(_.contains(name))
 
-  def fallbacks: Seq[String] = nodes.flatMap("IcekeelFallback\\[[^]]*]".r.findFirstIn).distinct
+  def fallbacks: Seq[String] = SqlTab.fallbacksIn(text)
+
+  /** Summed over all tasks. */
+  def metric(name: String): Long = metrics.getOrElse(name, 0L)
+
+  def filesResent: Long = metric("files sent through Java's client")
 }
 
 object SqlTab {
+  def fallbacksIn(plan: String): Seq[String] = "IcekeelFallback\\[[^]]*]".r.findAllIn(plan).toSeq.distinct
+
   def during[T](spark: SparkSession)(body: => T): (T, SqlTab) = {
-    val seen = new ConcurrentLinkedQueue[(Long, SparkPlanInfo)]
+    val seen = new ConcurrentLinkedQueue[SparkPlanInfo]
+    val metrics = new ConcurrentHashMap[String, Long]
     val listener = new SparkListener {
+      override def onTaskEnd(end: SparkListenerTaskEnd): Unit =
+        for (metric <- end.taskInfo.accumulables; name <- metric.name; value <- metric.update.collect { case n: Long => n })
+          metrics.merge(name, value, _ + _)
+
       override def onOtherEvent(event: SparkListenerEvent): Unit = event match {
-        case start: SparkListenerSQLExecutionStart => seen.add((start.executionId, start.sparkPlanInfo))
-        case update: SparkListenerSQLAdaptiveExecutionUpdate => seen.add((update.executionId, update.sparkPlanInfo))
+        case start: SparkListenerSQLExecutionStart => seen.add(start.sparkPlanInfo)
+        case update: SparkListenerSQLAdaptiveExecutionUpdate => seen.add(update.sparkPlanInfo)
         case _ =>
       }
     }
@@ -34,8 +46,7 @@ object SqlTab {
     try {
       val result = body
       ListenerBus.drain(spark.sparkContext)
-      val (ids, plans) = seen.asScala.toSeq.unzip
-      (result, SqlTab(plans.flatMap(lines).distinct, ids.distinct))
+      (result, SqlTab(seen.asScala.toSeq.flatMap(lines).distinct, metrics.asScala.toMap))
     } finally spark.sparkContext.removeSparkListener(listener)
   }
 }

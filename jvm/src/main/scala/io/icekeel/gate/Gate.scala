@@ -20,14 +20,14 @@ final class Gate(conf: SQLConf) {
   private val library: Library = Library(Settings.LibraryDirectory.get(conf))
 
   def scan(scan: Scan, partitions: Option[Seq[InputPartition]]): Either[Fallback, Subject[ScanFacts]] =
-    decide[Subject[ScanFacts]](scan, ScanRules) { iceberg =>
+    decide[Subject[ScanFacts]](scan, CommonRules) { iceberg =>
       val facts = iceberg.scanFacts(scan, partitions)
       new Subject(facts, catalogOf(facts), library)
     }
 
   /** `write` is a `Write` or a `StreamingWrite`. */
   def write(write: AnyRef): Either[Fallback, WriteSubject] =
-    decide[WriteSubject](write, ScanRules ++ WriteRules.all) { iceberg =>
+    decide[WriteSubject](write, CommonRules ++ WriteRules.all) { iceberg =>
       val facts = iceberg.writeFacts(write)
       new WriteSubject(facts, catalogOf(facts), library)
     }
@@ -62,8 +62,7 @@ final class Gate(conf: SQLConf) {
 
 object Gate {
 
-  /** Writes are held to these as well. */
-  val ScanRules: Seq[Rule[Subject[Facts]]] = RuntimeRules.NativeLibrary +: (TableRules.all ++ StorageRules.all)
+  val CommonRules: Seq[Rule[Subject[Facts]]] = RuntimeRules.NativeLibrary +: (TableRules.all ++ StorageRules.all)
 
   private val logged: java.util.Set[Reason] = ConcurrentHashMap.newKeySet()
 

@@ -54,7 +54,7 @@ object Measure {
 
   private def route(engine: String, work: Case, plans: SqlTab): String = {
     val (scan, write) = if (engine == "comet") ("CometIceberg", "CometIcebergWrite") else ("IcekeelScan(route=direct", "IcekeelWrite(route=direct")
-    val missing = work.table.filterNot(_ => plans.has(scan)).map(_ => "scan") ++ work.target.filterNot(_ => plans.has(write)).map(_ => "write")
+    val missing = work.table.filterNot(_ => plans.has(scan)).map(_ => "scan") ++ work.target.filterNot(_ => plans.has(write) && plans.filesResent == 0).map(_ => "write")
     if (missing.isEmpty) Native else missing.mkString("Java ", " and ", "")
   }
 }

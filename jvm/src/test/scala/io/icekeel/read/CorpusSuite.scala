@@ -1,0 +1,70 @@
+package io.icekeel.read
+
+import java.nio.file.{Files, Path}
+
+import scala.jdk.CollectionConverters._
+import scala.jdk.StreamConverters._
+import scala.util.Try
+
+import io.icekeel.support.{Data, Env, SqlSuite}
+import org.apache.hadoop.fs.{Path => HadoopPath}
+import org.apache.spark.sql.functions.col
+
+/** The public test files in `ICEKEEL_CORPUS`: `parquet-testing/` and `impala/test-warehouse/`. */
+class CorpusSuite extends SqlSuite {
+  private val corpus: Option[Path] = sys.env.get("ICEKEEL_CORPUS").filter(_.nonEmpty).map(Path.of(_).toAbsolutePath.normalize)
+
+  private def find(folder: String)(wanted: Path => Boolean): Seq[Path] =
+    corpus.toSeq.flatMap(root => Files.walk(root.resolve(folder)).toScala(Seq)).filter(wanted).sorted
+
+  private val files = find("parquet-testing")(_.toString.endsWith(".parquet"))
+  private val tables = find("impala/test-warehouse")(_.endsWith("metadata")).map(_.getParent)
+
+  test("the corpus is there") {
+    assume(corpus.nonEmpty, "ICEKEEL_CORPUS is not set")
+    assert(files.nonEmpty && tables.nonEmpty)
+  }
+
+  for (file <- files) test(file.getFileName.toString) {
+    val source = spark.read.parquet(s"file:$file")
+    val table = unique("lake.db.corpus")
+    off(source.limit(0).writeTo(table).create())
+    Data.mapNames(iceberg(table))
+    val location = s"${Env.hdfs.uri}/corpus/${file.getFileName}"
+    Env.fs.copyFromLocalFile(new HadoopPath(s"file:$file"), new HadoopPath(location))
+    Data.register(iceberg(table), location, Data.footer(location).getBlocks.asScala.map(_.getRowCount).sum)
+
+    val csv = Path.of(file.toString.replace(".parquet", "_expect.csv"))
+    val expected = if (Files.exists(csv)) spark.read.option("header", true).schema(source.schema).csv(s"file:$csv") else source
+    val rows = nativeRows(spark.table(table))
+    assert(rows.nonEmpty)
+    assertEquals(rows, rowsOf(expected))
+    if (!Try(off(rowsOf(spark.table(table)))).toOption.contains(rows)) println(s"JAVA DIFFERS ${file.getFileName} ${Try(off(rowsOf(spark.table(table)))).map(_.diff(rows).take(2)).toString.take(300)}")
+  }
+
+  private lazy val uploaded: Path = {
+    val warehouse = corpus.get.resolve("impala/test-warehouse")
+    Env.fs.copyFromLocalFile(new HadoopPath(s"file:$warehouse"), new HadoopPath("/test-warehouse"))
+    warehouse.getParent
+  }
+
+  for (folder <- tables) test(s"the table ${folder.getFileName}") {
+    val versions = Files.list(folder.resolve("metadata")).toScala(Seq).map(_.getFileName.toString).collect { case s"v$n.metadata.json" => n.toInt }
+    val table = unique("lake.db.corpus")
+    val metadata = s"/${uploaded.relativize(folder)}/metadata/v${versions.max}.metadata.json"
+    val catalog = s"${Env.hdfs.uri}/warehouse/${table.split('.').drop(1).mkString("/")}/metadata"
+    // Found under our catalog's name, the table still points at its own files.
+    Env.fs.mkdirs(new HadoopPath(catalog))
+    Data.overwrite(iceberg(create("id int")()), s"$catalog/v1.metadata.json", Files.readAllBytes(uploaded.resolve(metadata.drop(1))))
+
+    for (snapshot <- iceberg(table).snapshots.asScala.map(_.snapshotId)) {
+      val query = s"SELECT *, _file, _pos FROM $table VERSION AS OF $snapshot"
+      val formats = iceberg(table).newScan.useSnapshot(snapshot).planFiles.asScala.map(_.file.format.name).toSet
+      if (formats.subsetOf(Set("PARQUET"))) check(query) else assertExplainsFallback("file-format")(query)
+    }
+    if (dataFiles(table).forall(_.format.name == "PARQUET")) {
+      assert(check(s"SELECT * FROM $table").nonEmpty)
+      spark.table(table).columns.foreach(column => checkFrame(spark.table(table).select(col(column))))
+    }
+  }
+}

@@ -1,0 +1,132 @@
+package io.icekeel.read
+
+import java.math.BigDecimal
+import java.nio.ByteBuffer
+import java.util.UUID
+
+import io.icekeel.support.{Data, SqlSuite}
+import org.apache.iceberg.expressions.Literal
+import org.apache.iceberg.types.{Type, Types}
+
+class TypesSuite extends SqlSuite {
+  private val Nested =
+    """SELECT id,
+      |  if(id % 5 = 0, NULL, named_struct('a', int(id), 'b', if(id % 3 = 0, NULL, string(id)),
+      |    'c', named_struct('x', float(id), 'y', cast(id AS decimal(30, 2)), 'z', cast(timestamp_seconds(id) AS timestamp_ntz)))) AS s,
+      |  if(id % 7 = 0, NULL, transform(slice(sequence(0, 9), 1, int(id % 4)), n -> if(n = 1, NULL, named_struct('a', n, 'b', n * 2)))) AS l,
+      |  if(id % 6 = 0, NULL, map_from_arrays(slice(array('p', 'q', 'a longer key than twelve'), 1, int(id % 4)),
+      |    slice(array(named_struct('a', 1, 'b', int(id)), NULL, named_struct('a', NULL, 'b', 3)), 1, int(id % 4)))) AS m,
+      |  array(map(named_struct('k', id % 2 = 0), array(array(id, NULL), array(), NULL)), map()) AS deep
+      |FROM range(0, 2000, 1, 1)""".stripMargin
+
+  private def alter(table: String, changes: String*): Unit = byJava(changes.map(change => s"ALTER TABLE $table $change"): _*)
+
+  test("structs, lists and maps at any depth") {
+    val table = createAs(Nested)(Data.SmallGroups: _*)
+    for (rows <- Seq(3, 4096)) withConf("spark.icekeel.scan.batchRows" -> rows)(check(s"SELECT * FROM $table"))
+    check(s"SELECT id % 3, max(s), min(l), sort_array(collect_list(s.c)) FROM $table GROUP BY 1")
+    check(s"SELECT id, e.b, k, v FROM $table LATERAL VIEW explode(l) AS e LATERAL VIEW explode(m) AS k, v")
+    check(s"SELECT id, s.b FROM $table WHERE s.a BETWEEN 100 AND 120 OR s.c.x IS NULL")
+    withConf("spark.sql.codegen.wholeStage" -> false, "spark.sql.codegen.factoryMode" -> "NO_CODEGEN")(check(s"SELECT * FROM $table"))
+  }
+
+  test("nested pruning fetches only the leaves that are asked for") {
+    val table = createAs("SELECT named_struct('small', id % 2, 'large', sha2(string(id), 512)) AS s FROM range(0, 40000, 1, 1)")()
+    def fetched(column: String): Long = watch(sql(s"SELECT max($column) FROM $table WHERE rand() < 2").collect()).metric("internal.metrics.input.bytesRead")
+    check(s"SELECT sum(s.small) FROM $table")
+    assert(watch(sql(s"SELECT sum(s.small) FROM $table").collect()).metric("internal.metrics.input.bytesRead") * 10 < fetched("s.large"))
+  }
+
+  test("values follow field ids through renames, swaps, drops, additions and promotions at every level") {
+    val table = createAs(Nested)()
+    for (at <- Seq("s.", "l.element.", "m.value."))
+      alter(table, s"RENAME COLUMN ${at}a TO swapped", s"RENAME COLUMN ${at}b TO a", s"RENAME COLUMN ${at}swapped TO b",
+        s"ALTER COLUMN ${at}a FIRST", s"ALTER COLUMN ${at}b TYPE bigint")
+    alter(table, "RENAME COLUMN s TO swapped", "RENAME COLUMN id TO s", "RENAME COLUMN swapped TO id", "ALTER COLUMN m FIRST",
+      "ALTER COLUMN id.c.x TYPE double", "ALTER COLUMN id.c.y TYPE decimal(38, 2)")
+    assertMentions(check(s"SELECT id.a, id.b, l, m FROM $table WHERE s = 1").head, "('1', 1, [(0, 0)], {'p': (1, 1)})")
+    check(s"SELECT * FROM $table")
+    for (at <- Seq("", "id.", "l.element.", "m.value."); name = at + (if (at.isEmpty) "deep" else "a"))
+      alter(table, s"DROP COLUMN $name", s"ADD COLUMN $name int")
+    assertEquals(check(s"SELECT deep, id.a, l, m FROM $table WHERE s = 1"), Seq("(null, null, [(0, null)], {'p': (1, null)})"))
+    check(s"SELECT * FROM $table")
+  }
+
+  test("a struct whose stored fields were all dropped is still null only where it was") {
+    val table = createAs("SELECT id, if(id = 0, NULL, named_struct('old', array(id))) AS s, array_repeat(named_struct('old', 1), int(id)) AS l FROM range(3)")()
+    alter(table, "ADD COLUMN s.fresh int", "DROP COLUMN s.old", "ADD COLUMN l.element.fresh int", "DROP COLUMN l.element.old")
+    assertEquals(nativeRows(spark.table(table)), Seq("(0, null, [])", "(1, (null), [(null)])", "(2, (null), [(null), (null)])"))
+  }
+
+  test("initial defaults, at the top and nested") {
+    val table = createAs("SELECT id, if(id = 0, NULL, named_struct('a', 1)) AS s, array(named_struct('a', id)) AS l FROM range(3)")("format-version" -> 3)
+    val defaults = Seq[(Type, Literal[_])](
+      Types.BooleanType.get -> Literal.of(true),
+      Types.IntegerType.get -> Literal.of(7),
+      Types.DoubleType.get -> Literal.of(-0.5),
+      Types.DecimalType.of(30, 2) -> Literal.of(new BigDecimal("12.34")),
+      Types.DateType.get -> Literal.of("1969-12-31"),
+      Types.TimestampType.withZone -> Literal.of("2020-01-01T00:00:00+00:00"),
+      Types.StringType.get -> Literal.of("a default of some length"),
+      Types.BinaryType.get -> Literal.of(ByteBuffer.wrap(Array[Byte](1, -1))))
+    val update = iceberg(table).updateSchema
+    for (((ty, value), n) <- defaults.zipWithIndex; parent <- Seq(null, "s", "l")) update.addColumn(parent, s"c$n", ty, value)
+    update.addRequiredColumn("needed", Types.LongType.get, Literal.of(9L)).commit()
+    val values = "true, 7, -0.5, 12.34, 1969-12-31, 2020-01-01T00:00:00Z, 'a default of some length', 0x01ff"
+    assertEquals(check(s"SELECT * FROM $table").take(2), Seq(s"(0, null, [(0, $values)], $values, 9)", s"(1, (1, $values), [(1, $values)], $values, 9)"))
+    assertEquals(nativeRows(sql(s"SELECT id FROM $table WHERE c1 = 7 AND s.c1 = 7")), Seq("(1)", "(2)"))
+  }
+
+  test("partition specs that change") {
+    val table = createAs("SELECT int(id) AS id, string(id % 2) AS p, named_struct('q', id % 3) AS s FROM range(12)", "PARTITIONED BY (p, s.q)")()
+    for (change <- Seq("ADD PARTITION FIELD id", "ALTER COLUMN id TYPE bigint", "DROP PARTITION FIELD p", "REPLACE PARTITION FIELD id WITH bucket(3, id)")) {
+      alter(table, change)
+      byJava(s"INSERT INTO $table VALUES (50, NULL, named_struct('q', 9))")
+      check(s"SELECT *, _spec_id FROM $table")
+    }
+    check(s"SELECT *, _partition FROM $table WHERE p = '1' OR id = 50")
+  }
+
+  test("uuid, fixed and unknown") {
+    val table = create("id int")("format-version" -> 3)
+    iceberg(table).updateSchema
+      .addColumn("u", Types.UUIDType.get)
+      .addColumn("f", Types.FixedType.ofLength(3))
+      .addColumn("l", Types.ListType.ofOptional(1, Types.UUIDType.get))
+      .commit()
+    val uuid = UUID.fromString("f79c3e09-677c-4bbd-a479-3f349cb785e7")
+    val rows = Seq(Seq[Any](1, uuid, Array[Byte](0, -1, 2), java.util.Arrays.asList(uuid, null)), Seq[Any](2, null, null, null))
+    iceberg(table).newAppend.appendFile(Data.dataFile(iceberg(table), rows)).commit()
+    iceberg(table).updateSchema.addColumn("n", Types.UnknownType.get).commit()
+    assertEquals(check(s"SELECT * FROM $table"), Seq(s"(1, '$uuid', 0x00ff02, ['$uuid', null], null)", "(2, null, null, null, null)"))
+    assertEquals(check(s"SELECT id, u, f FROM $table WHERE f = X'00FF02'").size, 1)
+  }
+
+  private val Documents = Seq(
+    """{"a": 1, "b": "short", "c": {"d": [1, 2, null], "e": 1.25}, "t": true}""",
+    s"""{"a": 70000, "b": "${"long" * 30}", "c": {"d": [], "extra": {"x": 1}}, "z": 1e10, "t": false}""",
+    """{"a": "not a number", "c": null, "big": 123456789012345678901234.5}""",
+    s"""{"a": 5000000000, "c": {"d": [${(1 to 300).mkString(", ")}]}}""",
+    "{}", "[1, {}]", "null", "\"text\"")
+
+  for (shredded <- Seq(false, true))
+    test(s"variants, ${if (shredded) "shredded" else "whole"}") {
+      val documents = (Documents ++ Documents.take(2)).map(json => s"('$json')").mkString(", ")
+      val query = s"SELECT /*+ COALESCE(1) */ j, parse_json(j) AS v, named_struct('inner', parse_json(j)) AS s FROM VALUES $documents, (NULL) AS t(j)"
+      val table = createAs(query)("format-version" -> 3, "write.parquet.shred-variants" -> shredded)
+      val stored = Data.footer(dataFiles(table).head.location).getFileMetaData.getSchema.toString
+      assertEquals(stored.contains("typed_value"), shredded)
+      assertEquals(check(s"SELECT * FROM $table").size, 11)
+      check(s"SELECT try_variant_get(v, '$$.c.d[1]', 'int'), try_variant_get(s.inner, '$$.b', 'string'), schema_of_variant(v), s IS NULL FROM $table")
+    }
+
+  test("geometry and geography") {
+    assume(!isOldestIceberg, "Iceberg reads them from 1.12 on")
+    val point = "X'0101000000000000000000F03F0000000000000040'"
+    val table = create("id int, shape geometry(4326), place geography(4326), s struct<shape: geometry(3857)>")("format-version" -> 3)
+    byJava(s"""INSERT INTO $table VALUES (1, st_setsrid(st_geomfromwkb($point), 4326), st_geogfromwkb($point),
+              |named_struct('shape', st_setsrid(st_geomfromwkb($point), 3857))), (2, NULL, NULL, NULL)""".stripMargin)
+    assertMentions(check(s"SELECT * FROM $table").head, "4326 0x0101", "3857 0x0101")
+    check(s"SELECT st_srid(s.shape), st_asbinary(place), s FROM $table")
+  }
+}

@@ -1,0 +1,51 @@
+package io.icekeel.support
+
+import java.nio.file.{Files, Path}
+
+import io.icekeel.dev.{HdfsCluster, StockSpark}
+import org.apache.hadoop.fs.{FileSystem, FileUtil}
+import org.apache.spark.sql.SparkSession
+
+/** The cluster and the Spark that all suites share. */
+object Env {
+
+  /** Some tables of the public corpus name this port. */
+  private val Port = 20500
+
+  private val root: Path = Files.createTempDirectory("icekeel-test-")
+  sys.addShutdownHook(FileUtil.fullyDelete(root.toFile))
+
+  def scratch(): Path = Files.createTempDirectory(root, "")
+
+  lazy val hdfs: HdfsCluster = HdfsCluster.start(scratch(), Port)
+
+  def fs: FileSystem = hdfs.mini.getFileSystem
+
+  /** Has Hadoop catalogs named `lake`, on HDFS, and `disk`, and a Hive metastore behind `spark_catalog`. */
+  lazy val spark: SparkSession = {
+    System.setProperty("derby.stream.error.file", root.resolve("derby.log").toString)
+    val settings = hdfs.sparkSettings ++ StockSpark.icebergSettings(s"${hdfs.uri}/warehouse") ++ StockSpark.Plugin ++
+      hadoopCatalog("disk", s"file:${scratch()}") ++ Map(
+        "spark.hadoop.fs.defaultFS" -> hdfs.uri,
+        "spark.sql.catalog.lake.cache-enabled" -> "false",
+        "spark.sql.catalog.spark_catalog" -> "org.apache.iceberg.spark.SparkSessionCatalog",
+        "spark.sql.catalog.spark_catalog.type" -> "hive",
+        "spark.sql.warehouse.dir" -> s"${hdfs.uri}/hive",
+        "spark.hadoop.javax.jdo.option.ConnectionURL" -> "jdbc:derby:memory:metastore;create=true",
+        "spark.hadoop.datanucleus.schema.autoCreateAll" -> "true",
+        "spark.hadoop.hive.metastore.schema.verification" -> "false",
+        "spark.hadoop.iceberg.engine.hive.lock-enabled" -> "false",
+        "spark.sql.shuffle.partitions" -> "2",
+        "spark.sql.session.timeZone" -> "UTC",
+        "spark.sql.datetime.java8API.enabled" -> "true",
+        "spark.sql.geospatial.enabled" -> "true")
+    SparkSession.builder().master("local[2]").config(settings).enableHiveSupport().getOrCreate()
+  }
+
+  def hadoopCatalog(name: String, warehouse: String, properties: (String, String)*): Map[String, String] =
+    catalog(name, Seq("type" -> "hadoop", "warehouse" -> warehouse) ++ properties: _*)
+
+  def catalog(name: String, properties: (String, String)*): Map[String, String] =
+    (("cache-enabled" -> "false") +: properties).map { case (key, value) => (s"spark.sql.catalog.$name.$key", value) }.toMap +
+      (s"spark.sql.catalog.$name" -> "org.apache.iceberg.spark.SparkCatalog")
+}

@@ -1,0 +1,45 @@
+use fastrand::Rng;
+use icekeel_error::ErrorKind;
+use icekeel_scan::Predicate;
+use icekeel_write::Layout;
+
+use crate::fixture::{LAYOUT, LIMITS, MemoryFile, random_table};
+
+/// Overwrites a few bytes of a small file, in its pages or in its footer.
+fn damage_each(in_footer: bool, check: impl Fn(u64, bool)) {
+    let (fields, columns) = random_table(&mut Rng::with_seed(1), 300);
+    let sound = MemoryFile::written(&fields, &columns, Layout { page_rows: 100, ..LAYOUT }, 1 << 20).bytes;
+    let end = sound.len() - 8;
+    let footer = end - u32::from_le_bytes(*sound[end..].first_chunk().unwrap()) as usize;
+    let mut failures = 0;
+    for seed in 0..20_000 {
+        let mut random = Rng::with_seed(seed);
+        let mut bytes = sound.to_vec();
+        let start = random.usize(if in_footer { footer..end } else { 0..footer - 8 });
+        let fill = random.bool().then_some(0xff);
+        bytes[start..start + random.usize(1..8)].fill_with(|| fill.unwrap_or_else(|| random.u8(..)));
+        match MemoryFile::new(bytes).scan(&fields, 1 << 30, Predicate::Unknown, LIMITS) {
+            Ok(read) => check(seed, read == columns),
+            Err(error) => {
+                let is_named = error.to_string().starts_with("memory:/file");
+                assert!(
+                    is_named && matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::Unsupported),
+                    "seed {seed}: {error}"
+                );
+                failures += 1;
+            }
+        }
+    }
+    assert!(failures > 10_000);
+}
+
+#[test]
+fn damaged_pages_fail_with_the_path_and_never_answer_wrongly() {
+    damage_each(false, |seed, is_right| assert!(is_right, "seed {seed}"));
+}
+
+/// A footer has no checksum, so damage can turn it into another sound one.
+#[test]
+fn a_damaged_footer_never_ends_the_process() {
+    damage_each(true, |_, _| ());
+}

@@ -1,0 +1,172 @@
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use arrow_array::{
+    ArrayRef, BinaryViewArray, BooleanArray, Decimal128Array, Float64Array, Int32Array, Int64Array,
+    StructArray,
+};
+use bytes::Bytes;
+use fastrand::Rng;
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use futures::stream::BoxStream;
+use icekeel_error::{Error, Result};
+use icekeel_format::Codec;
+use icekeel_model::{Field, Type, arrow_fields};
+use icekeel_scan::{Limits, Predicate, Scan, ScanTask, Split, StoredFile};
+use icekeel_storage::{FileAttributes, Interrupt, Location, ReadFile, Storage};
+use icekeel_write::{Layout, WriteTask, Writer};
+
+pub const LAYOUT: Layout = Layout {
+    codec: Codec::Uncompressed,
+    compression_level: None,
+    target_file_bytes: u64::MAX,
+    row_group_bytes: 128 << 20,
+    page_bytes: 1 << 20,
+    page_rows: 20_000,
+    dictionary_bytes: 2 << 20,
+};
+
+pub const LIMITS: Limits =
+    Limits { batch_rows: 4096, batch_bytes: 32 << 20, prefetch_bytes: 64 << 20, delete_cache_bytes: 0 };
+
+/// One file in memory, which records what is read of it.
+#[derive(Clone)]
+pub struct MemoryFile {
+    pub bytes: Bytes,
+    pub reads: Arc<Mutex<Vec<Range<u64>>>>,
+}
+
+impl Storage for MemoryFile {
+    fn open<'a>(&'a self, _: &'a str) -> BoxFuture<'a, Result<Arc<dyn ReadFile>>> {
+        async { Ok(Arc::new(self.clone()) as Arc<dyn ReadFile>) }.boxed()
+    }
+
+    fn put<'a>(
+        &'a self,
+        _: &'a str,
+        _: FileAttributes,
+        _: BoxStream<'static, Result<Bytes>>,
+    ) -> BoxFuture<'a, Result<()>> {
+        async { Err(Error::unsupported("read only")) }.boxed()
+    }
+}
+
+impl ReadFile for MemoryFile {
+    fn size(&self) -> u64 {
+        self.bytes.len() as u64
+    }
+
+    fn read(&self, range: Range<u64>) -> BoxFuture<'_, Result<Bytes>> {
+        self.reads.lock().unwrap().push(range.clone());
+        async move { Ok(self.bytes.slice(range.start as usize..range.end as usize)) }.boxed()
+    }
+}
+
+impl MemoryFile {
+    pub fn new(bytes: Vec<u8>) -> Self {
+        Self { bytes: bytes.into(), reads: Arc::default() }
+    }
+
+    pub fn written(fields: &[Field], columns: &[ArrayRef], layout: Layout, memory_bytes: usize) -> Self {
+        let spill = tempfile::tempdir().unwrap();
+        let task = WriteTask {
+            columns: fields.to_vec(),
+            schema_json: "{}".into(),
+            layout,
+            memory_bytes,
+            spill_directory: spill.path().into(),
+        };
+        let mut writer = Writer::new(task).unwrap();
+        writer.write(columns, &vec![0; columns[0].len()]).unwrap();
+        writer.finish_partition(0).unwrap();
+        let content = writer.take_finished().unwrap().content;
+        let mut bytes = Vec::new();
+        while (bytes.len() as u64) < content.size() {
+            bytes.extend(content.read(bytes.len() as u64).unwrap());
+        }
+        drop(content);
+        assert_eq!(spill.path().read_dir().unwrap().count(), 0);
+        Self::new(bytes)
+    }
+
+    /// Returns each column whole.
+    pub fn scan(
+        &self,
+        fields: &[Field],
+        split_bytes: u64,
+        predicate: Predicate,
+        limits: Limits,
+    ) -> Result<Vec<ArrayRef>> {
+        let location =
+            Location { storage: Arc::new(self.clone()), path: "/file".into(), uri: "memory:/file".into() };
+        let splits = (0..self.size()).step_by(split_bytes as usize).map(|start| Split {
+            file: StoredFile { location: location.clone(), size: self.size(), record_count: 0 },
+            range: start..start + split_bytes,
+            constants: HashMap::new(),
+            deletes: Vec::new(),
+            predicate: 0,
+        });
+        let task = ScanTask {
+            scan_id: String::new(),
+            limits,
+            columns: fields.to_vec(),
+            name_mapping: None,
+            predicates: vec![predicate],
+            delete_files: Vec::new(),
+            splits: splits.collect(),
+        };
+        let mut scan = Scan::new(task, Interrupt::NEVER);
+        let mut batches = vec![StructArray::new_null(arrow_fields(fields), 0)];
+        while let Some(batch) = scan.next_batch()? {
+            batches.push(batch.rows);
+        }
+        let whole = |column| {
+            arrow_select::concat::concat(
+                &batches.iter().map(|batch| &**batch.column(column)).collect::<Vec<_>>(),
+            )
+        };
+        Ok((0..fields.len()).map(|column| whole(column).unwrap()).collect())
+    }
+}
+
+/// A column of each physical type, with runs, nulls, and few or many distinct values.
+pub fn random_table(random: &mut Rng, rows: usize) -> (Vec<Field>, Vec<ArrayRef>) {
+    let mut numbers = || {
+        let (bits, null_share, change_share) = (random.u32(1..64), random.u8(0..3) * 50, random.u8(1..=100));
+        let mut value = None;
+        let next = |_| {
+            if random.u8(0..100) < change_share {
+                value = (random.u8(0..110) >= null_share).then(|| random.i64(..) >> (64 - bits));
+            }
+            value
+        };
+        (0..rows).map(next).collect::<Vec<_>>().into_iter()
+    };
+    let decimals = Decimal128Array::from_iter(numbers().map(|n| n.map(|n| i128::from(n) * 999)));
+    let columns: Vec<(Type, ArrayRef)> = vec![
+        (Type::Boolean, Arc::new(BooleanArray::from_iter(numbers().map(|n| n.map(|n| n % 2 == 0))))),
+        (Type::Int, Arc::new(Int32Array::from_iter(numbers().map(|n| n.map(|n| n as i32))))),
+        (Type::Long, Arc::new(Int64Array::from_iter(numbers()))),
+        (
+            Type::Double,
+            Arc::new(Float64Array::from_iter(numbers().map(|n| n.map(|n| f64::from_bits(n as u64))))),
+        ),
+        (
+            Type::Decimal { precision: 23, scale: 1 },
+            Arc::new(decimals.with_precision_and_scale(23, 1).unwrap()),
+        ),
+        (
+            Type::String,
+            Arc::new(BinaryViewArray::from_iter(
+                numbers().map(|n| n.map(|n| "\0".repeat(n as usize % 4) + &n.to_string())),
+            )),
+        ),
+    ];
+    columns
+        .into_iter()
+        .zip(1..)
+        .map(|((ty, column), id)| (Field::optional(id, &format!("c{id}"), ty), column))
+        .unzip()
+}

@@ -1,0 +1,6 @@
+//! The writer and the scan together, with no JVM.
+
+mod damage;
+mod fetching;
+mod fixture;
+mod round_trip;
