@@ -28,24 +28,27 @@ JAVA := java @dev/jvm.options
 DEV_CLASSPATH := $(ICEKEEL_DEV_JAR):$(MINICLUSTER_JAR):$(SPARK_HOME)/jars/*
 TEST_CLASSPATH := $(ICEKEEL_JAR):jvm/target/test-classes:jvm/target/test-libraries/*:$(REST_CATALOG_LIBS)/sqlite-jdbc.jar:$(DEV_CLASSPATH)
 
-.PHONY: jar demo test test-rust test-jvm lint format docs bench cluster own-target FORCE
+.PHONY: jar demo test test-rust test-jvm test-oldest-iceberg lint format docs bench cluster own-target FORCE
 
 jar: $(ICEKEEL_JAR)
 
 demo: $(ICEKEEL_JAR) $(RUNTIME)
 	@$(JAVA) -cp '$(DEV_CLASSPATH)' io.icekeel.dev.Demo
 
-test: test-rust test-jvm
+test: test-rust test-jvm test-oldest-iceberg
 
 test-rust: own-target
 	cargo test --release --locked
 
-# SUITES picks suites, or tests as Suite:words. ICEBERG_JARS picks the Iceberg releases.
-ICEBERG_JARS ?= $(ICEBERG_JAR) $(OLDEST_ICEBERG_JAR)
-test-jvm: $(ICEKEEL_JAR) $(RUNTIME) $(OLDEST_ICEBERG_JAR) $(REST_CATALOG_LIBS)
-	@set -e; for iceberg in $(ICEBERG_JARS); do \
-	  ICEBERG_JAR=$$iceberg $(JAVA) -XX:TieredStopAtLevel=1 -XX:+UseParallelGC -Xmx6g -cp "$$iceberg:"'$(TEST_CLASSPATH)' io.icekeel.support.RunSuites $(SUITES); \
-	done
+# SUITES picks suites, or tests as Suite:words. The oldest Iceberg gets those that depend on its release.
+OLDEST_SUITES := $(or $(SUITES),ScanSuite TypesSuite DeletesSuite PlansSuite WriteSuite GateSuite CatalogSuite StockSparkSuite:are_enough)
+suites = ICEBERG_JAR=$(1) $(JAVA) -XX:TieredStopAtLevel=1 -XX:+UseParallelGC -Xmx6g -cp '$(1):$(TEST_CLASSPATH)' io.icekeel.support.RunSuites $(2)
+
+test-jvm: $(ICEKEEL_JAR) $(RUNTIME) $(REST_CATALOG_LIBS)
+	@$(call suites,$(ICEBERG_JAR),$(SUITES))
+
+test-oldest-iceberg: $(ICEKEEL_JAR) $(RUNTIME) $(OLDEST_ICEBERG_JAR) $(REST_CATALOG_LIBS)
+	@$(call suites,$(OLDEST_ICEBERG_JAR),$(OLDEST_SUITES))
 
 # The Scala and Java compilers' own lints fail the build of the jar.
 lint: own-target $(ICEKEEL_JAR)

@@ -1,5 +1,6 @@
 //! Iceberg's types and values as the data path sees them, and the Arrow layout of each type.
 
+use std::fmt;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field as ArrowField, FieldRef, Fields, TimeUnit};
@@ -106,6 +107,19 @@ impl Type {
                 let entry = DataType::Struct(vec![key.to_arrow(), value.to_arrow()].into());
                 DataType::Map(Arc::new(ArrowField::new("entries", entry, false)), false)
             }
+        }
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Decimal { precision, scale } => write!(f, "decimal({precision}, {scale})"),
+            Self::Timestamp { .. } => f.write_str("timestamp"),
+            Self::Struct(_) => f.write_str("struct"),
+            Self::List(_) => f.write_str("list"),
+            Self::Map(..) => f.write_str("map"),
+            plain => f.write_str(&format!("{plain:?}").to_lowercase()),
         }
     }
 }

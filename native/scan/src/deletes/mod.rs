@@ -213,6 +213,23 @@ impl Opening<'_> {
         self.source.take().ok_or_else(|| Error::internal("a delete file was not opened"))
     }
 
+    /// The size alone proves nothing, since some tools rewrite the paths in a file and keep its old size.
+    /// Tables exist whose equality delete files match neither figure, and iceberg-java reads them.
+    fn check_not_replaced(&self, source: &Source, footer: &Footer) -> Result<()> {
+        let DeleteFile { file, content } = self.file;
+        let rows: usize = footer.row_groups()?.iter().map(|group| group.rows).sum();
+        if matches!(content, DeleteContent::PositionFile)
+            && source.size() != file.size
+            && rows as i64 != file.record_count
+        {
+            let recorded = file.record_count;
+            return Err(Error::corrupt(format!(
+                "the file has {rows} rows where its manifest records {recorded}: it is overwritten"
+            )));
+        }
+        Ok(())
+    }
+
     fn for_each_batch(
         mut self,
         columns: &[Field],
@@ -220,14 +237,7 @@ impl Opening<'_> {
     ) -> Result<()> {
         let source = self.source()?;
         let footer = Footer::read(&source)?;
-        let rows: usize = footer.row_groups()?.iter().map(|group| group.rows).sum();
-        // The size alone proves nothing: some tools rewrite delete files and keep the old size.
-        if source.size() != self.file.file.size && rows as i64 != self.file.file.record_count {
-            let recorded = self.file.file.record_count;
-            return Err(Error::corrupt(format!(
-                "the file has {rows} rows where its manifest records {recorded}: it is overwritten"
-            )));
-        }
+        self.check_not_replaced(&source, &footer)?;
         let request = Request {
             columns,
             constants: &HashMap::new(),

@@ -85,7 +85,7 @@ impl Cast {
                 (None, converted) => format!(" ({converted})"),
             };
             Error::unsupported(format!(
-                "the file stores {physical}{annotation}, which cannot be read as {wanted:?}"
+                "the file stores {physical}{annotation}, which cannot be read as {wanted}"
             ))
         })
     }

@@ -113,5 +113,5 @@ fn unwrap_all<'a, T>(
 }
 
 fn mismatch(ty: &Type) -> Error {
-    Error::internal(format!("a constant in the plan is not of type {ty:?}"))
+    Error::internal(format!("a constant in the plan is not of type {ty}"))
 }

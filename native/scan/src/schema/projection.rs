@@ -152,15 +152,13 @@ impl Binder<'_> {
                 }
                 Ok((Convert::Leaf { cast, wanted: arrow_type, name: wanted.name.clone() }, found.clone()))
             }
-            (_, shape, arrow_type) => {
+            (ty, shape, _) => {
                 let shape = match shape {
                     Shape::List(_) => "list",
                     Shape::Map(_) => "map",
                     _ => "struct",
                 };
-                Err(Error::unsupported(format!(
-                    "the file stores a {shape}, which cannot be read as {arrow_type}"
-                )))
+                Err(Error::unsupported(format!("the file stores a {shape}, which cannot be read as {ty}")))
             }
         }
     }

@@ -9,12 +9,20 @@ import org.slf4j.LoggerFactory
 class IcekeelExtensions extends (SparkSessionExtensions => Unit) {
   override def apply(extensions: SparkSessionExtensions): Unit =
     try {
-      extensions.injectPlannerStrategy(new IcekeelStrategy(_))
-      if (SparkLine.isRunning) extensions.injectColumnar(_ => BatchHandoffRule)
+      if (SparkLine.canShowFallback) {
+        // Spark would link the class only when it builds a session, where a failure fails the job.
+        Class.forName(classOf[IcekeelStrategy].getName)
+        extensions.injectPlannerStrategy(new IcekeelStrategy(_))
+        if (SparkLine.isRunning) extensions.injectColumnar(_ => BatchHandoffRule)
+      } else logOff()
     } catch {
-      case error: LinkageError =>
-        LoggerFactory
-          .getLogger(getClass)
-          .warn("Icekeel is off [spark-version]: this jar cannot link to this Spark: {}", error.toString: Any)
+      case _: LinkageError if !SparkLine.isRunning => logOff()
     }
+
+  /** Uses nothing of Scala's library, whose version may not be ours. */
+  private def logOff(): Unit = LoggerFactory
+    .getLogger(getClass)
+    .warn(
+      "Icekeel falls back to iceberg-java [spark-version: this jar is for Spark " + SparkLine.Name +
+        " and this is Spark " + SparkLine.runningVersion + ", so use the Icekeel jar for your Spark]")
 }

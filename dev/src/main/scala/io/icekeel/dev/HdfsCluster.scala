@@ -34,6 +34,7 @@ object HdfsCluster {
     mini.transitionToActive(1)
     val addresses = Seq(0, 1).map(n => s"dfs.namenode.rpc-address.$nameservice.nn$n" -> s"localhost:${mini.getNameNodePort(n)}")
     val settings = Replication ++ addresses ++ Map(
+      "dfs.nameservices" -> nameservice,
       s"dfs.ha.namenodes.$nameservice" -> "nn0, nn1",
       s"dfs.client.failover.proxy.provider.$nameservice" ->
         "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider")

@@ -20,6 +20,8 @@ final case class SqlTab(nodes: Seq[String], metrics: Map[String, Long]) {
   /** Summed over all tasks. */
   def metric(name: String): Long = metrics.getOrElse(name, 0L)
 
+  def bytesRead: Long = metric("internal.metrics.input.bytesRead")
+
   def filesResent: Long = metric("files sent through Java's client")
 }
 

@@ -49,6 +49,9 @@ trait TaskFiles {
   /** Names a finished file and records it for the commit. */
   def add(file: FileSummary): String
 
+  /** Takes a file out of the commit, and deletes what there is of it. */
+  def discard(location: String): Unit
+
   def createThroughFileIo(location: String): OutputStream
 
   def commitMessage(): WriterCommitMessage

@@ -18,6 +18,9 @@ object SparkLine {
 
   def isRunning: Boolean = runningVersion.startsWith(Name + ".")
 
+  /** Whether the planner is near enough to ours to be told of a fallback. */
+  def canShowFallback: Boolean = runningVersion.startsWith("4.")
+
   def conf(session: SparkSession): SQLConf = session.sessionState.conf
 
   /** Plans a data source node as Spark would. */

@@ -39,11 +39,18 @@ private final class FileSender(job: WriteJob, files: TaskFiles) extends AutoClos
   private def awaitOldest(): Unit = {
     val sending = queue.dequeue()
     Using.resource(sending.file) { file =>
-      if (!sending.isStarted || !arrived(file)) {
-        Using.resource(files.createThroughFileIo(sending.location))(file.copyTo)
-        resent += 1
+      if (!sending.isStarted) sendThroughJava(file, sending.location)
+      else if (!arrived(file)) {
+        // Under a new name: a native call that timed out could still land, and delete the old one.
+        files.discard(sending.location)
+        sendThroughJava(file, files.add(file.summary))
       }
     }
+  }
+
+  private def sendThroughJava(file: StagedFile, location: String): Unit = {
+    Using.resource(files.createThroughFileIo(location))(file.copyTo)
+    resent += 1
   }
 
   private def arrived(file: StagedFile): Boolean =

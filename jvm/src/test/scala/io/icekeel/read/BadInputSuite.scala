@@ -13,7 +13,8 @@ class BadInputSuite extends SqlSuite {
   private def rows(count: Int): String = s"SELECT id, md5(string(id)) AS s FROM range(0, $count, 1, 1)"
 
   private def assertFails(table: String, location: String, cause: String): Unit = {
-    val failure = failureOf(spark.table(table).collect()).last
+    // Iceberg would fail first on a missing file, when it looks for its hosts.
+    val failure = failureOf(spark.read.option("locality", false).table(table).collect()).last
     assert(failure.isInstanceOf[IcekeelException], failure)
     assertMentions(failure.getMessage, location, cause)
   }
@@ -46,8 +47,8 @@ class BadInputSuite extends SqlSuite {
       (good.take(good.length / 4), if (isVector) "the file has only" else "truncated"),
       (Array.emptyByteArray, if (kind.contains("delete file")) "too few" else "has"),
       (Array.fill[Byte](good.length)(7), if (isVector) "length" else "overwritten"),
-      (Data.bytesOf(files, build(900)._2), if (isVector) "deletion vector" else "overwritten"),
-      (good.updated(100, (good(100) ^ 1).toByte), "CRC checksum"))
+      (good.updated(100, (good(100) ^ 1).toByte), "CRC checksum")) ++
+      Option.unless(kind.startsWith("equality"))((Data.bytesOf(files, build(9000)._2), if (isVector) "length" else "overwritten"))
     check(s"SELECT * FROM $table")
     for ((bytes, cause) <- damages) {
       Data.overwrite(files, location, bytes)

@@ -115,10 +115,10 @@ class DeletesSuite extends SqlSuite {
     }
 
   test("500 commits of one data file and one equality delete file each") {
-    val table = create("id bigint, version int", catalog = "disk")("write.metadata.metrics.default" -> "none")
+    val table = create("id bigint, version int", catalog = "disk")("write.metadata.metrics.default" -> "none", "commit.manifest.min-count-to-merge" -> 10)
     val commits = iceberg(table).newTransaction
-    for (version <- 0 until 500) {
-      val keys = (0 until 20).map(n => (version * 7L + n) % 1000)
+    val upserts = (0 until 500).map(version => (version, (0 until 20).map(n => (version * 7L + n) % 1000)))
+    for ((version, keys) <- upserts) {
       commits.newRowDelta
         .addRows(Data.dataFile(commits.table, keys.map(Seq[Any](_, version))))
         .addDeletes(DeleteFiles.equality(commits.table, Seq("id"), keys.map(Seq(_))))
@@ -126,16 +126,18 @@ class DeletesSuite extends SqlSuite {
     }
     commits.commitTransaction()
     def whole = spark.read.option("file-open-cost", 0).table(table)
-    assertEquals(checkFrame(whole).size, 1000)
+    // iceberg-java would parse a delete file 125,000 times.
+    val latest = upserts.flatMap { case (version, keys) => keys.map(_ -> version) }.toMap
+    assertEquals(nativeRows(whole), latest.map { case (id, version) => s"($id, $version)" }.toSeq.sorted)
     // Reading each delete file once for each data file would fetch hundreds of times as much.
     val onStorage = (dataFiles(table).map(_.fileSizeInBytes) ++ deleteFiles(table).map(_.fileSizeInBytes)).sum
-    assert(watch(whole.collect()).metric("internal.metrics.input.bytesRead") < 2 * onStorage)
+    assert(watch(whole.collect()).bytesRead < 2 * onStorage)
   }
 
   test("the tasks of a scan share a parsed delete file") {
     val table = createAs("SELECT id FROM range(0, 800, 1, 8)")("write.metadata.metrics.default" -> "none", "read.split.target-size" -> 4000000)
     deleteKeys(table, "id")((0L until 100000L).map(n => Seq(n * n * 7919)): _*)
-    def fetched = watch(spark.table(table).coalesce(1).collect()).metric("internal.metrics.input.bytesRead")
+    def fetched = watch(spark.table(table).coalesce(1).collect()).bytesRead
     val size = deleteFiles(table).head.fileSizeInBytes
     assertEquals(ids(table).size, 799)
     assert(fetched < 2 * size)

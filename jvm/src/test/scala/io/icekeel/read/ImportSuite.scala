@@ -63,6 +63,15 @@ class ImportSuite extends SqlSuite {
     assertEquals(check(s"SELECT * FROM $table"), Seq("('b', 7, [1], null)"))
   }
 
+  test("a mapping that is numbered differently from the schema is rebuilt from the columns' first names") {
+    val table = addFiles(create("s struct<a: int>, b int")(), written("SELECT named_struct('a', 1) AS s, 2 AS b"))
+    val depthFirst = """[{"field-id": 1, "names": ["s"], "fields": [{"field-id": 2, "names": ["a"]}]}, {"field-id": 3, "names": ["b"]}]"""
+    byJava(s"ALTER TABLE $table RENAME COLUMN b TO c", s"ALTER TABLE $table ADD COLUMN b int")
+    byJava(s"ALTER TABLE $table SET TBLPROPERTIES ('schema.name-mapping.default'='$depthFirst')")
+    assertEquals(nativeRows(spark.table(table)), Seq("((1), 2, null)"))
+    assertEquals(off(rowsOf(sql(s"SELECT c FROM $table"))), Seq("(null)"))
+  }
+
   test("Spark's legacy format, and milliseconds") {
     val query = "SELECT array(1, NULL) AS a, array(2) AS b, array(named_struct('x', 3)) AS c, map('k', array(4)) AS m, " +
       "cast(-1.5 AS decimal(5, 1)) AS d, TIMESTAMP '1960-01-01 00:00:00.001' AS t"

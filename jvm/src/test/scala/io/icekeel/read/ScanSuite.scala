@@ -105,7 +105,7 @@ class ScanSuite extends SqlSuite {
 
   test("statistics skip row groups") {
     val filters = Seq("id = 1500", "id < 10 OR id >= 2990", "NOT (id > 20 OR id < 10)", "id IN (5, 2500)",
-      "day > DATE '1973-03-01'", "ntz <= TIMESTAMP_NTZ '1970-01-01 00:00:01'", "d9 > 9990000 AND id < 100", "many LIKE 'fff%'")
+      "day > DATE '1973-03-01'", "ntz <= TIMESTAMP_NTZ '1970-01-01 00:00:01'", "d9 > 9900000", "many LIKE 'fff%'")
     for (filter <- filters) {
       val (read, skipped) = pruning(spark.table(primitives).where(filter))
       assert(read > 0 && skipped > 10 * read, s"$filter read $read and skipped $skipped")
@@ -160,6 +160,6 @@ class ScanSuite extends SqlSuite {
 
   test("Spark's input size counts the bytes that were fetched") {
     val size = dataFiles(primitives).head.fileSizeInBytes
-    assert(watch(spark.table(primitives).collect()).metric("internal.metrics.input.bytesRead") > size / 2)
+    assert(watch(spark.table(primitives).collect()).bytesRead > size / 2)
   }
 }

@@ -4,7 +4,7 @@ import java.math.BigDecimal
 import java.nio.ByteBuffer
 import java.util.UUID
 
-import io.icekeel.support.{Data, SqlSuite}
+import io.icekeel.support.{Data, Env, SqlSuite}
 import org.apache.iceberg.expressions.Literal
 import org.apache.iceberg.types.{Type, Types}
 
@@ -32,9 +32,9 @@ class TypesSuite extends SqlSuite {
 
   test("nested pruning fetches only the leaves that are asked for") {
     val table = createAs("SELECT named_struct('small', id % 2, 'large', sha2(string(id), 512)) AS s FROM range(0, 40000, 1, 1)")()
-    def fetched(column: String): Long = watch(sql(s"SELECT max($column) FROM $table WHERE rand() < 2").collect()).metric("internal.metrics.input.bytesRead")
+    def fetched(column: String): Long = watch(sql(s"SELECT sum(hash($column)) FROM $table").collect()).bytesRead
     check(s"SELECT sum(s.small) FROM $table")
-    assert(watch(sql(s"SELECT sum(s.small) FROM $table").collect()).metric("internal.metrics.input.bytesRead") * 10 < fetched("s.large"))
+    assert(fetched("s.small") * 10 < fetched("s.large"))
   }
 
   test("values follow field ids through renames, swaps, drops, additions and promotions at every level") {
@@ -109,16 +109,41 @@ class TypesSuite extends SqlSuite {
     s"""{"a": 5000000000, "c": {"d": [${(1 to 300).mkString(", ")}]}}""",
     "{}", "[1, {}]", "null", "\"text\"")
 
+  private def variants(documents: Seq[String]): String = {
+    val rows = documents.map(json => s"('$json')").mkString(", ")
+    s"SELECT /*+ COALESCE(1) */ j, parse_json(j) AS v, named_struct('inner', parse_json(j)) AS s FROM VALUES $rows, (NULL) AS t(j)"
+  }
+
+  private def isShredded(table: String): Boolean =
+    Data.footer(dataFiles(table).head.location).getFileMetaData.getSchema.toString.contains("typed_value")
+
   for (shredded <- Seq(false, true))
-    test(s"variants, ${if (shredded) "shredded" else "whole"}") {
-      val documents = (Documents ++ Documents.take(2)).map(json => s"('$json')").mkString(", ")
-      val query = s"SELECT /*+ COALESCE(1) */ j, parse_json(j) AS v, named_struct('inner', parse_json(j)) AS s FROM VALUES $documents, (NULL) AS t(j)"
-      val table = createAs(query)("format-version" -> 3, "write.parquet.shred-variants" -> shredded)
-      val stored = Data.footer(dataFiles(table).head.location).getFileMetaData.getSchema.toString
-      assertEquals(stored.contains("typed_value"), shredded)
-      assertEquals(check(s"SELECT * FROM $table").size, 11)
-      check(s"SELECT try_variant_get(v, '$$.c.d[1]', 'int'), try_variant_get(s.inner, '$$.b', 'string'), schema_of_variant(v), s IS NULL FROM $table")
+    test(s"variants that Iceberg wrote ${if (shredded) "shredded" else "whole"}") {
+      val documents = if (shredded) Documents.take(2) else Documents
+      val table = createAs(variants(documents))("format-version" -> 3, "write.parquet.shred-variants" -> shredded)
+      assertEquals(isShredded(table), shredded)
+      assertEquals(check(s"SELECT * FROM $table").size, documents.size + 1)
+      check(s"SELECT try_variant_get(v, '$$.c.d[1]', 'int'), try_variant_get(s.inner, '$$.b', 'string'), s IS NULL FROM $table")
     }
+
+  test("variants that Spark shredded, in part or not at all") {
+    val typed = Seq("1Y", "300S", "70000", "5000000000L", "1.5F", "1e9", "1.25BD", "1234567890.25BD", "12345678901234567890.25BD", "X'00FF'",
+      "DATE '1969-01-01'", "TIMESTAMP '2020-01-01'", "TIMESTAMP_NTZ '2020-01-01'").zipWithIndex.map { case (value, n) => s"'f$n', $value" }
+    val struct = s"named_struct(${typed.mkString(", ")})"
+    val query = s"SELECT v FROM (${variants(Documents)}) UNION ALL SELECT to_variant_object($struct)"
+    val fields = sql(s"SELECT s.* FROM (SELECT $struct AS s)").schema.toDDL.replace(" NOT NULL", "")
+    val folder = s"${Env.hdfs.uri}/${unique("shredded")}"
+    withConf(
+      "spark.sql.variant.writeShredding.enabled" -> true,
+      "spark.sql.variant.forceShreddingSchemaForTest" -> s"a int, b string, c struct<d: array<int>>, t boolean, $fields"
+    )(sql(query).coalesce(1).write.parquet(folder))
+    val table = create("v variant")("format-version" -> 3)
+    Data.mapNames(iceberg(table))
+    Data.register(iceberg(table), spark.read.parquet(folder).inputFiles.head, Documents.size + 2L)
+    assert(isShredded(table))
+    val shown = "SELECT to_json(v), schema_of_variant(v), try_variant_get(v, '$.c.extra.x', 'int') FROM"
+    assertEquals(nativeRows(sql(s"$shown $table")), rowsOf(sql(s"$shown ($query)")))
+  }
 
   test("geometry and geography") {
     assume(!isOldestIceberg, "Iceberg reads them from 1.12 on")

@@ -35,6 +35,8 @@ object Env {
         "spark.hadoop.datanucleus.schema.autoCreateAll" -> "true",
         "spark.hadoop.hive.metastore.schema.verification" -> "false",
         "spark.hadoop.iceberg.engine.hive.lock-enabled" -> "false",
+        // Its cache keeps keys in their old type after a promotion, and Java then returns deleted rows.
+        "spark.sql.iceberg.executor-cache.delete-files.enabled" -> "false",
         "spark.sql.shuffle.partitions" -> "2",
         "spark.sql.session.timeZone" -> "UTC",
         "spark.sql.datetime.java8API.enabled" -> "true",

@@ -83,7 +83,7 @@ abstract class SqlSuite extends munit.FunSuite {
   def rowsOf(frame: DataFrame): Seq[String] = frame.collect().toSeq.map(SqlSuite.render).sorted
 
   def assertNativeScans(tab: SqlTab)(implicit at: Location): Unit = {
-    val scans = tab.nodes.filter(_.contains("BatchScan "))
+    val scans = tab.nodes.filter(_.contains("BatchScan"))
     assert(scans.nonEmpty && scans.forall(_.contains("IcekeelScan(route=direct")), tab.text)
   }
 
@@ -171,7 +171,7 @@ object SqlSuite {
     case map: collection.Map[_, _] => map.toSeq.map { case (k, v) => s"${render(k)}: ${render(v)}" }.sorted.mkString("{", ", ", "}")
     case items: Iterable[_] => items.map(render).mkString("[", ", ", "]")
     case text: String => s"'$text'"
-    case variant: VariantVal => s"variant $variant"
+    case variant: VariantVal => s"variant ${render(variant.getMetadata)} ${render(variant.getValue)}"
     case shape: Geometry => s"${shape.getSrid} ${render(shape.getBytes)}"
     case shape: Geography => s"${shape.getSrid} ${render(shape.getBytes)}"
     case other => String.valueOf(other)

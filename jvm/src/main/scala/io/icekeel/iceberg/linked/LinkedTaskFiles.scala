@@ -88,7 +88,10 @@ private final class LinkedTaskFiles(factory: DataWriterFactory, partitionId: Int
     location
   }
 
-  override def createThroughFileIo(location: String): OutputStream = table.io.newOutputFile(location).createOrOverwrite
+  override def discard(location: String): Unit =
+    LinkedTaskFiles.delete(table.io, Seq(files.remove(files.lastIndexWhere(_.location == location))))
+
+  override def createThroughFileIo(location: String): OutputStream = table.io.newOutputFile(location).create
 
   override def commitMessage(): WriterCommitMessage = {
     val message = Reflect.construct[WriterCommitMessage]("SparkWrite$TaskCommit", files.toArray)

@@ -5,13 +5,12 @@ import java.util.IdentityHashMap
 import scala.collection.mutable
 import scala.jdk.CollectionConverters._
 
-import io.icekeel.proto.{Literal, Location, NameMapping, Predicate, ScanPlan, Split}
-import org.apache.iceberg.{MetadataColumns, Partitioning, ScanTask, ScanTaskGroup, Schema, StructLike, Table, TableProperties}
+import io.icekeel.proto.{Literal, Location, Predicate, ScanPlan, Split}
+import org.apache.iceberg.{MetadataColumns, Partitioning, ScanTask, ScanTaskGroup, Schema, StructLike, Table}
 import org.apache.iceberg.expressions.Expression
 import org.apache.iceberg.io.FileIO
-import org.apache.iceberg.mapping.NameMappingParser
 import org.apache.iceberg.types.{Type, Types}
-import org.apache.iceberg.util.{PartitionUtil, StructProjection}
+import org.apache.iceberg.util.PartitionUtil
 import org.apache.spark.sql.connector.read.InputPartition
 
 /** Builds the plan of one input partition, on the executor. */
@@ -33,10 +32,7 @@ private final class ScanPlanner(partition: InputPartition, locate: String => Loc
   def plan(): ScanPlan.Builder = {
     val plan = ScanPlan.newBuilder
     projection.columns.forEach(column => plan.addColumns(Schemas.field(column)))
-    Option(table.properties.get(TableProperties.DEFAULT_NAME_MAPPING)).foreach { json =>
-      val fields = Schemas.mappedFields(NameMappingParser.fromJson(json).asMappedFields)
-      plan.setNameMapping(NameMapping.newBuilder.addAllFields(fields))
-    }
+    NameMappings.of(table).foreach(plan.setNameMapping)
     splits.foreach(split => plan.addSplits(describe(split)))
     plan.addAllDeleteFiles(deletes.files.asJava).addAllPredicates(predicates.keys.asJava)
   }
@@ -59,7 +55,12 @@ private final class ScanPlanner(partition: InputPartition, locate: String => Loc
 
   private def constant(ty: Type, value: Any): Literal = (ty, value) match {
     case (wanted: Types.StructType, tuple: StructLike) =>
-      Schemas.literal(ty, StructProjection.createAllowMissing(partitionType, wanted).wrap(tuple))
+      // By name, because the projection numbers the fields of `_partition` afresh.
+      val parts = Schemas.children(wanted).map { field =>
+        val position = partitionType.fields.indexOf(partitionType.field(field.name))
+        Schemas.literal(field.`type`, tuple.get(position, classOf[AnyRef]))
+      }
+      Literal.newBuilder.setTuple(Schemas.tuple(parts)).build
     case _ => Schemas.literal(ty, value)
   }
 

@@ -6,8 +6,8 @@ import java.util.Locale
 import scala.jdk.CollectionConverters._
 
 import com.google.protobuf.ByteString
-import io.icekeel.proto.{Field, Literal, MappedField, Tuple, TypeKind}
-import org.apache.iceberg.{mapping, MetadataColumns, Schema, StructLike}
+import io.icekeel.proto.{Field, Literal, Tuple, TypeKind}
+import org.apache.iceberg.{MetadataColumns, Schema, StructLike}
 import org.apache.iceberg.spark.SparkUtil
 import org.apache.iceberg.types.{Type, Types}
 import org.apache.iceberg.types.Type.TypeID
@@ -111,10 +111,4 @@ private object Schemas {
   }
 
   def tuple(values: Iterable[Literal]): Tuple = Tuple.newBuilder.addAllValues(values.asJava).build
-
-  def mappedFields(fields: mapping.MappedFields): java.lang.Iterable[MappedField] =
-    Option(fields).toSeq.flatMap(_.fields.asScala).map { source =>
-      val result = MappedField.newBuilder.addAllNames(source.names).addAllChildren(mappedFields(source.nestedMapping))
-      Option(source.id).fold(result)(result.setId(_)).build
-    }.asJava
 }

@@ -1,0 +1,46 @@
+package io.icekeel.iceberg.linked
+
+import scala.jdk.CollectionConverters._
+
+import io.icekeel.proto.{MappedField, NameMapping}
+import org.apache.iceberg.{Table, TableProperties}
+import org.apache.iceberg.mapping.{MappedFields, NameMappingParser}
+import org.apache.iceberg.types.{Type, TypeUtil}
+
+/** How the columns of a file without field ids get them. */
+private object NameMappings {
+  def of(table: Table): Option[NameMapping] =
+    Option(table.properties.get(TableProperties.DEFAULT_NAME_MAPPING)).map { json =>
+      val stored = convert(NameMappingParser.fromJson(json).asMappedFields)
+      lazy val oldestFirst = table.schemas.values.asScala.toSeq.sortBy(_.schemaId).map(_.asStruct)
+      NameMapping.newBuilder.addAllFields((if (fits(stored, table)) stored else byName(oldestFirst)).asJava).build
+    }
+
+  private def convert(fields: MappedFields): Seq[MappedField] =
+    Option(fields).toSeq.flatMap(_.fields.asScala).map { source =>
+      val result = MappedField.newBuilder.addAllNames(source.names).addAllChildren(convert(source.nestedMapping).asJava)
+      Option(source.id).fold(result)(result.setId(_)).build
+    }
+
+  /**
+   * Some Hive migrations number a mapping depth first and the schema level by level, so that the two give one id
+   * to different columns. A field never changes its parent, so an id under the wrong one proves that.
+   */
+  private def fits(mapping: Seq[MappedField], table: Table): Boolean = {
+    val parents = TypeUtil.indexParents(table.schema.asStruct)
+    def fitUnder(parent: Integer, fields: Iterable[MappedField]): Boolean = fields.filter(_.hasId).forall { field =>
+      val isPlaced = table.schema.findField(field.getId) == null || parents.get(field.getId) == parent
+      isPlaced && fitUnder(field.getId, field.getChildrenList.asScala)
+    }
+    fitUnder(null, mapping)
+  }
+
+  /** A name belongs to the first field that had it, as it did when the table was migrated. */
+  private def byName(versions: Seq[Type]): Seq[MappedField] = {
+    val fields = versions.flatMap(Schemas.children)
+    fields.distinctBy(_.name).map { field =>
+      val children = byName(fields.filter(_.fieldId == field.fieldId).map(_.`type`))
+      MappedField.newBuilder.setId(field.fieldId).addNames(field.name).addAllChildren(children.asJava).build
+    }
+  }
+}
