@@ -41,7 +41,7 @@ test-rust: own-target
 	cargo test --release --locked
 
 # SUITES picks suites, or tests as Suite:words. The oldest Iceberg gets those that depend on its release.
-OLDEST_SUITES := $(or $(SUITES),ScanSuite TypesSuite DeletesSuite PlansSuite WriteSuite GateSuite CatalogSuite StockSparkSuite:are_enough)
+OLDEST_SUITES := $(or $(SUITES),ScanSuite TypesSuite DeletesSuite PlansSuite WriteSuite GateSuite CatalogSuite CorpusSuite:equality_nulls StockSparkSuite:are_enough)
 suites = ICEBERG_JAR=$(1) $(JAVA) -XX:TieredStopAtLevel=1 -XX:+UseParallelGC -Xmx6g -cp '$(1):$(TEST_CLASSPATH)' io.icekeel.support.RunSuites $(2)
 
 test-jvm: $(ICEKEEL_JAR) $(RUNTIME) $(REST_CATALOG_LIBS)

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use arrow_buffer::BooleanBufferBuilder;
 use icekeel_error::{Error, Result};
-use icekeel_format::PageHeader;
+use icekeel_format::{Codec, PageHeader};
 use parquet::basic::Encoding;
 
 use crate::bounds::Bounds;
@@ -119,7 +119,10 @@ impl ColumnEncoder {
         };
         self.plain.clear();
 
-        let compressed = layout.codec.compress(&page, layout.compression_level)?;
+        // zstd's default level searches harder than its first, which pays only on text.
+        let is_text = self.physical == Physical::Bytes && encoding == Encoding::PLAIN;
+        let level = layout.compression_level.or((layout.codec == Codec::Zstd && !is_text).then_some(1));
+        let compressed = layout.codec.compress(&page, level)?;
         let start = self.stored.len();
         PageHeader::write_data_page(&mut self.stored, &compressed, page.len(), rows, encoding);
         let stored_bytes = self.stored.len() - start;

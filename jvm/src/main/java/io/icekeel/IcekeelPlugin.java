@@ -23,7 +23,9 @@ public final class IcekeelPlugin implements SparkPlugin {
         SparkConf conf = context.conf();
         String existing = conf.get(EXTENSIONS_KEY, "").trim();
         if (!Arrays.asList(existing.split("\\s*,\\s*")).contains(EXTENSIONS_CLASS)) {
-          conf.set(EXTENSIONS_KEY, existing.isEmpty() ? EXTENSIONS_CLASS : existing + "," + EXTENSIONS_CLASS);
+          conf.set(
+              EXTENSIONS_KEY,
+              existing.isEmpty() ? EXTENSIONS_CLASS : existing + "," + EXTENSIONS_CLASS);
         }
         return Collections.emptyMap();
       }

@@ -12,7 +12,9 @@ final case class Setting[T](key: String, default: String, expected: String, doc:
   def get(conf: SQLConf): T = {
     val text = conf.getConfString(key, default)
     try parse(text.trim)
-    catch { case NonFatal(_) => throw new IllegalArgumentException(s"$key must be $expected, but is '$text'") }
+    catch {
+      case NonFatal(_) => throw new IllegalArgumentException(s"$key must be $expected, but is '$text'")
+    }
   }
 }
 
@@ -25,21 +27,28 @@ object Settings {
 
   private def number(name: String, default: String, expected: String, doc: String, least: Long, most: Long)(
       parse: String => Long): Setting[Long] =
-    Setting(Prefix + name, default, expected, doc)(text => Some(parse(text)).filter(n => least <= n && n <= most).get)
+    Setting(Prefix + name, default, expected, doc)(text =>
+      Some(parse(text)).filter(n => least <= n && n <= most).get)
 
   private def size(name: String, default: String, least: String, most: String, doc: String): Setting[Long] = {
     val bytes: String => Long = JavaUtils.byteStringAsBytes
     number(name, default, s"a size from $least to $most", doc, bytes(least), bytes(most))(bytes)
   }
 
-  val Enabled: Setting[Boolean] = switch("enabled", default = true, "Off, Spark plans as if Icekeel were absent.")
+  val Enabled: Setting[Boolean] =
+    switch("enabled", default = true, "Off, Spark plans as if Icekeel were absent.")
 
-  val ScanEnabled: Setting[Boolean] = switch("scan.enabled", default = true, "Off, every scan stays with iceberg-java.")
+  val ScanEnabled: Setting[Boolean] =
+    switch("scan.enabled", default = true, "Off, every scan stays with iceberg-java.")
 
-  val WriteEnabled: Setting[Boolean] = switch("write.enabled", default = true, "Off, every write stays with iceberg-java.")
+  val WriteEnabled: Setting[Boolean] =
+    switch("write.enabled", default = true, "Off, every write stays with iceberg-java.")
 
   val PushdownEnabled: Setting[Boolean] =
-    switch("pushdown.enabled", default = true, "Off, a native scan does not use the query's filter to skip row groups.")
+    switch(
+      "pushdown.enabled",
+      default = true,
+      "Off, a native scan does not use the query's filter to skip row groups.")
 
   val Strict: Setting[Boolean] = switch(
     "strict",
@@ -47,13 +56,19 @@ object Settings {
     "On, a fallback fails the statement with its reasons. Metadata tables are exempt.")
 
   val BatchRows: Setting[Long] =
-    number("scan.batchRows", "4096", "a number from 1 to 1048576", "The most rows in a batch.", 1, 1 << 20)(_.toLong)
+    number("scan.batchRows", "4096", "a number from 1 to 1048576", "The most rows in a batch.", 1, 1 << 20)(
+      _.toLong)
 
   val BatchBytes: Setting[Long] =
     size("scan.batchBytes", "32m", "1k", "1g", "A batch gets fewer rows when they would take more than this.")
 
   val PrefetchBytes: Setting[Long] =
-    size("scan.prefetchBytes", "64m", "1m", "4g", "The compressed bytes that a scan task holds or fetches ahead.")
+    size(
+      "scan.prefetchBytes",
+      "64m",
+      "1m",
+      "4g",
+      "The compressed bytes that a scan task holds or fetches ahead.")
 
   val DeleteCacheBytes: Setting[Long] = size(
     "scan.deleteCacheBytes",
@@ -96,5 +111,6 @@ object Settings {
     DeleteCacheBytes,
     WriteMemoryBytes,
     IoTimeout,
-    LibraryDirectory)
+    LibraryDirectory
+  )
 }

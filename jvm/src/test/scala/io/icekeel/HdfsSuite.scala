@@ -18,16 +18,20 @@ class HdfsSuite extends SqlSuite {
   private def roundTrip(catalog: String): String = {
     val table = create("id bigint, b binary", catalog = catalog)()
     writeNatively(s"INSERT INTO $table $Random")
-    assertEquals(check(s"SELECT sum(hash(*)) FROM $table"), rowsOf(sql(s"SELECT sum(hash(*)) FROM ($Random)")))
+    assertEquals(
+      check(s"SELECT sum(hash(*)) FROM $table"),
+      rowsOf(sql(s"SELECT sum(hash(*)) FROM ($Random)")))
     table
   }
 
   /** Runs `body` with the address of a NameNode that is frozen with its socket open. */
   private def withFrozenNameNode(body: String => Unit): Unit =
-    Using.resource(new ServerSocket(0, 100, InetAddress.getLoopbackAddress))(socket => body(s"localhost:${socket.getLocalPort}"))
+    Using.resource(new ServerSocket(0, 100, InetAddress.getLoopbackAddress))(socket =>
+      body(s"localhost:${socket.getLocalPort}"))
 
   test("files take the catalog's replication, block size and umask") {
-    val settings = Map("dfs.replication" -> "1", "dfs.blocksize" -> "256k", "fs.permissions.umask-mode" -> "027")
+    val settings =
+      Map("dfs.replication" -> "1", "dfs.blocksize" -> "256k", "fs.permissions.umask-mode" -> "027")
     withCatalog(s"${Env.hdfs.uri}/warehouse", asCatalogProperties(settings): _*) { catalog =>
       def attributes(table: String) = {
         val status = Env.fs.getFileStatus(new Path(dataFiles(table).head.location))
@@ -52,7 +56,8 @@ class HdfsSuite extends SqlSuite {
 
   test("an HA nameservice, through a failover, and joined with another cluster") {
     Using.resource(HdfsCluster.startHighlyAvailable(Env.scratch(), "Prod")) { cluster =>
-      val prefixed = cluster.clientSettings.transform((key, value) => if (key.endsWith("nn1")) s"hdfs://$value" else value)
+      val prefixed =
+        cluster.clientSettings.transform((key, value) => if (key.endsWith("nn1")) s"hdfs://$value" else value)
       val warehouse = s"${cluster.uri}/warehouse"
       withCatalog(warehouse, asCatalogProperties(cluster.clientSettings): _*) { catalog =>
         val table = roundTrip(catalog)
@@ -60,15 +65,20 @@ class HdfsSuite extends SqlSuite {
         cluster.mini.transitionToStandby(1)
         cluster.mini.transitionToActive(0)
         roundTrip(catalog)
-        assertEquals(check(s"SELECT count(*) FROM $table JOIN ${roundTrip("lake")} USING (id, b)"), Seq("(20000)"))
+        assertEquals(
+          check(s"SELECT count(*) FROM $table JOIN ${roundTrip("lake")} USING (id, b)"),
+          Seq("(20000)"))
 
         // Java's client is cached by now, so only ours sees these settings.
         cluster.mini.transitionToStandby(0)
         cluster.mini.transitionToActive(1)
-        withCatalog(warehouse, asCatalogProperties(prefixed): _*)(other => check(s"SELECT max(b) FROM ${table.replace(catalog, other)}"))
+        withCatalog(warehouse, asCatalogProperties(prefixed): _*)(other =>
+          check(s"SELECT max(b) FROM ${table.replace(catalog, other)}"))
         for (missing <- Seq("dfs.namenode.rpc-address.Prod.nn0", "dfs.ha.namenodes.Prod"))
           withCatalog(warehouse, asCatalogProperties(cluster.clientSettings - missing): _*) { other =>
-            assertMentions(checkDeclined("hdfs-config")(s"SELECT max(b) FROM ${table.replace(catalog, other)}"), missing)
+            assertMentions(
+              checkDeclined("hdfs-config")(s"SELECT max(b) FROM ${table.replace(catalog, other)}"),
+              missing)
           }
       }
     }
@@ -76,7 +86,8 @@ class HdfsSuite extends SqlSuite {
 
   test("hdfs.name-node wins for the warehouse's authority, and only there") {
     val table = roundTrip("lake")
-    val elsewhere = createAs("SELECT 1 AS id")("write.data.path" -> s"hdfs://127.0.0.1:20500/${unique("other")}")
+    val elsewhere =
+      createAs("SELECT 1 AS id")("write.data.path" -> s"hdfs://127.0.0.1:20500/${unique("other")}")
     withFrozenNameNode { frozen =>
       withCatalog(s"${Env.hdfs.uri}/warehouse", "hdfs.name-node" -> frozen) { catalog =>
         withConf("spark.icekeel.io.timeout" -> "200ms") {
@@ -87,7 +98,9 @@ class HdfsSuite extends SqlSuite {
       }
     }
     withCatalog(s"${Env.hdfs.uri}/warehouse", "hdfs.name-node" -> "localhost:20500,,") { catalog =>
-      assertMentions(checkDeclined("hdfs-config")(s"SELECT id FROM ${table.replace("lake", catalog)}"), "hdfs.name-node")
+      assertMentions(
+        checkDeclined("hdfs-config")(s"SELECT id FROM ${table.replace("lake", catalog)}"),
+        "hdfs.name-node")
     }
   }
 
@@ -95,13 +108,15 @@ class HdfsSuite extends SqlSuite {
     val table = roundTrip("lake")
     withFrozenNameNode { frozen =>
       withCatalog(s"${Env.hdfs.uri}/warehouse", "hdfs.name-node" -> s"$frozen, ${Env.hdfs.uri}") { catalog =>
-        withConf("spark.icekeel.io.timeout" -> "2s")(check(s"SELECT max(b) FROM ${table.replace("lake", catalog)}"))
+        withConf("spark.icekeel.io.timeout" -> "2s")(
+          check(s"SELECT max(b) FROM ${table.replace("lake", catalog)}"))
       }
     }
   }
 
   private def isWaitingNatively: Boolean =
-    Thread.getAllStackTraces.values.asScala.exists(_.headOption.exists(top => Set("scanNext", "fileAwait")(top.getMethodName)))
+    Thread.getAllStackTraces.values.asScala.exists(_.headOption.exists(top =>
+      Set("scanNext", "fileAwait")(top.getMethodName)))
 
   test("cancelling frees tasks that wait for a frozen NameNode") {
     val table = roundTrip("lake")
@@ -109,7 +124,7 @@ class HdfsSuite extends SqlSuite {
       withCatalog(s"${Env.hdfs.uri}/warehouse", "hdfs.name-node" -> frozen) { catalog =>
         val stuck = table.replace("lake", catalog)
         for (statement <- Seq(s"SELECT max(b) FROM $stuck", s"INSERT INTO $stuck $Random"))
-          withConf("spark.icekeel.io.timeout" -> "1h")(cancel(sql(statement).collect()) (isWaitingNatively))
+          withConf("spark.icekeel.io.timeout" -> "1h")(cancel(sql(statement).collect())(isWaitingNatively))
       }
     }
     assertEquals(filesOnStorage(table).size, 1)

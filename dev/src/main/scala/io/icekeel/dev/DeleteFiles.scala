@@ -41,7 +41,8 @@ object DeleteFiles {
   def record(struct: Types.StructType, values: Seq[Any]): Record = {
     val result = GenericRecord.create(struct)
     values.zipWithIndex.foreach {
-      case (nested: Seq[_], index) => result.set(index, record(struct.fields.get(index).`type`.asStructType, nested))
+      case (nested: Seq[_], index) =>
+        result.set(index, record(struct.fields.get(index).`type`.asStructType, nested))
       case (value, index) => result.set(index, value)
     }
     result

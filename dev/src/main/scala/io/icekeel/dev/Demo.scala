@@ -9,8 +9,10 @@ object Demo {
   def main(args: Array[String]): Unit = StockSpark.exitAfter(StockSpark.withScratch { scratch =>
     Using.resource(HdfsCluster.start(scratch)) { hdfs =>
       println(s"HDFS is up at ${hdfs.uri}")
-      val settings = hdfs.sparkSettings ++ StockSpark.icebergSettings(s"${hdfs.uri}/warehouse") ++ StockSpark.Plugin
-      StockSpark.run(StockSpark.submit(DemoJob, Seq("ICEBERG_JAR", "ICEKEEL_JAR").map(StockSpark.exported), settings))
+      val settings =
+        hdfs.sparkSettings ++ StockSpark.icebergSettings(s"${hdfs.uri}/warehouse") ++ StockSpark.Plugin
+      StockSpark.run(
+        StockSpark.submit(DemoJob, Seq("ICEBERG_JAR", "ICEKEEL_JAR").map(StockSpark.exported), settings))
     }
   })
 }
@@ -27,14 +29,18 @@ object DemoJob {
     def show(title: String, node: String)(body: => Unit): Unit = {
       println(s"\n== $title")
       val plans = SqlTab.during(spark)(body)._2
-      val line = plans.nodes.find(_.contains(node)).getOrElse(sys.error(s"The plan has no $node:\n${plans.text}"))
+      val line =
+        plans.nodes.find(_.contains(node)).getOrElse(sys.error(s"The plan has no $node:\n${plans.text}"))
       println(line.substring(line.indexOf(node)).replaceAll(" Iceberg(Scan|Write)\\(.*", ""))
     }
-    val summary = "SELECT paid_by, count(*) AS trips, sum(fare) AS fares, max(rider) AS rider FROM lake.demo.trips GROUP BY 1 ORDER BY 1"
+    val summary =
+      "SELECT paid_by, count(*) AS trips, sum(fare) AS fares, max(rider) AS rider FROM lake.demo.trips GROUP BY 1 ORDER BY 1"
 
-    show(s"Write $Rows rows", "IcekeelWrite")(spark.sql(s"CREATE TABLE lake.demo.trips USING iceberg AS $Trips"))
+    show(s"Write $Rows rows", "IcekeelWrite")(
+      spark.sql(s"CREATE TABLE lake.demo.trips USING iceberg AS $Trips"))
     show("Read them back", "IcekeelScan")(spark.sql(summary).show())
-    spark.sql("CREATE TABLE lake.demo.legacy USING iceberg TBLPROPERTIES ('write.format.default'='avro') AS SELECT 1 AS id")
+    spark.sql(
+      "CREATE TABLE lake.demo.legacy USING iceberg TBLPROPERTIES ('write.format.default'='avro') AS SELECT 1 AS id")
     show("Read an Avro table, which stays with iceberg-java", "IcekeelFallback") {
       println(spark.sql("SELECT _file FROM lake.demo.legacy").head().getString(0))
     }
@@ -48,9 +54,12 @@ object DemoJob {
     println("\n== The same answer with the plugin on and off. Best of three runs:")
     val statements = Seq[(String, () => Unit)](
       "scan" -> (() => spark.table("lake.demo.trips").write.format("noop").mode("overwrite").save()),
-      "copy" -> (() => spark.sql("CREATE OR REPLACE TABLE lake.demo.copy USING iceberg AS TABLE lake.demo.trips")))
+      "copy" -> (() =>
+        spark.sql("CREATE OR REPLACE TABLE lake.demo.copy USING iceberg AS TABLE lake.demo.trips"))
+    )
     for ((name, statement) <- statements) {
-      val (off, on) = Seq.fill(3)((withPlugin(false)(seconds(statement())), withPlugin(true)(seconds(statement())))).unzip
+      val (off, on) =
+        Seq.fill(3)((withPlugin(false)(seconds(statement())), withPlugin(true)(seconds(statement())))).unzip
       println(f"$name: plugin off ${off.min}%.2f s, on ${on.min}%.2f s, ${off.min / on.min}%.1fx")
     }
   }

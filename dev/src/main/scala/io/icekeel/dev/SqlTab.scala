@@ -7,7 +7,10 @@ import scala.jdk.CollectionConverters._
 import org.apache.spark.scheduler.{SparkListener, SparkListenerEvent, SparkListenerTaskEnd}
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.execution.SparkPlanInfo
-import org.apache.spark.sql.execution.ui.{SparkListenerSQLAdaptiveExecutionUpdate, SparkListenerSQLExecutionStart}
+import org.apache.spark.sql.execution.ui.{
+  SparkListenerSQLAdaptiveExecutionUpdate,
+  SparkListenerSQLExecutionStart
+}
 
 /** What Spark's SQL tab would show of some statements, nested executions included. */
 final case class SqlTab(nodes: Seq[String], metrics: Map[String, Long]) {
@@ -33,7 +36,8 @@ object SqlTab {
     val metrics = new ConcurrentHashMap[String, Long]
     val listener = new SparkListener {
       override def onTaskEnd(end: SparkListenerTaskEnd): Unit =
-        for (metric <- end.taskInfo.accumulables; name <- metric.name; value <- metric.update.collect { case n: Long => n })
+        for (metric <- end.taskInfo.accumulables; name <- metric.name;
+          value <- metric.update.collect { case n: Long => n })
           metrics.merge(name, value, _ + _)
 
       override def onOtherEvent(event: SparkListenerEvent): Unit = event match {

@@ -11,24 +11,33 @@ object StockSpark {
   val Plugin: Map[String, String] = Map("spark.plugins" -> "io.icekeel.IcekeelPlugin")
 
   /** A path that the Makefile exports. */
-  def exported(name: String): String = sys.env.getOrElse(name, sys.error(s"$name is not set: run this through make"))
+  def exported(name: String): String =
+    sys.env.getOrElse(name, sys.error(s"$name is not set: run this through make"))
 
-  /** What any user of Iceberg sets, for a Hadoop catalog named `lake`. */
+  /** A local Spark with a Hadoop catalog named `lake`. */
   def icebergSettings(warehouse: String): Map[String, String] = Map(
     "spark.sql.extensions" -> "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
     "spark.sql.catalog.lake" -> "org.apache.iceberg.spark.SparkCatalog",
     "spark.sql.catalog.lake.type" -> "hadoop",
     "spark.sql.catalog.lake.warehouse" -> warehouse,
-    "spark.ui.enabled" -> "false")
+    // In local mode nothing wakes the scheduler when a locality wait ends, so a job can stall for good.
+    "spark.locality.wait" -> "0",
+    "spark.ui.enabled" -> "false"
+  )
 
-  def submit(main: AnyRef, jars: Seq[String], settings: Map[String, String], args: String*): ProcessBuilder = {
+  def submit(
+      main: AnyRef,
+      jars: Seq[String],
+      settings: Map[String, String],
+      args: String*): ProcessBuilder = {
     val devJar = exported("ICEKEEL_DEV_JAR")
     val quiet = s"-Dlog4j2.configurationFile=jar:file:$devJar!/log4j2.properties"
     val options = (settings.get("spark.driver.extraJavaOptions").toSeq :+ quiet).mkString(" ")
     val all = Map("spark.master" -> "local[2]") ++ settings + ("spark.driver.extraJavaOptions" -> options)
-    val command = Seq(s"${exported("SPARK_HOME")}/bin/spark-submit", "--class", main.getClass.getName.stripSuffix("$")) ++
-      Seq("--jars", jars.mkString(",")).filter(_ => jars.nonEmpty) ++
-      all.toSeq.flatMap { case (key, value) => Seq("--conf", s"$key=$value") } ++ (devJar +: args)
+    val command =
+      Seq(s"${exported("SPARK_HOME")}/bin/spark-submit", "--class", main.getClass.getName.stripSuffix("$")) ++
+        Seq("--jars", jars.mkString(",")).filter(_ => jars.nonEmpty) ++
+        all.toSeq.flatMap { case (key, value) => Seq("--conf", s"$key=$value") } ++ (devJar +: args)
     new ProcessBuilder(command.asJava)
   }
 

@@ -3,11 +3,13 @@ package io.icekeel.bridge;
 import org.apache.spark.unsafe.Platform;
 
 /**
- * The Arrow C Data Interface's {@code struct ArrowArray} on a 64-bit machine, by address. Arrow's own
- * Java classes differ between Spark lines and cannot be relocated.
+ * The Arrow C Data Interface's {@code struct ArrowArray} on a 64-bit machine, by address. Arrow's
+ * own Java classes differ between Spark lines and cannot be relocated.
  */
 final class ArrowArray {
-  /** A string view: a length, then up to 12 bytes, or else a prefix, a buffer's index and an offset. */
+  /**
+   * A string view: a length, then up to 12 bytes, or else a prefix, a buffer's index and an offset.
+   */
   static final int VIEW_BYTES = 16;
 
   static final int INLINE_BYTES = 12;
@@ -71,7 +73,9 @@ final class ArrowArray {
     Platform.putLong(null, array + CHILD_COUNT, children.length);
     Platform.putLong(null, array + BUFFERS, bufferTable);
     Platform.putLong(null, array + CHILDREN, childTable);
-    Platform.copyMemory(buffers, Platform.LONG_ARRAY_OFFSET, null, bufferTable, 8L * buffers.length);
-    Platform.copyMemory(children, Platform.LONG_ARRAY_OFFSET, null, childTable, 8L * children.length);
+    Platform.copyMemory(
+        buffers, Platform.LONG_ARRAY_OFFSET, null, bufferTable, 8L * buffers.length);
+    Platform.copyMemory(
+        children, Platform.LONG_ARRAY_OFFSET, null, childTable, 8L * children.length);
   }
 }

@@ -54,7 +54,8 @@ final class ArrowVector extends SparkLineVector {
 
   static void pointAtChildren(ArrowVector[] vectors, long parent) {
     if (ArrowArray.childCount(parent) != vectors.length) {
-      throw new IllegalStateException("A native batch does not have the shape of the scan's schema");
+      throw new IllegalStateException(
+          "A native batch does not have the shape of the scan's schema");
     }
     for (int child = 0; child < vectors.length; child++) {
       vectors[child].pointAt(ArrowArray.child(parent, child));
@@ -146,7 +147,9 @@ final class ArrowVector extends SparkLineVector {
     if (isNullAt(row)) {
       return null;
     }
-    return isWideDecimal ? wideDecimal(row, precision, scale) : Decimal.createUnsafe(getLong(row), precision, scale);
+    return isWideDecimal
+        ? wideDecimal(row, precision, scale)
+        : Decimal.createUnsafe(getLong(row), precision, scale);
   }
 
   private Decimal wideDecimal(int row, int precision, int scale) {
@@ -155,7 +158,8 @@ final class ArrowVector extends SparkLineVector {
     BigDecimal value =
         high == low >> 63
             ? BigDecimal.valueOf(low, scale)
-            : new BigDecimal(new BigInteger(ByteBuffer.allocate(16).putLong(high).putLong(low).array()), scale);
+            : new BigDecimal(
+                new BigInteger(ByteBuffer.allocate(16).putLong(high).putLong(low).array()), scale);
     return Decimal.apply(value, precision, scale);
   }
 
@@ -163,7 +167,8 @@ final class ArrowVector extends SparkLineVector {
     if (length <= ArrowArray.INLINE_BYTES) {
       return view + 4;
     }
-    return ArrowArray.pointer(stringBuffers, Platform.getInt(null, view + 8)) + Platform.getInt(null, view + 12);
+    return ArrowArray.pointer(stringBuffers, Platform.getInt(null, view + 8))
+        + Platform.getInt(null, view + 12);
   }
 
   @Override

@@ -3,8 +3,8 @@ package io.icekeel.bridge;
 import java.util.function.LongConsumer;
 
 /**
- * Owns a native object. A subclass uses {@link #address} only in synchronized methods, so a close from
- * another thread waits for the call in progress.
+ * Owns a native object. A subclass uses {@link #address} only in synchronized methods, so a close
+ * from another thread waits for the call in progress.
  */
 abstract class NativeHandle implements AutoCloseable {
   private final LongConsumer free;

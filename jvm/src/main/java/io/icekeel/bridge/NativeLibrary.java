@@ -30,7 +30,9 @@ public final class NativeLibrary {
       } catch (IOException | LinkageError | RuntimeException e) {
         failure = Optional.of(e.toString());
         LoggerFactory.getLogger(NativeLibrary.class)
-            .warn("Icekeel cannot load its native library, so iceberg-java does the work here: {}", e.toString());
+            .warn(
+                "Icekeel cannot load its native library, so iceberg-java does the work here: {}",
+                e.toString());
       }
     }
     return failure;
@@ -40,7 +42,8 @@ public final class NativeLibrary {
     String system = System.getProperty("os.name").toLowerCase(Locale.ROOT).replace(" ", "");
     String platform = system + "-" + System.getProperty("os.arch");
     String name = System.mapLibraryName("icekeel");
-    try (InputStream packed = NativeLibrary.class.getResourceAsStream("/io/icekeel/native/" + platform + "/" + name)) {
+    try (InputStream packed =
+        NativeLibrary.class.getResourceAsStream("/io/icekeel/native/" + platform + "/" + name)) {
       if (packed == null) {
         throw new FileNotFoundException("the jar has no library for " + platform);
       }

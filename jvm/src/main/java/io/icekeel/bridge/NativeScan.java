@@ -16,7 +16,9 @@ public final class NativeScan extends NativeHandle {
 
   public static NativeScan open(ScanPlan plan, StructType schema) {
     ArrowVector[] vectors =
-        Arrays.stream(schema.fields()).map(field -> new ArrowVector(field.dataType())).toArray(ArrowVector[]::new);
+        Arrays.stream(schema.fields())
+            .map(field -> new ArrowVector(field.dataType()))
+            .toArray(ArrowVector[]::new);
     return new NativeScan(Native.scanOpen(plan.toByteArray()), vectors);
   }
 

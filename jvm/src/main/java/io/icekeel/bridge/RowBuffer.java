@@ -17,6 +17,7 @@ import org.apache.spark.unsafe.types.UTF8String;
 public final class RowBuffer implements AutoCloseable {
   private static final int MAX_ROWS = 4096;
   private static final int SLOT_BYTES = 16;
+
   /** What the fixed-width values, and what the strings, may each take before the buffer is full. */
   private static final int PART_BYTES = 4 << 20;
 
@@ -57,8 +58,12 @@ public final class RowBuffer implements AutoCloseable {
   private int stringBytes;
 
   public RowBuffer(StructType schema) {
-    columns = Arrays.stream(schema.fields()).map(field -> columnOf(field.dataType())).toArray(Column[]::new);
-    capacity = Math.max(128, Math.min(MAX_ROWS, PART_BYTES / SLOT_BYTES / columns.length) / 128 * 128);
+    columns =
+        Arrays.stream(schema.fields())
+            .map(field -> columnOf(field.dataType()))
+            .toArray(Column[]::new);
+    capacity =
+        Math.max(128, Math.min(MAX_ROWS, PART_BYTES / SLOT_BYTES / columns.length) / 128 * 128);
     long columnBytes = (long) capacity * SLOT_BYTES + capacity / 8 + ArrowArray.bytesFor(4, 0);
     memory = Platform.allocateMemory(columnBytes * columns.length);
     for (int index = 0; index < columns.length; index++) {
@@ -126,7 +131,8 @@ public final class RowBuffer implements AutoCloseable {
       case LONG -> Platform.putLong(null, values + 8L * size, row.getLong(index));
       case FLOAT -> Platform.putFloat(null, values + 4L * size, row.getFloat(index));
       case DOUBLE -> Platform.putDouble(null, values + 8L * size, row.getDouble(index));
-      case DECIMAL64 -> Platform.putLong(null, values + 8L * size, decimal(column, row, index).toUnscaledLong());
+      case DECIMAL64 ->
+          Platform.putLong(null, values + 8L * size, decimal(column, row, index).toUnscaledLong());
       case DECIMAL128 -> {
         BigInteger unscaled = decimal(column, row, index).toJavaBigDecimal().unscaledValue();
         Platform.putLong(null, values + 16L * size, unscaled.longValue());
@@ -137,13 +143,20 @@ public final class RowBuffer implements AutoCloseable {
     }
   }
 
-  /** Only a row that Spark has not encoded can hold a decimal of another scale than its column's. */
+  /**
+   * Only a row that Spark has not encoded can hold a decimal of another scale than its column's.
+   */
   private static Decimal decimal(Column column, InternalRow row, int index) {
     DecimalType type = column.decimal;
     Decimal value = row.getDecimal(index, type.precision(), type.scale());
     if (value.scale() != type.scale() || value.precision() > type.precision()) {
       throw new IllegalArgumentException(
-          "Cannot write a decimal(" + value.precision() + "," + value.scale() + ") as " + type.simpleString());
+          "Cannot write a decimal("
+              + value.precision()
+              + ","
+              + value.scale()
+              + ") as "
+              + type.simpleString());
     }
     return value;
   }
@@ -178,7 +191,10 @@ public final class RowBuffer implements AutoCloseable {
     }
     if (needed > stringCapacity) {
       long grown = Math.max(needed, Math.min(2 * needed, 2L * PART_BYTES));
-      strings = strings == 0 ? Platform.allocateMemory(grown) : Platform.reallocateMemory(strings, stringCapacity, grown);
+      strings =
+          strings == 0
+              ? Platform.allocateMemory(grown)
+              : Platform.reallocateMemory(strings, stringCapacity, grown);
       stringCapacity = grown;
     }
   }

@@ -26,7 +26,9 @@ public final class StagedFile extends NativeHandle {
 
   public synchronized void copyTo(OutputStream out) throws IOException {
     long offset = 0;
-    for (byte[] piece; (piece = Native.fileRead(address(), offset)).length > 0; offset += piece.length) {
+    for (byte[] piece;
+        (piece = Native.fileRead(address(), offset)).length > 0;
+        offset += piece.length) {
       out.write(piece);
     }
   }

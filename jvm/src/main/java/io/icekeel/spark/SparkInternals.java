@@ -35,7 +35,9 @@ public final class SparkInternals {
     return Utils.getLocalDir(SparkEnv.get().conf());
   }
 
-  /** Spark takes a task's input size from these, and would overwrite a figure that we set ourselves. */
+  /**
+   * Spark takes a task's input size from these, and would overwrite a figure that we set ourselves.
+   */
   @SuppressWarnings("deprecation")
   public static FileSystem.Statistics inputStatistics() {
     return FileSystem.getStatistics("icekeel", FileSystem.class);

@@ -21,7 +21,9 @@ public abstract class SparkLineVector extends ColumnVector {
   /** Files hold plain WKB, and Spark's values start with an SRID. */
   @Override
   public GeometryVal getGeometry(int row) {
-    return isNullAt(row) ? null : STUtils.stGeomFromWKB(getBinary(row), ((GeometryType) type).srid());
+    return isNullAt(row)
+        ? null
+        : STUtils.stGeomFromWKB(getBinary(row), ((GeometryType) type).srid());
   }
 
   @Override

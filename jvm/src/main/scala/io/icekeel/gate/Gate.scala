@@ -41,33 +41,41 @@ final class Gate(conf: SQLConf) {
   /** A table's name starts with its catalog's. Not every catalog hands its properties to its `FileIO`. */
   private def catalogOf(facts: Facts): Map[String, String] = {
     val prefix = s"spark.sql.catalog.${facts.table.name.takeWhile(_ != '.')}."
-    conf.getAllConfs.collect { case (key, value) if key.startsWith(prefix) => (key.stripPrefix(prefix), value) }
+    conf.getAllConfs.collect {
+      case (key, value) if key.startsWith(prefix) => (key.stripPrefix(prefix), value)
+    }
   }
 
-  private def decide[S <: Subject[Facts]](source: AnyRef, rules: Seq[Rule[S]])(examine: Iceberg => S): Either[Fallback, S] = {
+  private def decide[S <: Subject[Facts]](source: AnyRef, rules: Seq[Rule[S]])(
+      examine: Iceberg => S): Either[Fallback, S] = {
     val versions = RuntimeRules.SparkVersion(SparkLine.runningVersion).toSeq ++
       attempt(RuntimeRules.IcebergVersion(Iceberg.versionOf(source))).merge
     versions.foreach(logOnce)
     val verdict = for {
       _ <- Either.cond(versions.isEmpty, (), Fallback(versions, exempt = false))
-      subject <- attempt(examine(Iceberg.of(source))).left.map(unknown => Fallback(unknown.toSeq, exempt = false))
+      subject <- attempt(examine(Iceberg.of(source))).left.map(unknown =>
+        Fallback(unknown.toSeq, exempt = false))
       reasons = rules.flatMap(rule => attempt(rule(subject)).merge).distinct
       _ <- Either.cond(reasons.isEmpty, (), Fallback(reasons, subject.facts.table.isMetadataTable))
     } yield subject
     for (fallback <- verdict.left.toOption if !fallback.exempt && Settings.Strict.get(conf))
-      throw new IcekeelException(IcekeelException.Kind.Fallback, s"${Settings.Strict.key} forbids $fallback for $source")
+      throw new IcekeelException(
+        IcekeelException.Kind.Fallback,
+        s"${Settings.Strict.key} forbids $fallback for $source")
     verdict
   }
 }
 
 object Gate {
 
-  val CommonRules: Seq[Rule[Subject[Facts]]] = RuntimeRules.NativeLibrary +: (TableRules.all ++ StorageRules.all)
+  val CommonRules: Seq[Rule[Subject[Facts]]] =
+    RuntimeRules.NativeLibrary +: (TableRules.all ++ StorageRules.all)
 
   private val logged: java.util.Set[Reason] = ConcurrentHashMap.newKeySet()
 
   def logOnce(reason: Reason): Unit =
-    if (logged.add(reason)) LoggerFactory.getLogger(classOf[Gate]).warn("Icekeel falls back to iceberg-java [{}]", reason)
+    if (logged.add(reason))
+      LoggerFactory.getLogger(classOf[Gate]).warn("Icekeel falls back to iceberg-java [{}]", reason)
 
   /** Unknown means decline. */
   private def attempt[T](find: => T): Either[Option[Reason], T] =

@@ -11,7 +11,8 @@ final case class Rule[-S](id: String, doc: String)(check: S => Option[String]) {
 final case class Reason(rule: String, sentence: String) {
 
   /** A name from the user's table cannot end the list or pass for another reason. */
-  override def toString: String = s"$rule: ${sentence.replace(';', ',').replace('[', '(').replace(']', ')').replaceAll("\\p{Cntrl}", " ")}"
+  override def toString: String =
+    s"$rule: ${sentence.replace(';', ',').replace('[', '(').replace(']', ')').replaceAll("\\p{Cntrl}", " ")}"
 }
 
 /** @param exempt whether strict mode lets it pass */

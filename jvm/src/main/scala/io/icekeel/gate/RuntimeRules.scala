@@ -20,7 +20,8 @@ object RuntimeRules {
   val NativeLibrary: Rule[Subject[Facts]] = Rule(
     "native-library",
     "The native library does not load on the driver. An executor that cannot load it logs the cause once " +
-      "and runs its tasks on iceberg-java.") {
+      "and runs its tasks on iceberg-java."
+  ) {
     _.library.failure.map { cause =>
       s"the native library did not load ($cause), so use a jar built for this host or set " +
         "spark.icekeel.library.directory to a directory that allows execution"

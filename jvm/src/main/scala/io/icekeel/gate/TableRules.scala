@@ -10,26 +10,29 @@ object TableRules {
 
   val MetadataTable: Rule[Subject[Facts]] = Rule(
     "metadata-table",
-    "The table is a metadata table, such as `files` or `position_deletes`. Strict mode lets this pass.") { subject =>
-    Option.when(subject.facts.table.isMetadataTable)(
-      s"${subject.facts.table.name} is a metadata table, which iceberg-java serves, so there is nothing to change")
+    "The table is a metadata table, such as `files` or `position_deletes`. Strict mode lets this pass.") {
+    subject =>
+      Option.when(subject.facts.table.isMetadataTable)(
+        s"${subject.facts.table.name} is a metadata table, which iceberg-java serves, so there is nothing to change")
   }
 
-  val FileFormat: Rule[Subject[Facts]] = Rule(
-    "file-format",
-    "A data file is ORC or Avro. Delete files in those formats do not count.") { subject =>
-    val others = (subject.facts.dataFormats - Parquet).toSeq.sorted.map(_.toLowerCase(Locale.ROOT))
-    Option.when(others.nonEmpty)(
-      s"there are ${others.mkString(" and ")} data files to ${subject.verb}, so set write.format.default=parquet " +
-        "and rewrite any older files")
-  }
+  val FileFormat: Rule[Subject[Facts]] =
+    Rule("file-format", "A data file is ORC or Avro. Delete files in those formats do not count.") {
+      subject =>
+        val others = (subject.facts.dataFormats - Parquet).toSeq.sorted.map(_.toLowerCase(Locale.ROOT))
+        Option.when(others.nonEmpty)(
+          s"there are ${others.mkString(" and ")} data files to ${subject.verb}, so set write.format.default=parquet " +
+            "and rewrite any older files")
+    }
 
   val ColumnType: Rule[Subject[Facts]] = Rule(
     "column-type",
     "A write has a struct, list, map, variant, uuid, fixed, geometry, geography or unknown column. A scan has " +
-      "a column nested more than 60 deep.") { subject =>
+      "a column nested more than 60 deep."
+  ) { subject =>
     val columns = subject.facts.unsupportedColumns
-    val named = columns.take(5).mkString(", ") + (if (columns.size > 5) s" and ${columns.size - 5} more" else "")
+    val named =
+      columns.take(5).mkString(", ") + (if (columns.size > 5) s" and ${columns.size - 5} more" else "")
     Option.when(columns.nonEmpty)(
       s"Icekeel cannot yet ${subject.verb} the type of $named, so leave that out or let iceberg-java ${subject.verb} it")
   }

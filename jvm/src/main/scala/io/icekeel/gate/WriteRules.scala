@@ -8,23 +8,27 @@ object WriteRules {
 
   val WriteOperation: Rule[WriteSubject] = Rule(
     "write-operation",
-    "The write is streamed, or it writes delete files, as merge-on-read DELETE, UPDATE and MERGE do.") { subject =>
-    if (subject.facts.isStreaming) Some("Icekeel cannot yet write a stream, so let iceberg-java write it or append in foreachBatch")
-    else
-      Option.when(subject.facts.writesDeletes)(
-        "Icekeel cannot yet write delete files, so let iceberg-java write them or use copy-on-write")
+    "The write is streamed, or it writes delete files, as merge-on-read DELETE, UPDATE and MERGE do.") {
+    subject =>
+      if (subject.facts.isStreaming)
+        Some("Icekeel cannot yet write a stream, so let iceberg-java write it or append in foreachBatch")
+      else
+        Option.when(subject.facts.writesDeletes)(
+          "Icekeel cannot yet write delete files, so let iceberg-java write them or use copy-on-write")
   }
 
   val RowLineage: Rule[WriteSubject] =
-    Rule("row-lineage", "The write carries rows over in a version 3 table, and must keep their lineage.") { subject =>
-      Option.when(subject.facts.carriesRowLineage)(
-        "Icekeel cannot yet carry the lineage of rewritten rows, so let iceberg-java write them")
+    Rule("row-lineage", "The write carries rows over in a version 3 table, and must keep their lineage.") {
+      subject =>
+        Option.when(subject.facts.carriesRowLineage)(
+          "Icekeel cannot yet carry the lineage of rewritten rows, so let iceberg-java write them")
     }
 
   val CompressionCodec: Rule[WriteSubject] = Rule(
     "compression-codec",
     "The codec is none of zstd, snappy, gzip, lz4, lz4_raw, brotli and uncompressed. The write then succeeds " +
-      "or fails as it does without Icekeel.") {
+      "or fails as it does without Icekeel."
+  ) {
     _.parquet.filter(_.codec.isEmpty).map { parquet =>
       s"Icekeel has no codec '${parquet.codecName}', so choose zstd, snappy, gzip, lz4 or uncompressed"
     }
@@ -32,12 +36,13 @@ object WriteRules {
 
   val CompressionLevel: Rule[WriteSubject] = Rule(
     "compression-level",
-    "The level is not a number in the codec's range: 1 to 22 for zstd, 0 to 9 for gzip, 0 to 11 for brotli.") { subject =>
-    for {
-      parquet <- subject.parquet
-      levels <- parquet.levels
-      level <- parquet.level if !level.trim.toIntOption.exists(levels.contains)
-    } yield s"'$level' is not a ${parquet.codecName} level, so choose one from ${levels.start} to ${levels.last}"
+    "The level is not a number in the codec's range: 1 to 22 for zstd, 0 to 9 for gzip, 0 to 11 for brotli.") {
+    subject =>
+      for {
+        parquet <- subject.parquet
+        levels <- parquet.levels
+        level <- parquet.level if !level.trim.toIntOption.exists(levels.contains)
+      } yield s"'$level' is not a ${parquet.codecName} level, so choose one from ${levels.start} to ${levels.last}"
   }
 
   val BrotliCodec: Rule[WriteSubject] = Rule(
@@ -55,7 +60,8 @@ object WriteRules {
   val WriteProperty: Rule[WriteSubject] = Rule(
     "write-property",
     "A `write.parquet.*` property asks for bloom filters, version 2 pages, or statistics or dictionaries " +
-      "turned off by column; or it is unknown, or its value is invalid.") {
+      "turned off by column; or it is unknown, or its value is invalid."
+  ) {
     _.parquet.map(_.unsupported).filter(_.nonEmpty).map { keys =>
       s"Icekeel cannot honour ${keys.mkString(" or ")} as set, so unset that or let iceberg-java write"
     }

@@ -10,8 +10,8 @@ import org.apache.spark.sql.connector.read.{InputPartition, Scan}
 import org.apache.spark.sql.connector.write.{DataWriterFactory, Write, WriterCommitMessage}
 
 /**
- * Everything that Icekeel asks of iceberg-java. Only the `linked` package names Iceberg's classes, because the
- * class loader of our jar may not see them.
+ * Everything that Icekeel asks of iceberg-java. Only the `linked` package names Iceberg's classes, because
+ * the class loader of our jar may not see them.
  */
 trait Iceberg {
 
@@ -87,7 +87,8 @@ object Iceberg {
     private val ours: ClassLoader = classOf[Iceberg].getClassLoader
 
     override def loadClass(name: String, resolve: Boolean): Class[_] =
-      if (name.startsWith(LinkedPackage)) synchronized(Option[Class[_]](findLoadedClass(name)).getOrElse(define(name)))
+      if (name.startsWith(LinkedPackage))
+        synchronized(Option[Class[_]](findLoadedClass(name)).getOrElse(define(name)))
       else if (name.startsWith("io.icekeel.")) ours.loadClass(name)
       else super.loadClass(name, resolve)
 

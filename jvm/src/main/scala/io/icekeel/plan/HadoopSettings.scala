@@ -23,34 +23,45 @@ final class HadoopSettings(base: Configuration, catalog: Map[String, String], ta
 
   val paths: Paths = Paths(conf)
 
-  /** How to reach `origin`, or a sentence on what is missing. The user is left for the executor to fill in. */
+  /**
+   * How to reach `origin`, or a sentence on what is missing. The user is left for the executor to fill in.
+   */
   def cluster(origin: Origin): Either[String, HdfsCluster] = {
     val name = origin.authority.stripSuffix(s":${Origin.DefaultHdfsPort}")
     val options = conf.getPropsWithPrefix(ClientPrefix).asScala.collect {
       // Without a proxy provider the client reads from the active NameNode: an observer can lag behind a commit.
       case (key, value) if PassedOn.exists(key.startsWith) => (ClientPrefix + key, value.trim)
     }
-    val cluster = HdfsCluster.newBuilder.putAllClientOptions(options.asJava).setUser(catalog.getOrElse(UserKey, "").trim)
+    val cluster =
+      HdfsCluster.newBuilder.putAllClientOptions(options.asJava).setUser(catalog.getOrElse(UserKey, "").trim)
     val home = paths.originOf(catalog.get("warehouse").filter(_.nonEmpty).getOrElse(tableLocation))
-    val explicit = catalog.get(NameNodeKey).filter(_ => home.scheme == Origin.Hdfs && home.cluster == origin.cluster)
+    val explicit =
+      catalog.get(NameNodeKey).filter(_ => home.scheme == Origin.Hdfs && home.cluster == origin.cluster)
     explicit.map(listed).orElse(nameservice(name)) match {
       case Some(found) =>
-        found.map(nodes => cluster.setNameservice(name.takeWhile(_ != ':')).addAllNameNodes(nodes.asJava).build)
+        found.map(nodes =>
+          cluster.setNameservice(name.takeWhile(_ != ':')).addAllNameNodes(nodes.asJava).build)
       case None =>
-        address(origin.authority).map(cluster.addNameNodes(_).build)
-          .toRight(s"'${origin.authority}' is neither a host and port nor a nameservice, so set dfs.ha.namenodes.$name")
+        address(origin.authority)
+          .map(cluster.addNameNodes(_).build)
+          .toRight(
+            s"'${origin.authority}' is neither a host and port nor a nameservice, so set dfs.ha.namenodes.$name")
     }
   }
 
   private def listed(nodes: String): Either[String, Seq[String]] = {
     val addresses = nodes.split(",", -1).toSeq.map(address)
-    Either.cond(!addresses.contains(None), addresses.flatten, s"the catalog property $NameNodeKey is not a list of host:port, so correct it")
+    Either.cond(
+      !addresses.contains(None),
+      addresses.flatten,
+      s"the catalog property $NameNodeKey is not a list of host:port, so correct it")
   }
 
   /** All or nothing, since a short list turns a failover into an outage. */
   private def nameservice(name: String): Option[Either[String, Seq[String]]] = {
     val idsKey = s"dfs.ha.namenodes.$name"
-    val keys = conf.getTrimmedStrings(idsKey).toSeq.filter(_.nonEmpty).map(id => s"dfs.namenode.rpc-address.$name.$id")
+    val keys =
+      conf.getTrimmedStrings(idsKey).toSeq.filter(_.nonEmpty).map(id => s"dfs.namenode.rpc-address.$name.$id")
     val addresses = keys.map(key => Option(conf.get(key)).flatMap(address))
     val missing = if (keys.isEmpty) Seq(idsKey) else keys.zip(addresses).collect { case (key, None) => key }
     Option.when(keys.nonEmpty || conf.get(s"dfs.client.failover.proxy.provider.$name") != null) {
@@ -63,9 +74,13 @@ final class HadoopSettings(base: Configuration, catalog: Map[String, String], ta
 
   /** The settings that ask for Kerberos or for encryption. */
   def securitySettings: Seq[String] = {
-    val kerberos = Some("hadoop.security.authentication").filterNot(conf.getTrimmed(_, "simple").equalsIgnoreCase("simple"))
+    val kerberos = Some("hadoop.security.authentication").filterNot(
+      conf.getTrimmed(_, "simple").equalsIgnoreCase("simple"))
     val transfer = Some("dfs.encrypt.data.transfer").filter(conf.getBoolean(_, false))
-    val others = Seq("dfs.data.transfer.protection", "hadoop.security.key.provider.path", "dfs.encryption.key.provider.uri")
+    val others = Seq(
+      "dfs.data.transfer.protection",
+      "hadoop.security.key.provider.path",
+      "dfs.encryption.key.provider.uri")
     kerberos.toSeq ++ transfer ++ others.filter(conf.getTrimmed(_, "").nonEmpty)
   }
 
@@ -90,9 +105,11 @@ object HadoopSettings {
     "failover.resolve",
     "failover.sleep.",
     "socket-timeout",
-    "use.datanode.hostname")
+    "use.datanode.hostname"
+  )
 
-  private val Address: scala.util.matching.Regex = """(?i)(?:hdfs://)?([\w.-]+|\[[0-9a-f:.]+\])(?::(\d{1,5}))?/?""".r
+  private val Address: scala.util.matching.Regex =
+    """(?i)(?:hdfs://)?([\w.-]+|\[[0-9a-f:.]+\])(?::(\d{1,5}))?/?""".r
 
   private def address(text: String): Option[String] = text.trim match {
     case Address(host, port) => Some(s"$host:${Option(port).getOrElse(Origin.DefaultHdfsPort)}")

@@ -26,7 +26,8 @@ final case class Paths(defaultFs: URI, hdfsHomePrefix: String) {
 
   private def originOf(uri: URI): Origin = {
     val scheme = Option(uri.getScheme).getOrElse(defaultFs.getScheme)
-    val authority = Option(uri.getAuthority).orElse(Option(defaultFs.getAuthority).filter(_ => scheme == defaultFs.getScheme))
+    val authority = Option(uri.getAuthority).orElse(Option(defaultFs.getAuthority).filter(_ =>
+      scheme == defaultFs.getScheme))
     Origin(scheme, authority.fold("")(text => text.substring(text.lastIndexOf('@') + 1)))
   }
 
@@ -43,11 +44,13 @@ final case class Paths(defaultFs: URI, hdfsHomePrefix: String) {
     else s"$hdfsHomePrefix/${UserGroupInformation.getCurrentUser.getShortUserName}"
 
   /** Parses one path for each way of starting one, since a scan can have very many. */
-  def originsOf(locations: Iterable[String]): Seq[Origin] = locations.iterator.distinctBy(Paths.start).map(originOf).toSeq.distinct
+  def originsOf(locations: Iterable[String]): Seq[Origin] =
+    locations.iterator.distinctBy(Paths.start).map(originOf).toSeq.distinct
 }
 
 object Paths {
-  def apply(conf: Configuration): Paths = Paths(FileSystem.getDefaultUri(conf), conf.get("dfs.user.home.dir.prefix", "/user"))
+  def apply(conf: Configuration): Paths =
+    Paths(FileSystem.getDefaultUri(conf), conf.get("dfs.user.home.dir.prefix", "/user"))
 
   /** All that can be a scheme or an authority. */
   private def start(location: String): String = {

@@ -62,12 +62,14 @@ object WriteProperties {
     "dict-size-bytes" -> (2 << 20),
     "row-group-check-min-record-count" -> 100,
     "row-group-check-max-record-count" -> 10000,
-    "bloom-filter-max-bytes" -> (1 << 20))
+    "bloom-filter-max-bytes" -> (1 << 20)
+  )
 
   private def isSupported(name: String, value: String): Boolean = name match {
     case _ if Numbers.contains(name) => value.toIntOption.exists(_ > 0)
     case "page-version" => value.equalsIgnoreCase("v1")
-    case s"bloom-filter-enabled.column.$_" | "row-group-size-track-uncompressed" => value.equalsIgnoreCase("false")
+    case s"bloom-filter-enabled.column.$_" | "row-group-size-track-uncompressed" =>
+      value.equalsIgnoreCase("false")
     case s"stats-enabled.column.$_" | s"dict-encoding-enabled.column.$_" => value.equalsIgnoreCase("true")
     // These have rules of their own, or only tune what is declined above or by type.
     case s"compression-$_" | s"bloom-filter-$_" | "shred-variants" | "variant-inference-buffer-size" => true

@@ -5,14 +5,19 @@ import io.icekeel.write.{BatchHandoffExec, IcekeelWrite}
 import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, Expression, NamedExpression}
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution.{ColumnarRule, ColumnarToRowExec, ProjectExec, SparkPlan}
-import org.apache.spark.sql.execution.datasources.v2.{BatchScanExec, ReplaceDataExec, V2ExistingTableWriteExec}
+import org.apache.spark.sql.execution.datasources.v2.{
+  BatchScanExec,
+  ReplaceDataExec,
+  V2ExistingTableWriteExec
+}
 
 /** Spares a native scan's columns the round trip through rows when they go straight into a native write. */
 object BatchHandoffRule extends ColumnarRule {
   override def postColumnarTransitions: Rule[SparkPlan] = new Rule[SparkPlan] {
     override def apply(plan: SparkPlan): SparkPlan = plan.transformDown {
       // `ReplaceDataExec` looks into each row.
-      case write: V2ExistingTableWriteExec if write.write.isInstanceOf[IcekeelWrite] && !write.isInstanceOf[ReplaceDataExec] =>
+      case write: V2ExistingTableWriteExec
+          if write.write.isInstanceOf[IcekeelWrite] && !write.isInstanceOf[ReplaceDataExec] =>
         handoff(write.query, write.query.output).fold[SparkPlan](write) { case (scan, ordinals) =>
           write.withNewChildren(Seq(BatchHandoffExec(write.query.output, ordinals, scan)))
         }
@@ -21,9 +26,11 @@ object BatchHandoffRule extends ColumnarRule {
 
   /** The scan under `plan` and the place of each of `wanted` in it, if only renames lie between. */
   private def handoff(plan: SparkPlan, wanted: Seq[Attribute]): Option[(SparkPlan, Seq[Int])] = {
-    def placeIn(columns: Seq[NamedExpression]): Seq[Int] = wanted.map(column => columns.indexWhere(_.exprId == column.exprId))
+    def placeIn(columns: Seq[NamedExpression]): Seq[Int] =
+      wanted.map(column => columns.indexWhere(_.exprId == column.exprId))
     plan match {
-      case ColumnarToRowExec(scan: BatchScanExec) if scan.scan.isInstanceOf[IcekeelScan] => Some((scan, placeIn(scan.output)))
+      case ColumnarToRowExec(scan: BatchScanExec) if scan.scan.isInstanceOf[IcekeelScan] =>
+        Some((scan, placeIn(scan.output)))
       case ProjectExec(columns, child) if columns.forall(source(_).nonEmpty) =>
         handoff(child, placeIn(columns).flatMap(index => source(columns(index))))
       case _ => None

@@ -20,8 +20,8 @@ import org.apache.spark.sql.internal.SQLConf
 
 /**
  * Lets Spark plan each Iceberg scan and write, with Iceberg's object wrapped in the gate's verdict. A planner
- * strategy is the one hook that sees subqueries, nested executions and plans without a shuffle alike, and whose
- * result shows in `EXPLAIN`.
+ * strategy is the one hook that sees subqueries, nested executions and plans without a shuffle alike, and
+ * whose result shows in `EXPLAIN`.
  */
 final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
   private def conf: SQLConf = SparkLine.conf(session)
@@ -39,29 +39,37 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
   @nowarn("cat=deprecation")
   private def planIceberg(plan: LogicalPlan): Seq[SparkPlan] = plan match {
     case PhysicalOperation(_, _, relation: DataSourceV2ScanRelation) if wantsScan(relation.scan) =>
-      val wrapped = SparkLine.swapArgument[LogicalPlan](relation, relation.scan, wrapScan(relation.scan, None))
+      val wrapped =
+        SparkLine.swapArgument[LogicalPlan](relation, relation.scan, wrapScan(relation.scan, None))
       SparkLine.planAsSpark(session, plan.transformUp { case leaf if leaf eq relation => wrapped })
 
     case PhysicalOperation(_, _, relation: StreamingDataSourceV2ScanRelation) if wantsScan(relation.scan) =>
-      SparkLine.planAsSpark(session, plan).map(_.transformUp { case exec: MicroBatchScanExec => planMicroBatch(exec) })
+      SparkLine
+        .planAsSpark(session, plan)
+        .map(_.transformUp { case exec: MicroBatchScanExec => planMicroBatch(exec) })
 
     case command: V2WriteCommand if command.productIterator.exists(isWantedWrite) =>
       SparkLine.planAsSpark(session, plan).map {
-        case exec: V2ExistingTableWriteExec => SparkLine.swapArgument[SparkPlan](exec, exec.write, wrapWrite(exec.write))
+        case exec: V2ExistingTableWriteExec =>
+          SparkLine.swapArgument[SparkPlan](exec, exec.write, wrapWrite(exec.write))
         case other => other
       }
 
     case WriteToDataSourceV2(_, microBatch: MicroBatchWrite, _, _) if wantsWrite(microBatch.writeSupport) =>
       val fallback = new Gate(conf).write(microBatch.writeSupport)
-      val shown = fallback.left.toOption.map(reasons => new WrappedBatchWrite(microBatch, s"$reasons $microBatch"))
-      SparkLine.planAsSpark(session, plan).map(SparkLine.swapArgument[SparkPlan](_, microBatch, shown.getOrElse(microBatch)))
+      val shown =
+        fallback.left.toOption.map(reasons => new WrappedBatchWrite(microBatch, s"$reasons $microBatch"))
+      SparkLine
+        .planAsSpark(session, plan)
+        .map(SparkLine.swapArgument[SparkPlan](_, microBatch, shown.getOrElse(microBatch)))
 
     case _ => Nil
   }
 
   /** Iceberg answers some aggregates from metadata, with a `LocalScan`. */
   private def wantsScan(scan: Scan): Boolean =
-    Iceberg.owns(scan) && !scan.isInstanceOf[LocalScan] && Settings.Enabled.get(conf) && Settings.ScanEnabled.get(conf)
+    Iceberg.owns(scan) && !scan.isInstanceOf[LocalScan] && Settings.Enabled.get(conf) && Settings.ScanEnabled
+      .get(conf)
 
   private def wantsWrite(write: AnyRef): Boolean =
     Iceberg.owns(write) && Settings.Enabled.get(conf) && Settings.WriteEnabled.get(conf)
@@ -76,7 +84,10 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
     gate.scan(scan, partitions) match {
       case Left(fallback) => new DeclinedScan(scan, fallback)
       case Right(subject) =>
-        new IcekeelScan(scan, subject.facts.table.location, ScanJob(scan.readSchema(), gate.route(subject), subject.library, conf))
+        new IcekeelScan(
+          scan,
+          subject.facts.table.location,
+          ScanJob(scan.readSchema(), gate.route(subject), subject.library, conf))
     }
   }
 
@@ -94,7 +105,8 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
     (gate.write(write), write) match {
       case (Left(fallback), delta: DeltaWrite) => new DeclinedDeltaWrite(delta, fallback)
       case (Left(fallback), _) => new DeclinedWrite(write, fallback)
-      case (Right(subject), _) => new IcekeelWrite(write, subject.facts.table.location, writeJob(gate, subject))
+      case (Right(subject), _) =>
+        new IcekeelWrite(write, subject.facts.table.location, writeJob(gate, subject))
     }
   }
 
@@ -104,5 +116,6 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
     subject.library,
     subject.parquet.get.layout(subject.facts.targetFileBytes),
     subject.hadoop.fileAttributes,
-    Settings.WriteMemoryBytes.get(conf))
+    Settings.WriteMemoryBytes.get(conf)
+  )
 }

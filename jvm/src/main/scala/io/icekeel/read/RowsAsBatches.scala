@@ -40,30 +40,39 @@ private final class ValuesVector(ty: DataType, values: ArrayData) extends Column
   override def getLong(row: Int): Long = values.getLong(row)
   override def getFloat(row: Int): Float = values.getFloat(row)
   override def getDouble(row: Int): Double = values.getDouble(row)
-  override def getDecimal(row: Int, precision: Int, scale: Int): Decimal = values.getDecimal(row, precision, scale)
+  override def getDecimal(row: Int, precision: Int, scale: Int): Decimal =
+    values.getDecimal(row, precision, scale)
   override def getUTF8String(row: Int): UTF8String = values.getUTF8String(row)
   override def getBinary(row: Int): Array[Byte] = SparkLine.bytesOf(values.get(row, ty))
 
   override def getArray(row: Int): ColumnarArray = {
     val elements = values.getArray(row)
-    new ColumnarArray(new ValuesVector(ty.asInstanceOf[ArrayType].elementType, elements), 0, elements.numElements())
+    new ColumnarArray(
+      new ValuesVector(ty.asInstanceOf[ArrayType].elementType, elements),
+      0,
+      elements.numElements())
   }
 
   override def getMap(row: Int): ColumnarMap = {
     val (map, mapType) = (values.getMap(row), ty.asInstanceOf[MapType])
-    val (keys, items) = (new ValuesVector(mapType.keyType, map.keyArray()), new ValuesVector(mapType.valueType, map.valueArray()))
+    val (keys, items) = (
+      new ValuesVector(mapType.keyType, map.keyArray()),
+      new ValuesVector(mapType.valueType, map.valueArray()))
     new ColumnarMap(keys, items, 0, map.numElements())
   }
 
   /** A struct's fields, or a variant's two parts. */
   private lazy val children: Array[ColumnVector] = {
     def child(childType: DataType)(part: Any => Any): ColumnVector = {
-      val parts = Array.tabulate[Any](values.numElements())(row => if (isNullAt(row)) null else part(values.get(row, ty)))
+      val parts = Array.tabulate[Any](values.numElements())(row =>
+        if (isNullAt(row)) null else part(values.get(row, ty)))
       new ValuesVector(childType, new GenericArrayData(parts))
     }
     ty match {
       case struct: StructType =>
-        struct.fields.zipWithIndex.map { case (f, i) => child(f.dataType)(_.asInstanceOf[InternalRow].get(i, f.dataType)) }
+        struct.fields.zipWithIndex.map { case (f, i) =>
+          child(f.dataType)(_.asInstanceOf[InternalRow].get(i, f.dataType))
+        }
       case _ => Array.tabulate(2)(part => child(BinaryType)(SparkLine.variantPart(_, part)))
     }
   }

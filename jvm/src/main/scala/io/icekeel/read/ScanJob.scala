@@ -12,12 +12,26 @@ import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types.StructType
 
 /** What the driver decided for every task of one scan. Its size does not follow the table's. */
-final case class ScanJob(id: String, schema: StructType, route: Route, library: Library, limits: ScanLimits, prune: Boolean) {
+final case class ScanJob(
+    id: String,
+    schema: StructType,
+    route: Route,
+    library: Library,
+    limits: ScanLimits,
+    prune: Boolean) {
   def plan(partition: InputPartition): ScanPlan =
-    Iceberg.of(partition).scanPlan(partition, locate, prune).setScanId(id).setLimits(limits).setStorage(route.storageConfig).build
+    Iceberg
+      .of(partition)
+      .scanPlan(partition, locate, prune)
+      .setScanId(id)
+      .setLimits(limits)
+      .setStorage(route.storageConfig)
+      .build
 
   private def locate(uri: String): Location =
-    route.locate(uri).getOrElse(throw new IllegalStateException(s"$uri is not on the storage that the scan was planned for"))
+    route
+      .locate(uri)
+      .getOrElse(throw new IllegalStateException(s"$uri is not on the storage that the scan was planned for"))
 }
 
 object ScanJob {
@@ -27,6 +41,12 @@ object ScanJob {
       .setBatchBytes(Settings.BatchBytes.get(conf))
       .setPrefetchBytes(Settings.PrefetchBytes.get(conf))
       .setDeleteCacheBytes(Settings.DeleteCacheBytes.get(conf))
-    ScanJob(UUID.randomUUID.toString, schema, route, library, limits.build, Settings.PushdownEnabled.get(conf))
+    ScanJob(
+      UUID.randomUUID.toString,
+      schema,
+      route,
+      library,
+      limits.build,
+      Settings.PushdownEnabled.get(conf))
   }
 }

@@ -12,4 +12,5 @@ object ScanMetrics {
 
 final class RowGroupsReadMetric extends SumMetric(ScanMetrics.RowGroupsRead, "row groups read natively")
 
-final class RowGroupsPrunedMetric extends SumMetric(ScanMetrics.RowGroupsPruned, "row groups skipped natively")
+final class RowGroupsPrunedMetric
+    extends SumMetric(ScanMetrics.RowGroupsPruned, "row groups skipped natively")

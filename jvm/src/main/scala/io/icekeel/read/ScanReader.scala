@@ -12,7 +12,8 @@ import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /** `iceberg` serves an executor on which the library does not load. */
-private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFactory) extends PartitionReaderFactory {
+private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFactory)
+    extends PartitionReaderFactory {
   override def supportColumnarReads(partition: InputPartition): Boolean = true
 
   override def createReader(partition: InputPartition): PartitionReader[InternalRow] =
@@ -49,7 +50,8 @@ private final class ScanReader(plan: ScanPlan, schema: StructType) extends Parti
     Counter("numSplits", plan.getSplitsCount.toLong),
     Counter("numDeletes", scan.rowsDeleted),
     Counter(ScanMetrics.RowGroupsRead, scan.rowGroupsRead),
-    Counter(ScanMetrics.RowGroupsPruned, scan.rowGroupsPruned))
+    Counter(ScanMetrics.RowGroupsPruned, scan.rowGroupsPruned)
+  )
 
   override def close(): Unit = {
     SparkInternals.unsetInputFile()

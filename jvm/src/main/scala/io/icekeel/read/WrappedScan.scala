@@ -47,16 +47,21 @@ final class IcekeelScan(iceberg: Scan, tableLocation: String, job: ScanJob) exte
 
   override def columnarSupportMode(): Scan.ColumnarSupportMode = Scan.ColumnarSupportMode.SUPPORTED
 
-  override def supportedCustomMetrics(): Array[CustomMetric] = iceberg.supportedCustomMetrics() ++ ScanMetrics.own
+  override def supportedCustomMetrics(): Array[CustomMetric] =
+    iceberg.supportedCustomMetrics() ++ ScanMetrics.own
 
-  def readers(icebergReaders: PartitionReaderFactory): PartitionReaderFactory = new ScanReaderFactory(job, icebergReaders)
+  def readers(icebergReaders: PartitionReaderFactory): PartitionReaderFactory =
+    new ScanReaderFactory(job, icebergReaders)
 }
 
 /**
  * Spark reuses an exchange when batches are equal. Iceberg's compare only a 32-bit hash, so `identity` adds
  * the snapshot, branch, filters and columns in full.
  */
-private final class IcekeelBatch(private val iceberg: Batch, private val identity: (String, StructType), scan: IcekeelScan)
+private final class IcekeelBatch(
+    private val iceberg: Batch,
+    private val identity: (String, StructType),
+    scan: IcekeelScan)
     extends Batch {
 
   /** Iceberg's own, which carry locality and the keys of storage-partitioned joins. */

@@ -21,7 +21,9 @@ final case class BatchHandoffExec(output: Seq[Attribute], ordinals: Seq[Int], ch
 
   override protected def doExecute(): RDD[InternalRow] = {
     val picked = ordinals.toArray
-    child.executeColumnar().map(batch => new BatchCarrier(new ColumnarBatch(picked.map(batch.column), batch.numRows)))
+    child
+      .executeColumnar()
+      .map(batch => new BatchCarrier(new ColumnarBatch(picked.map(batch.column), batch.numRows)))
   }
 
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(child = newChild)

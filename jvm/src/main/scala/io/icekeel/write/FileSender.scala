@@ -28,7 +28,12 @@ private final class FileSender(job: WriteJob, files: TaskFiles) extends AutoClos
     sending.location = files.add(file.summary)
     // A custom location provider may put a file on storage that the gate never saw.
     for (location <- job.route.locate(sending.location)) {
-      file.send(SendPlan.newBuilder.setStorage(job.route.storageConfig).setLocation(location).setAttributes(job.attributes).build)
+      file.send(
+        SendPlan.newBuilder
+          .setStorage(job.route.storageConfig)
+          .setLocation(location)
+          .setAttributes(job.attributes)
+          .build)
       sending.isStarted = true
     }
     if (queue.size >= MaxInFlight) awaitOldest()
@@ -59,7 +64,9 @@ private final class FileSender(job: WriteJob, files: TaskFiles) extends AutoClos
       true
     } catch {
       case error: IcekeelException if error.kind != IcekeelException.Kind.Denied =>
-        LoggerFactory.getLogger(getClass).warn("Icekeel sends a file again through Java's client: {}", error.getMessage: Any)
+        LoggerFactory
+          .getLogger(getClass)
+          .warn("Icekeel sends a file again through Java's client: {}", error.getMessage: Any)
         false
     }
 

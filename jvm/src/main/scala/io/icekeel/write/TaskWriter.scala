@@ -8,21 +8,28 @@ import io.icekeel.bridge.{NativeWriter, RowBuffer}
 import io.icekeel.iceberg.{Iceberg, TaskFiles}
 import io.icekeel.spark.SparkInternals
 import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions.UnsafeProjection
 import org.apache.spark.sql.connector.metric.CustomTaskMetric
 import org.apache.spark.sql.connector.write.{DataWriter, DataWriterFactory, WriterCommitMessage}
+import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 private final class TaskWriterFactory(job: WriteJob, iceberg: DataWriterFactory) extends DataWriterFactory {
   override def createWriter(partitionId: Int, taskId: Long): DataWriter[InternalRow] =
-    if (job.library.failure.isEmpty) new TaskWriter(job, Iceberg.of(iceberg).taskFiles(iceberg, partitionId, taskId))
-    else new JavaTaskWriter(iceberg.createWriter(partitionId, taskId))
+    if (job.library.failure.isEmpty)
+      new TaskWriter(job, Iceberg.of(iceberg).taskFiles(iceberg, partitionId, taskId))
+    else new JavaTaskWriter(iceberg.createWriter(partitionId, taskId), job.rowSchema)
 }
 
 /** Takes rows, and batches straight from a native scan. */
 private final class TaskWriter(job: WriteJob, files: TaskFiles) extends DataWriter[InternalRow] {
   private val sender: FileSender = new FileSender(job, files)
   private val writer: NativeWriter = new NativeWriter(
-    files.writePlan.setLayout(job.layout).setMemoryBytes(job.memoryBytes).setSpillDirectory(SparkInternals.localDirectory()).build)
+    files.writePlan
+      .setLayout(job.layout)
+      .setMemoryBytes(job.memoryBytes)
+      .setSpillDirectory(SparkInternals.localDirectory())
+      .build)
   private val rows: RowBuffer = new RowBuffer(job.rowSchema)
   private val isPartitioned: Boolean = files.isPartitioned
   private var partitions: Array[Int] = new Array(rows.capacity)
@@ -39,7 +46,8 @@ private final class TaskWriter(job: WriteJob, files: TaskFiles) extends DataWrit
 
   private def write(batch: ColumnarBatch): Unit = {
     if (partitions.length < batch.numRows) partitions = new Array(batch.numRows)
-    if (isPartitioned) for (row <- 0 until batch.numRows) partitions(row) = files.partitionOf(batch.getRow(row))
+    if (isPartitioned)
+      for (row <- 0 until batch.numRows) partitions(row) = files.partitionOf(batch.getRow(row))
     writer.write(batch, partitions)
     afterBatch()
   }
@@ -100,9 +108,15 @@ private final class TaskWriter(job: WriteJob, files: TaskFiles) extends DataWrit
 }
 
 /** Iceberg's own writer, for an executor on which the library does not load. */
-private final class JavaTaskWriter(iceberg: DataWriter[InternalRow]) extends DataWriter[InternalRow] {
+private final class JavaTaskWriter(iceberg: DataWriter[InternalRow], schema: StructType)
+    extends DataWriter[InternalRow] {
+
+  /** Iceberg reads fields with `get`, which on a batch's own rows returns zero for a null number. */
+  private lazy val toPlainRow: UnsafeProjection = UnsafeProjection.create(schema.fields.map(_.dataType))
+
   override def write(row: InternalRow): Unit = row match {
-    case carrier: BatchCarrier => carrier.batch.rowIterator.forEachRemaining(iceberg.write(_))
+    case carrier: BatchCarrier =>
+      carrier.batch.rowIterator.forEachRemaining(each => iceberg.write(toPlainRow(each)))
     case _ => iceberg.write(row)
   }
 

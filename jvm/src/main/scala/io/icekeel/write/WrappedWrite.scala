@@ -6,7 +6,9 @@ import io.icekeel.spark.CommitWithSummary
 import org.apache.spark.sql.connector.metric.{CustomMetric, CustomTaskMetric}
 import org.apache.spark.sql.connector.write._
 
-/** Stands in for Iceberg's write in the physical plan, whose distribution and ordering are already settled. */
+/**
+ * Stands in for Iceberg's write in the physical plan, whose distribution and ordering are already settled.
+ */
 sealed abstract class WrappedWrite(iceberg: Write) extends Write {
   override def supportedCustomMetrics(): Array[CustomMetric] = iceberg.supportedCustomMetrics()
 
@@ -22,20 +24,25 @@ sealed class DeclinedWrite(iceberg: Write, fallback: Fallback) extends WrappedWr
   override def toBatch: BatchWrite = iceberg.toBatch
 }
 
-final class DeclinedDeltaWrite(iceberg: DeltaWrite, fallback: Fallback) extends DeclinedWrite(iceberg, fallback) with DeltaWrite {
+final class DeclinedDeltaWrite(iceberg: DeltaWrite, fallback: Fallback)
+    extends DeclinedWrite(iceberg, fallback)
+    with DeltaWrite {
   override def toBatch: DeltaBatchWrite = iceberg.toBatch
 }
 
 final class IcekeelWrite(iceberg: Write, tableLocation: String, job: WriteJob) extends WrappedWrite(iceberg) {
   override def description(): String = job.route.describe("IcekeelWrite", tableLocation, iceberg.toString)
 
-  override def supportedCustomMetrics(): Array[CustomMetric] = iceberg.supportedCustomMetrics() :+ new FilesResentMetric
+  override def supportedCustomMetrics(): Array[CustomMetric] =
+    iceberg.supportedCustomMetrics() :+ new FilesResentMetric
 
   override def toBatch: BatchWrite = new WrappedBatchWrite(iceberg.toBatch, description()) {
     override def createBatchWriterFactory(info: PhysicalWriteInfo): DataWriterFactory =
       new TaskWriterFactory(job, super.createBatchWriterFactory(info))
 
-    /** Iceberg keeps the files unless a commit failed cleanly. Before any commit, no snapshot can hold them. */
+    /**
+     * Iceberg keeps the files unless a commit failed cleanly. Before any commit, no snapshot can hold them.
+     */
     override def abort(messages: Array[WriterCommitMessage]): Unit = {
       if (!commitStarted) Iceberg.of(iceberg).deleteUncommitted(iceberg, messages.toSeq.filter(_ != null))
       super.abort(messages)
@@ -52,7 +59,8 @@ class WrappedBatchWrite(iceberg: BatchWrite, text: String) extends CommitWithSum
     iceberg
   }
 
-  override def createBatchWriterFactory(info: PhysicalWriteInfo): DataWriterFactory = iceberg.createBatchWriterFactory(info)
+  override def createBatchWriterFactory(info: PhysicalWriteInfo): DataWriterFactory =
+    iceberg.createBatchWriterFactory(info)
 
   override def useCommitCoordinator(): Boolean = iceberg.useCommitCoordinator()
 

@@ -30,7 +30,8 @@ class GateSuite extends SqlSuite {
 
   /** Plans without touching the files, which Iceberg does to find their hosts. */
   private def declines(rules: String*)(table: String): String =
-    withConf("spark.sql.iceberg.locality.enabled" -> false)(assertExplainsFallback(rules: _*)(s"SELECT * FROM $table"))
+    withConf("spark.sql.iceberg.locality.enabled" -> false)(
+      assertExplainsFallback(rules: _*)(s"SELECT * FROM $table"))
 
   test("the allowlists are the native storage's schemes") {
     check(s"SELECT * FROM $plain")
@@ -39,22 +40,26 @@ class GateSuite extends SqlSuite {
   }
 
   test("storage-scheme covers data files, delete files and writes, and shows no secret") {
-    val plan = declines("storage-scheme")(withFilesAt("s3a://key:hunter2@bucket/f.parquet", "viewfs://x/f.parquet"))
+    val plan =
+      declines("storage-scheme")(withFilesAt("s3a://key:hunter2@bucket/f.parquet", "viewfs://x/f.parquet"))
     assertMentions(plan, "s3a", "viewfs")
     assert(!plan.contains("hunter2"))
     declines("storage-scheme")(withFilesAt("file://elsewhere/f.parquet"))
 
     val table = createAs("SELECT 1 AS id")("write.data.path" -> s"${Env.hdfs.uri}/${unique("data")}")
-    val delete = FileMetadata.deleteFileBuilder(iceberg(table).spec).ofEqualityDeletes(1).withPath("gs://b/d.parquet")
+    val delete =
+      FileMetadata.deleteFileBuilder(iceberg(table).spec).ofEqualityDeletes(1).withPath("gs://b/d.parquet")
     iceberg(table).newRowDelta.addDeletes(delete.withFileSizeInBytes(9).withRecordCount(1).build).commit()
     assertMentions(declines("storage-scheme")(table), "gs")
-    assertExplainsFallback("storage-scheme")(s"INSERT INTO ${create("id int")("write.data.path" -> "file://elsewhere/data")} VALUES (1)")
+    assertExplainsFallback("storage-scheme")(
+      s"INSERT INTO ${create("id int")("write.data.path" -> "file://elsewhere/data")} VALUES (1)")
   }
 
   test("an hdfs scheme that is mapped to another file system is declined") {
-    withCatalog(s"${Env.hdfs.uri}/warehouse", "hadoop.fs.hdfs.impl" -> classOf[CustomHdfs].getName) { catalog =>
-      val table = plain.replace("lake", catalog)
-      assertMentions(checkDeclined("storage-scheme")(s"SELECT * FROM $table"), "CustomHdfs")
+    withCatalog(s"${Env.hdfs.uri}/warehouse", "hadoop.fs.hdfs.impl" -> classOf[CustomHdfs].getName) {
+      catalog =>
+        val table = plain.replace("lake", catalog)
+        assertMentions(checkDeclined("storage-scheme")(s"SELECT * FROM $table"), "CustomHdfs")
     }
   }
 
@@ -64,20 +69,34 @@ class GateSuite extends SqlSuite {
     FileUtil.copy(Env.fs, source, Env.fs, new HadoopPath(relative), false, Env.fs.getConf)
     val table = create("id int")()
     val path = source.toUri.getPath
-    Seq(path, s"hdfs:$path", s"hdfs://$path", s"hdfs://LOCALHOST:20500/$path", relative).foreach(Data.register(iceberg(table), _, 1))
+    Seq(path, s"hdfs:$path", s"hdfs://$path", s"hdfs://LOCALHOST:20500/$path", relative).foreach(
+      Data.register(iceberg(table), _, 1))
     assertEquals(check(s"SELECT *, _file FROM $table").size, 5)
     withCatalog(s"${Env.hdfs.uri}/warehouse", "hadoop.fs.defaultFS" -> "file:///") { catalog =>
-      assertMentions(declines("storage-scheme")(withFilesAt("hdfs:/f.parquet").replace("lake", catalog)), "no host", "fs.defaultFS")
+      assertMentions(
+        declines("storage-scheme")(withFilesAt("hdfs:/f.parquet").replace("lake", catalog)),
+        "no host",
+        "fs.defaultFS")
     }
   }
 
   test("single-authority compares authorities as written, after pruning") {
     val table = createAs("SELECT 1 AS id, 'here' AS p", "PARTITIONED BY (p)")()
-    byJava(s"ALTER TABLE $table SET TBLPROPERTIES ('write.data.path'='hdfs://127.0.0.1:20500/${unique("other")}')", s"INSERT INTO $table VALUES (2, 'there')")
-    assertMentions(checkDeclined("single-authority")(s"SELECT * FROM $table"), "127.0.0.1:20500 and localhost:20500")
+    byJava(
+      s"ALTER TABLE $table SET TBLPROPERTIES ('write.data.path'='hdfs://127.0.0.1:20500/${unique("other")}')",
+      s"INSERT INTO $table VALUES (2, 'there')")
+    assertMentions(
+      checkDeclined("single-authority")(s"SELECT * FROM $table"),
+      "127.0.0.1:20500 and localhost:20500")
     assertEquals(check(s"SELECT * FROM $table WHERE p = 'there'").size, 1)
-    val spellings = withFilesAt("hdfs://127.0.0.1/a", "hdfs://127.0.0.1:8020/b", "hdfs://localhost:8020/c", "hdfs://LocalHost/d")
-    assert(declines("single-authority")(spellings).toLowerCase.matches("(?s).*lie on 127.0.0.1(:8020)? and localhost(:8020)?, so.*"))
+    val spellings = withFilesAt(
+      "hdfs://127.0.0.1/a",
+      "hdfs://127.0.0.1:8020/b",
+      "hdfs://localhost:8020/c",
+      "hdfs://LocalHost/d")
+    assert(
+      declines("single-authority")(spellings).toLowerCase
+        .matches("(?s).*lie on 127.0.0.1(:8020)? and localhost(:8020)?, so.*"))
   }
 
   test("file-format and metadata-table") {
@@ -94,50 +113,73 @@ class GateSuite extends SqlSuite {
 
   test("file-io") {
     withCatalog(s"${Env.hdfs.uri}/warehouse", "io-impl" -> classOf[CustomFileIo].getName) { catalog =>
-      assertMentions(checkDeclined("file-io")(s"SELECT * FROM ${plain.replace("lake", catalog)}"), "CustomFileIo")
+      assertMentions(
+        checkDeclined("file-io")(s"SELECT * FROM ${plain.replace("lake", catalog)}"),
+        "CustomFileIo")
     }
   }
 
   test("hdfs-security, by each setting") {
-    val settings = Seq("hadoop.security.authentication" -> "kerberos", "dfs.encrypt.data.transfer" -> "true",
-      "dfs.data.transfer.protection" -> "privacy", "hadoop.security.key.provider.path" -> "kms://http@localhost:1/kms")
-    for ((key, value) <- settings) withCatalog(s"${Env.hdfs.uri}/warehouse", s"hadoop.$key" -> value) { catalog =>
-      val table = plain.replace("lake", catalog)
-      assertMentions(checkDeclined("hdfs-security")(s"SELECT * FROM $table"), key)
-      assertExplainsFallback("hdfs-security")(s"INSERT INTO $table VALUES (2)")
+    val settings = Seq(
+      "hadoop.security.authentication" -> "kerberos",
+      "dfs.encrypt.data.transfer" -> "true",
+      "dfs.data.transfer.protection" -> "privacy",
+      "hadoop.security.key.provider.path" -> "kms://http@localhost:1/kms"
+    )
+    for ((key, value) <- settings) withCatalog(s"${Env.hdfs.uri}/warehouse", s"hadoop.$key" -> value) {
+      catalog =>
+        val table = plain.replace("lake", catalog)
+        assertMentions(checkDeclined("hdfs-security")(s"SELECT * FROM $table"), key)
+        assertExplainsFallback("hdfs-security")(s"INSERT INTO $table VALUES (2)")
     }
   }
 
   test("every reason is shown, in EXPLAIN and for a CTAS in the SQL tab") {
-    val properties = Seq("write.parquet.compression-level" -> "99", "write.parquet.bloom-filter-enabled.column.id" -> "true")
+    val properties =
+      Seq("write.parquet.compression-level" -> "99", "write.parquet.bloom-filter-enabled.column.id" -> "true")
     val rules = Seq("column-type", "compression-level", "write-property")
     val table = create("id int, `a;b]` array<int>")(properties: _*)
-    assertMentions(assertExplainsFallback(rules: _*)(s"INSERT INTO $table VALUES (1, NULL)"), "a,b) (list)", "1 to 22")
+    assertMentions(
+      assertExplainsFallback(rules: _*)(s"INSERT INTO $table VALUES (1, NULL)"),
+      "a,b) (list)",
+      "1 to 22")
     val created = unique("lake.db.t")
-    assertFallback(rules: _*)(sql(s"CREATE TABLE $created USING iceberg ${tableProperties(properties)} AS SELECT 1 AS id, array(2) AS l"))
+    assertFallback(rules: _*)(sql(
+      s"CREATE TABLE $created USING iceberg ${tableProperties(properties)} AS SELECT 1 AS id, array(2) AS l"))
     assertEquals(check(s"SELECT * FROM $created"), Seq("(1, [2])"))
-    assert(Data.footer(dataFiles(created).head.location).getFileMetaData.getCreatedBy.startsWith("parquet-mr"))
+    assert(
+      Data.footer(dataFiles(created).head.location).getFileMetaData.getCreatedBy.startsWith("parquet-mr"))
   }
 
   test("compression-level") {
     val cases = Seq("zstd" -> Seq("1", "22"), "gzip" -> Seq("0", "9"), "snappy" -> Seq("99"))
     for ((codec, levels) <- cases) {
       val sizes = levels.map { level =>
-        val table = create("s string")("write.parquet.compression-codec" -> codec, "write.parquet.compression-level" -> level)
+        val table = create("s string")(
+          "write.parquet.compression-codec" -> codec,
+          "write.parquet.compression-level" -> level)
         writeNatively(s"INSERT INTO $table SELECT string(id * id) FROM range(0, 5000, 1, 1)")
         assertEquals(check(s"SELECT * FROM $table").size, 5000)
         dataFiles(table).head.fileSizeInBytes
       }
       assertEquals(sizes, sizes.distinct)
     }
-    for ((codec, level) <- Seq("zstd" -> "23", "zstd" -> "0", "ZSTD" -> "high", "gzip" -> "10", "gzip" -> "BEST_SPEED")) {
-      val table = create("id int")("write.parquet.compression-codec" -> codec, "write.parquet.compression-level" -> level)
+    for ((codec, level) <- Seq(
+        "zstd" -> "23",
+        "zstd" -> "0",
+        "ZSTD" -> "high",
+        "gzip" -> "10",
+        "gzip" -> "BEST_SPEED")) {
+      val table = create("id int")(
+        "write.parquet.compression-codec" -> codec,
+        "write.parquet.compression-level" -> level)
       assertExplainsFallback("compression-level")(s"INSERT INTO $table VALUES (1)")
     }
   }
 
   test("a numeric gzip level is one that Java rejects") {
-    val table = create("id int")("write.parquet.compression-codec" -> "gzip", "write.parquet.compression-level" -> "5")
+    val table =
+      create("id int")("write.parquet.compression-codec" -> "gzip", "write.parquet.compression-level" -> "5")
     writeNatively(s"INSERT INTO $table VALUES (1)")
     assertMentions(failureOf(byJava(s"INSERT INTO $table VALUES (2)")).last.getMessage, "CompressionLevel.5")
   }
@@ -146,7 +188,8 @@ class GateSuite extends SqlSuite {
     for (codec <- Seq("lzo", "nonsense")) {
       val insert = s"INSERT INTO ${create("id int")("write.parquet.compression-codec" -> codec)} VALUES (1)"
       assertExplainsFallback("compression-codec")(insert)
-      def failure = failureOf(sql(insert)).map(error => (error.getClass, Option(error.getCause).fold(error.getMessage)(_ => "")))
+      def failure = failureOf(sql(insert)).map(error =>
+        (error.getClass, Option(error.getCause).fold(error.getMessage)(_ => "")))
       assertEquals(failure, off(failure))
     }
   }
@@ -162,19 +205,29 @@ class GateSuite extends SqlSuite {
   }
 
   private def explodingCodec(folder: Path): Unit = {
-    val source = "package org.apache.hadoop.io.compress; public class BrotliCodec { static { if (true) throw new Error(); } }"
-    assertEquals(ToolProvider.getSystemJavaCompiler.run(null, null, null, Files.writeString(folder.resolve("BrotliCodec.java"), source).toString), 0)
+    val source =
+      "package org.apache.hadoop.io.compress; public class BrotliCodec { static { if (true) throw new Error(); } }"
+    assertEquals(
+      ToolProvider.getSystemJavaCompiler
+        .run(null, null, null, Files.writeString(folder.resolve("BrotliCodec.java"), source).toString),
+      0)
   }
 
   test("brotli-codec declines without the class, and accepts with it, uninitialised") {
     val table = unique("lake.db.t")
-    byJava(s"CREATE TABLE $table USING iceberg AS ${Data.primitives(0)}", s"ALTER TABLE $table SET TBLPROPERTIES ('write.parquet.compression-codec'='Brotli')")
+    byJava(
+      s"CREATE TABLE $table USING iceberg AS ${Data.primitives(0)}",
+      s"ALTER TABLE $table SET TBLPROPERTIES ('write.parquet.compression-codec'='Brotli')")
     val insert = s"INSERT INTO $table ${Data.primitives(2000)}"
     assertExplainsFallback("brotli-codec")(insert)
-    withBrotliClass(folder => Files.writeString(folder.resolve("BrotliCodec.class"), "not a class"))(assertExplainsFallback("brotli-codec")(insert))
-    withConf("spark.sql.iceberg.compression-level" -> 12)(assertExplainsFallback("compression-level", "brotli-codec")(insert))
+    withBrotliClass(folder => Files.writeString(folder.resolve("BrotliCodec.class"), "not a class"))(
+      assertExplainsFallback("brotli-codec")(insert))
+    withConf("spark.sql.iceberg.compression-level" -> 12)(
+      assertExplainsFallback("compression-level", "brotli-codec")(insert))
     withBrotliClass(explodingCodec)(writeNatively(insert))
-    assertEquals(Data.footer(dataFiles(table).head.location).getBlocks.get(0).getColumns.get(0).getCodec.name, "BROTLI")
+    assertEquals(
+      Data.footer(dataFiles(table).head.location).getBlocks.get(0).getColumns.get(0).getCodec.name,
+      "BROTLI")
     assertEquals(nativeRows(spark.table(table)), rowsOf(sql(Data.primitives(2000))))
   }
 
@@ -182,7 +235,8 @@ class GateSuite extends SqlSuite {
     def isDeclined(table: String, session: Option[String], option: Option[String]): Boolean = {
       val target = create("id int")("write.parquet.compression-codec" -> table)
       val write = sql("SELECT 1 AS id").writeTo(target).options(option.map("compression-codec" -> _).toMap)
-      withConf(session.map("spark.sql.iceberg.compression-codec" -> _).toSeq: _*)(watch(Try(write.append()))).has("brotli-codec")
+      withConf(session.map("spark.sql.iceberg.compression-codec" -> _).toSeq: _*)(watch(Try(write.append())))
+        .has("brotli-codec")
     }
     assert(isDeclined("zstd", Some("BROTLI"), None) && isDeclined("zstd", Some("zstd"), Some("brotli")))
     assert(!isDeclined("brotli", Some("gzip"), None) && !isDeclined("brotli", Some("brotli"), Some("Snappy")))
@@ -191,7 +245,13 @@ class GateSuite extends SqlSuite {
   test("a streamed write is declined, and works") {
     val target = create("id int")()
     assertFallback("write-operation") {
-      spark.readStream.table(plain).writeStream.option("checkpointLocation", s"file:${Env.scratch()}").trigger(Trigger.AvailableNow).toTable(target).awaitTermination()
+      spark.readStream
+        .table(plain)
+        .writeStream
+        .option("checkpointLocation", s"file:${Env.scratch()}")
+        .trigger(Trigger.AvailableNow)
+        .toTable(target)
+        .awaitTermination()
     }
     assertEquals(check(s"SELECT * FROM $target"), Seq("(1)"))
   }
@@ -208,8 +268,14 @@ class GateSuite extends SqlSuite {
   }
 
   test("a bad setting is named") {
-    for ((key, value) <- Seq("spark.icekeel.enabled" -> "yes", "spark.icekeel.scan.batchRows" -> "0", "spark.icekeel.scan.batchBytes" -> "lots"))
-      assertMentions(withConf(key -> value)(failureOf(spark.table(plain).collect())).last.getMessage, s"$key must be", s"'$value'")
+    for ((key, value) <- Seq(
+        "spark.icekeel.enabled" -> "yes",
+        "spark.icekeel.scan.batchRows" -> "0",
+        "spark.icekeel.scan.batchBytes" -> "lots"))
+      assertMentions(
+        withConf(key -> value)(failureOf(spark.table(plain).collect())).last.getMessage,
+        s"$key must be",
+        s"'$value'")
   }
 
   test("strict mode fails with the reasons, except for metadata tables") {
@@ -217,7 +283,12 @@ class GateSuite extends SqlSuite {
     withConf("spark.icekeel.strict" -> true) {
       val failure = failureOf(sql(s"INSERT INTO $table VALUES (NULL)")).last
       assertEquals(failure.asInstanceOf[IcekeelException].kind, IcekeelException.Kind.Fallback)
-      assertMentions(failure.getMessage, "spark.icekeel.strict", "IcekeelFallback[file-format: ", "; column-type: ", table)
+      assertMentions(
+        failure.getMessage,
+        "spark.icekeel.strict",
+        "IcekeelFallback[file-format: ",
+        "; column-type: ",
+        table)
       assertMentions(failureOf(spark.table(table).collect()).last.getMessage, "file-format")
       assertEquals(sql(s"SELECT * FROM $table.snapshots").collect().length, 1)
       check(s"SELECT * FROM $plain")
@@ -228,14 +299,19 @@ class GateSuite extends SqlSuite {
     val table = createAs("SELECT id FROM range(0, 9, 1, 1)")("write.delete.mode" -> "merge-on-read")
     byJava(s"DELETE FROM $table WHERE id % 2 = 0")
     val tab = withConf("spark.icekeel.strict" -> true) {
-      watch(sql(s"CALL lake.system.rewrite_position_delete_files(table => '$table', options => map('rewrite-all', 'true'))"))
+      watch(sql(
+        s"CALL lake.system.rewrite_position_delete_files(table => '$table', options => map('rewrite-all', 'true'))"))
     }
     assert(tab.fallbacks.nonEmpty && tab.fallbacks.forall(_.contains("metadata-table")), tab.text)
     assertEquals(check(s"SELECT * FROM $table").size, 4)
   }
 
   test("only the supported releases pass the version rules") {
-    assertEquals(Seq("4.1.0", "4.1.4", "4.0.1", "4.10.0", "4.2.0").map(RuntimeRules.SparkVersion(_).isEmpty), Seq(true, true, false, false, false))
-    assertEquals(Seq("1.11.0", "1.12.3", "1.10.1", "1.13.0", "unknown").map(RuntimeRules.IcebergVersion(_).isEmpty), Seq(true, true, false, false, false))
+    assertEquals(
+      Seq("4.1.0", "4.1.4", "4.0.1", "4.10.0", "4.2.0").map(RuntimeRules.SparkVersion(_).isEmpty),
+      Seq(true, true, false, false, false))
+    assertEquals(
+      Seq("1.11.0", "1.12.3", "1.10.1", "1.13.0", "unknown").map(RuntimeRules.IcebergVersion(_).isEmpty),
+      Seq(true, true, false, false, false))
   }
 }

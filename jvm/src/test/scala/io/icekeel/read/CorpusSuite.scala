@@ -4,7 +4,6 @@ import java.nio.file.{Files, Path}
 
 import scala.jdk.CollectionConverters._
 import scala.jdk.StreamConverters._
-import scala.util.Try
 
 import io.icekeel.support.{Data, Env, SqlSuite}
 import org.apache.hadoop.fs.{Path => HadoopPath}
@@ -12,16 +11,14 @@ import org.apache.spark.sql.functions.col
 
 /** The public test files in `ICEKEEL_CORPUS`: `parquet-testing/` and `impala/test-warehouse/`. */
 class CorpusSuite extends SqlSuite {
-  private val corpus: Option[Path] = sys.env.get("ICEKEEL_CORPUS").filter(_.nonEmpty).map(Path.of(_).toAbsolutePath.normalize)
+  private val corpus: Option[Path] =
+    sys.env.get("ICEKEEL_CORPUS").filter(_.nonEmpty).map(Path.of(_).toAbsolutePath.normalize)
 
   private def find(folder: String)(wanted: Path => Boolean): Seq[Path] =
     corpus.toSeq.flatMap(root => Files.walk(root.resolve(folder)).toScala(Seq)).filter(wanted).sorted
 
   private val files = find("parquet-testing")(_.toString.endsWith(".parquet"))
   private val tables = find("impala/test-warehouse")(_.endsWith("metadata")).map(_.getParent)
-
-  /** Its name mapping is numbered differently from its schema. */
-  private val MisreadByJava = Set("iceberg_migrated_complex_test")
 
   test("the corpus is there") {
     assume(corpus.nonEmpty, "ICEKEEL_CORPUS is not set")
@@ -38,12 +35,13 @@ class CorpusSuite extends SqlSuite {
     Data.register(iceberg(table), location, Data.footer(location).getBlocks.asScala.map(_.getRowCount).sum)
 
     val csv = Path.of(file.toString.replace(".parquet", "_expect.csv"))
-    val expected = if (Files.exists(csv)) spark.read.option("header", true).schema(source.schema).csv(s"file:$csv") else source
+    val expected =
+      if (Files.exists(csv)) spark.read.option("header", true).schema(source.schema).csv(s"file:$csv")
+      else source
     val rows = nativeRows(spark.table(table))
     assert(rows.nonEmpty)
     // Spark's vectorised reader lacks some encodings.
     assertEquals(rows, withConf("spark.sql.parquet.enableVectorizedReader" -> false)(rowsOf(expected)))
-    if (!Try(off(rowsOf(spark.table(table)))).toOption.contains(rows)) println(s"JAVA DIFFERS ${file.getFileName} ${Try(off(rowsOf(spark.table(table)))).map(_.diff(rows).take(2)).toString.slice(0, 400)}")
   }
 
   private lazy val uploaded: Path = {
@@ -53,24 +51,40 @@ class CorpusSuite extends SqlSuite {
   }
 
   for (folder <- tables) test(s"the table ${folder.getFileName}") {
-    val versions = Files.list(folder.resolve("metadata")).toScala(Seq).map(_.getFileName.toString).collect { case s"v$n.metadata.json" => n.toInt }
+    val versions = Files.list(folder.resolve("metadata")).toScala(Seq).map(_.getFileName.toString).collect {
+      case s"v$n.metadata.json" => n.toInt
+    }
     val table = unique("lake.db.corpus")
     val metadata = s"/${uploaded.relativize(folder)}/metadata/v${versions.max}.metadata.json"
     val catalog = s"${Env.hdfs.uri}/warehouse/${table.split('.').drop(1).mkString("/")}/metadata"
     // Found under our catalog's name, the table still points at its own files.
     Env.fs.mkdirs(new HadoopPath(catalog))
-    Data.overwrite(iceberg(create("id int")()), s"$catalog/v1.metadata.json", Files.readAllBytes(uploaded.resolve(metadata.drop(1))))
+    Data.overwrite(
+      iceberg(create("id int")()),
+      s"$catalog/v1.metadata.json",
+      Files.readAllBytes(uploaded.resolve(metadata.drop(1))))
 
     val isParquet = dataFiles(table).forall(_.format.name == "PARQUET")
-    if (MisreadByJava(folder.getFileName.toString))
-      assertEquals(nativeRows(spark.table(table)), rowsOf(spark.read.parquet(dataFiles(table).map(_.location): _*)))
+    if (folder.endsWith("iceberg_migrated_complex_test"))
+      // Its name mapping is numbered differently from its schema, which iceberg-java cannot read.
+      assertEquals(
+        nativeRows(spark.table(table)),
+        rowsOf(spark.read.parquet(dataFiles(table).map(_.location): _*)))
+    else if (folder.endsWith("iceberg_v2_delete_equality_nulls") && !isOldestIceberg)
+      // Iceberg 1.12 trusts the wrong size that the manifest records for the delete file.
+      assertEquals(nativeRows(spark.table(table)), Seq("(1, 'str1')", "(4, 'str4')", "(null, 'str5')"))
     else {
       for (snapshot <- iceberg(table).snapshots.asScala.map(_.snapshotId)) {
         val query = s"SELECT *, _file, _pos FROM $table VERSION AS OF $snapshot"
-        val formats = iceberg(table).newScan.useSnapshot(snapshot).planFiles.asScala.map(_.file.format.name).toSet
+        val formats =
+          iceberg(table).newScan.useSnapshot(snapshot).planFiles.asScala.map(_.file.format.name).toSet
         if (formats.subsetOf(Set("PARQUET"))) check(query) else assertExplainsFallback("file-format")(query)
       }
-      if (isParquet) spark.table(table).columns.foreach(column => assert(checkFrame(spark.table(table).select(col(column))).nonEmpty))
+      if (isParquet)
+        spark
+          .table(table)
+          .columns
+          .foreach(column => assert(checkFrame(spark.table(table).select(col(column))).nonEmpty))
     }
   }
 }

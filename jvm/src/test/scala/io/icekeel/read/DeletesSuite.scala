@@ -9,26 +9,46 @@ import org.apache.iceberg.FileFormat
 
 class DeletesSuite extends SqlSuite {
   private def mergeOnRead(version: Int): Seq[(String, Any)] =
-    Seq("format-version" -> version, "write.delete.mode" -> "merge-on-read", "write.delete.parquet.row-group-size-bytes" -> 600) ++ Data.SmallGroups
+    Seq(
+      "format-version" -> version,
+      "write.delete.mode" -> "merge-on-read",
+      "write.delete.parquet.row-group-size-bytes" -> 600) ++ Data.SmallGroups
 
   private def deleteKeys(table: String, keys: String*)(rows: Seq[Any]*): Unit =
     iceberg(table).newRowDelta.addDeletes(DeleteFiles.equality(iceberg(table), keys, rows)).commit()
 
   private def ids(table: String): Seq[String] = check(s"SELECT id FROM $table")
 
-  for ((kind, version, granularity) <- Seq(("position deletes", 2, "file"), ("shared position deletes", 2, "partition"), ("deletion vectors", 3, "file")))
+  for ((kind, version, granularity) <- Seq(
+      ("position deletes", 2, "file"),
+      ("shared position deletes", 2, "partition"),
+      ("deletion vectors", 3, "file")))
     test(s"$kind over many row groups, with small splits and pruning") {
-      val query = "SELECT id, md5(string(id)) AS s, array(id, NULL) AS l, map(id, 'x') AS m FROM range(0, 6000, 1, 2)"
+      val query =
+        "SELECT id, md5(string(id)) AS s, array(id, NULL) AS l, map(id, 'x') AS m FROM range(0, 6000, 1, 2)"
       val table = createAs(query)(mergeOnRead(version) :+ ("write.delete.granularity" -> granularity): _*)
       byJava(s"DELETE FROM $table WHERE id % 3 = 0", s"DELETE FROM $table WHERE id BETWEEN 1000 AND 1499")
-      assertEquals(deleteFiles(table).map(_.format).toSet, Set(if (version == 3) FileFormat.PUFFIN else FileFormat.PARQUET))
-      val live = (700 until 6000).filter(id => id % 3 != 0 && (id < 1000 || id > 1499)).map(id => s"($id)").sorted
+      assertEquals(
+        deleteFiles(table).map(_.format).toSet,
+        Set(if (version == 3) FileFormat.PUFFIN else FileFormat.PARQUET))
+      val live =
+        (700 until 6000).filter(id => id % 3 != 0 && (id < 1000 || id > 1499)).map(id => s"($id)").sorted
       for (cache <- Seq("0", "1m")) withConf("spark.icekeel.scan.deleteCacheBytes" -> cache) {
-        assertEquals(checkFrame(spark.read.option("split-size", 5000).option("file-open-cost", 0).table(table).where("id >= 700").select("id")), live)
+        assertEquals(
+          checkFrame(
+            spark.read
+              .option("split-size", 5000)
+              .option("file-open-cost", 0)
+              .table(table)
+              .where("id >= 700")
+              .select("id")),
+          live)
       }
       check(s"SELECT *, _pos FROM $table")
       assertEquals(check(s"SELECT sum(1) FROM $table"), Seq("(3666)"))
-      assertEquals(check(s"SELECT _deleted, count(id) FROM $table GROUP BY 1"), Seq("(false, 3666)", "(true, 2334)"))
+      assertEquals(
+        check(s"SELECT _deleted, count(id) FROM $table GROUP BY 1"),
+        Seq("(false, 3666)", "(true, 2334)"))
       assertEquals(watch(spark.table(table).collect()).metric("number of row deletes applied"), 2334L)
     }
 
@@ -57,8 +77,7 @@ class DeletesSuite extends SqlSuite {
   }
 
   test("keys of several columns and of every kind") {
-    val table = createAs(
-      """SELECT /*+ COALESCE(1) */ * FROM VALUES
+    val table = createAs("""SELECT /*+ COALESCE(1) */ * FROM VALUES
         |(1, true, 0D, 1.5BD, DATE '2020-01-01', 'a', 'bc'), (2, true, double('-0.0'), 2.5BD, NULL, 'ab', 'c'),
         |(3, false, double('NaN'), 3.5BD, NULL, '', NULL), (4, false, 4D, 4.5BD, DATE '2020-01-01', NULL, ''),
         |(5, NULL, NULL, 5.5BD, DATE '2021-01-01', NULL, NULL) AS t(id, b, d, n, day, x, y)""".stripMargin)()
@@ -67,7 +86,8 @@ class DeletesSuite extends SqlSuite {
       (Seq("d"), Seq(0d), Seq(2, 3, 4, 5)),
       (Seq("d"), Seq(Double.NaN), Seq(2, 4, 5)),
       (Seq("b", "n", "day"), Seq(false, new BigDecimal("4.5"), LocalDate.of(2020, 1, 1)), Seq(2, 5)),
-      (Seq("x", "y"), Seq(null, null), Seq(2)))
+      (Seq("x", "y"), Seq(null, null), Seq(2))
+    )
     for ((keys, row, left) <- steps) {
       deleteKeys(table, keys: _*)(row)
       assertEquals(ids(table), left.map(id => s"($id)"))
@@ -96,26 +116,39 @@ class DeletesSuite extends SqlSuite {
 
   test("all three kinds at once") {
     val table = createAs("SELECT id FROM range(0, 3000, 1, 3)")(mergeOnRead(2): _*)
-    byJava(s"DELETE FROM $table WHERE id % 2 = 0", s"ALTER TABLE $table SET TBLPROPERTIES ('format-version'='3')")
+    byJava(
+      s"DELETE FROM $table WHERE id % 2 = 0",
+      s"ALTER TABLE $table SET TBLPROPERTIES ('format-version'='3')")
     byJava(s"DELETE FROM $table WHERE id % 3 = 0 AND id < 1000")
     deleteKeys(table, "id")((0L until 3000L by 5).map(Seq(_)): _*)
     assertEquals(deleteFiles(table).map(file => (file.content, file.format)).distinct.size, 3)
-    assertEquals(ids(table).size, (0 until 3000).count(id => id % 2 != 0 && id % 5 != 0 && (id % 3 != 0 || id >= 1000)))
+    assertEquals(
+      ids(table).size,
+      (0 until 3000).count(id => id % 2 != 0 && id % 5 != 0 && (id % 3 != 0 || id >= 1000)))
   }
 
   for (format <- Seq(FileFormat.AVRO, FileFormat.ORC))
     test(s"$format delete files over Parquet data") {
-      val table = createAs("SELECT id, string(id) AS k, named_struct('a', id, 'b', id) AS s FROM range(0, 10, 1, 2)")(
-        "write.delete.mode" -> "merge-on-read", "write.delete.format.default" -> format, "write.delete.granularity" -> "partition")
+      val table =
+        createAs("SELECT id, string(id) AS k, named_struct('a', id, 'b', id) AS s FROM range(0, 10, 1, 2)")(
+          "write.delete.mode" -> "merge-on-read",
+          "write.delete.format.default" -> format,
+          "write.delete.granularity" -> "partition")
       byJava(s"DELETE FROM $table WHERE id % 3 = 0")
-      val keys = DeleteFiles.equality(iceberg(table), Seq("k", "s.a", "s.b"), Seq(Seq[Any]("4", Seq(4L, 4L)), Seq[Any]("5", Seq(5L, 0L))), format = format)
+      val keys = DeleteFiles.equality(
+        iceberg(table),
+        Seq("k", "s.a", "s.b"),
+        Seq(Seq[Any]("4", Seq(4L, 4L)), Seq[Any]("5", Seq(5L, 0L))),
+        format = format)
       iceberg(table).newRowDelta.addDeletes(keys).commit()
       assertEquals(deleteFiles(table).map(_.format).toSet, Set(format))
       assertEquals(check(s"SELECT * FROM $table").map(_.take(2)), Seq("(1", "(2", "(5", "(7", "(8"))
     }
 
   test("500 commits of one data file and one equality delete file each") {
-    val table = create("id bigint, version int", catalog = "disk")("write.metadata.metrics.default" -> "none", "commit.manifest.min-count-to-merge" -> 10)
+    val table = create("id bigint, version int", catalog = "disk")(
+      "write.metadata.metrics.default" -> "none",
+      "commit.manifest.min-count-to-merge" -> 10)
     val commits = iceberg(table).newTransaction
     val upserts = (0 until 500).map(version => (version, (0 until 20).map(n => (version * 7L + n) % 1000)))
     for ((version, keys) <- upserts) {
@@ -135,7 +168,9 @@ class DeletesSuite extends SqlSuite {
   }
 
   test("the tasks of a scan share a parsed delete file") {
-    val table = createAs("SELECT id FROM range(0, 800, 1, 8)")("write.metadata.metrics.default" -> "none", "read.split.target-size" -> 4000000)
+    val table = createAs("SELECT id FROM range(0, 800, 1, 8)")(
+      "write.metadata.metrics.default" -> "none",
+      "read.split.target-size" -> 4000000)
     deleteKeys(table, "id")((0L until 100000L).map(n => Seq(n * n * 7919)): _*)
     def fetched = watch(spark.table(table).coalesce(1).collect()).bytesRead
     val size = deleteFiles(table).head.fileSizeInBytes

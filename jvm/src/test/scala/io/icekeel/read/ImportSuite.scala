@@ -24,7 +24,8 @@ class ImportSuite extends SqlSuite {
 
   /** One row in any layout that parquet-java can write. */
   private def imported(columns: String, stored: String)(fill: Group => Unit): String = {
-    val (schema, path) = (MessageTypeParser.parseMessageType(s"message m { $stored }"), s"${Env.hdfs.uri}/${unique("layout")}")
+    val (schema, path) =
+      (MessageTypeParser.parseMessageType(s"message m { $stored }"), s"${Env.hdfs.uri}/${unique("layout")}")
     val row = new SimpleGroup(schema)
     fill(row)
     Using.resource(ExampleParquetWriter.builder(new Path(path)).withType(schema).build)(_.write(row))
@@ -35,8 +36,9 @@ class ImportSuite extends SqlSuite {
   }
 
   test("INT96 timestamps far from 1970, also nested") {
-    val query = "SELECT t, named_struct('t', t) AS s, array(t) AS l FROM VALUES (TIMESTAMP '9999-12-31 23:59:59.999999'), " +
-      "(TIMESTAMP '1600-01-01 00:00:00.000001'), (TIMESTAMP '1969-12-31 23:59:59.5'), (NULL) AS v(t)"
+    val query =
+      "SELECT t, named_struct('t', t) AS s, array(t) AS l FROM VALUES (TIMESTAMP '9999-12-31 23:59:59.999999'), " +
+        "(TIMESTAMP '1600-01-01 00:00:00.000001'), (TIMESTAMP '1969-12-31 23:59:59.5'), (NULL) AS v(t)"
     val folder = withConf("spark.sql.parquet.outputTimestampType" -> "INT96")(written(query))
     val table = addFiles(create("t timestamp, s struct<t: timestamp>, l array<timestamp>")(), folder)
     assertEquals(check(s"SELECT * FROM $table"), rowsOf(sql(query)))
@@ -44,28 +46,48 @@ class ImportSuite extends SqlSuite {
   }
 
   test("another column order, a partition column absent from the file, and later renames") {
-    val folder = written("SELECT id * 10 AS b, named_struct('y', id, 'x', -id) AS s, id AS a, string(id % 2) AS p FROM range(1, 4)", "p")
-    val table = addFiles(create("a bigint, b bigint, s struct<x: bigint, y: bigint>, p string", "PARTITIONED BY (p)")(), folder)
+    val folder = written(
+      "SELECT id * 10 AS b, named_struct('y', id, 'x', -id) AS s, id AS a, string(id % 2) AS p FROM range(1, 4)",
+      "p")
+    val table = addFiles(
+      create("a bigint, b bigint, s struct<x: bigint, y: bigint>, p string", "PARTITIONED BY (p)")(),
+      folder)
     byJava(s"ALTER TABLE $table RENAME COLUMN a TO c", s"ALTER TABLE $table RENAME COLUMN s.x TO z")
-    assertEquals(check(s"SELECT * FROM $table WHERE c < 3"), Seq("(1, 10, (-1, 1), '1')", "(2, 20, (-2, 2), '0')"))
+    assertEquals(
+      check(s"SELECT * FROM $table WHERE c < 3"),
+      Seq("(1, 10, (-1, 1), '1')", "(2, 20, (-2, 2), '0')"))
   }
 
   test("the manifest's partition value wins over the file's") {
     val table = createAs("SELECT 1 AS id, 'manifest' AS p", "PARTITIONED BY (p)")()
     val other = createAs("SELECT 2 AS id, 'file' AS p")()
-    Data.register(iceberg(table), dataFiles(other).head.location, 1, partition = dataFiles(table).head.partition)
-    assertEquals(check(s"SELECT * FROM $table WHERE p = 'manifest' OR id = 9"), Seq("(1, 'manifest')", "(2, 'manifest')"))
+    Data.register(
+      iceberg(table),
+      dataFiles(other).head.location,
+      1,
+      partition = dataFiles(table).head.partition)
+    assertEquals(
+      check(s"SELECT * FROM $table WHERE p = 'manifest' OR id = 9"),
+      Seq("(1, 'manifest')", "(2, 'manifest')"))
   }
 
   test("columns are matched by position when there is no mapping") {
-    val table = addFiles(create("x bigint, y string, l array<int>, z int")(), written("SELECT 7L AS x, 'b' AS y, array(1) AS l"))
-    byJava(s"ALTER TABLE $table UNSET TBLPROPERTIES ('schema.name-mapping.default')", s"ALTER TABLE $table RENAME COLUMN x TO w", s"ALTER TABLE $table ALTER COLUMN y FIRST")
+    val table = addFiles(
+      create("x bigint, y string, l array<int>, z int")(),
+      written("SELECT 7L AS x, 'b' AS y, array(1) AS l"))
+    byJava(
+      s"ALTER TABLE $table UNSET TBLPROPERTIES ('schema.name-mapping.default')",
+      s"ALTER TABLE $table RENAME COLUMN x TO w",
+      s"ALTER TABLE $table ALTER COLUMN y FIRST"
+    )
     assertEquals(check(s"SELECT * FROM $table"), Seq("('b', 7, [1], null)"))
   }
 
   test("a mapping that is numbered differently from the schema is rebuilt from the columns' first names") {
-    val table = addFiles(create("s struct<a: int>, b int")(), written("SELECT named_struct('a', 1) AS s, 2 AS b"))
-    val depthFirst = """[{"field-id": 1, "names": ["s"], "fields": [{"field-id": 2, "names": ["a"]}]}, {"field-id": 3, "names": ["b"]}]"""
+    val table =
+      addFiles(create("s struct<a: int>, b int")(), written("SELECT named_struct('a', 1) AS s, 2 AS b"))
+    val depthFirst =
+      """[{"field-id": 1, "names": ["s"], "fields": [{"field-id": 2, "names": ["a"]}]}, {"field-id": 3, "names": ["b"]}]"""
     byJava(s"ALTER TABLE $table RENAME COLUMN b TO c", s"ALTER TABLE $table ADD COLUMN b int")
     byJava(s"ALTER TABLE $table SET TBLPROPERTIES ('schema.name-mapping.default'='$depthFirst')")
     assertEquals(nativeRows(spark.table(table)), Seq("((1), 2, null)"))
@@ -73,36 +95,85 @@ class ImportSuite extends SqlSuite {
   }
 
   test("Spark's legacy format, and milliseconds") {
-    val query = "SELECT array(1, NULL) AS a, array(2) AS b, array(named_struct('x', 3)) AS c, map('k', array(4)) AS m, " +
-      "cast(-1.5 AS decimal(5, 1)) AS d, TIMESTAMP '1960-01-01 00:00:00.001' AS t"
-    val folder = withConf("spark.sql.parquet.writeLegacyFormat" -> true, "spark.sql.parquet.outputTimestampType" -> "TIMESTAMP_MILLIS")(written(query))
-    val columns = "a array<int>, b array<int>, c array<struct<x: int>>, m map<string, array<int>>, d decimal(5, 1), t timestamp"
+    val query =
+      "SELECT array(1, NULL) AS a, array(2) AS b, array(named_struct('x', 3)) AS c, map('k', array(4)) AS m, " +
+        "cast(-1.5 AS decimal(5, 1)) AS d, TIMESTAMP '1960-01-01 00:00:00.001' AS t"
+    val folder = withConf(
+      "spark.sql.parquet.writeLegacyFormat" -> true,
+      "spark.sql.parquet.outputTimestampType" -> "TIMESTAMP_MILLIS")(written(query))
+    val columns =
+      "a array<int>, b array<int>, c array<struct<x: int>>, m map<string, array<int>>, d decimal(5, 1), t timestamp"
     assertEquals(check(s"SELECT * FROM ${addFiles(create(columns)(), folder)}"), rowsOf(sql(query)))
   }
 
   private val Layouts = Seq[(String, String, Group => Unit, String)](
-    ("array<int>", "optional group c (LIST) { repeated int32 e; }", _.addGroup(0).append("e", 1).append("e", 2), "[1, 2]"),
+    (
+      "array<int>",
+      "optional group c (LIST) { repeated int32 e; }",
+      _.addGroup(0).append("e", 1).append("e", 2),
+      "[1, 2]"),
     ("array<int>", "repeated int32 c;", _.append("c", 1).append("c", 2), "[1, 2]"),
-    ("array<struct<x: int>>", "repeated group c { optional int32 x; }", _.addGroup(0).append("x", 1), "[(1)]"),
-    ("array<struct<x: int>>", "optional group c (LIST) { repeated group c_tuple { required int32 x; } }", _.addGroup(0).addGroup(0).append("x", 1), "[(1)]"),
-    ("array<struct<x: int, y: int>>", "optional group c (LIST) { repeated group e { optional int32 x; optional int32 y; } }", _.addGroup(0).addGroup(0).append("y", 1), "[(null, 1)]"),
-    ("array<int>", "optional group c (LIST) { repeated group bag { optional int32 array_element; } }", _.addGroup(0).addGroup(0), "[null]"),
-    ("map<int, int>", "optional group c (MAP_KEY_VALUE) { repeated group map { optional int32 k; optional int32 v; } }", _.addGroup(0).addGroup(0).append("k", 1), "{1: null}"),
+    (
+      "array<struct<x: int>>",
+      "repeated group c { optional int32 x; }",
+      _.addGroup(0).append("x", 1),
+      "[(1)]"),
+    (
+      "array<struct<x: int>>",
+      "optional group c (LIST) { repeated group c_tuple { required int32 x; } }",
+      _.addGroup(0).addGroup(0).append("x", 1),
+      "[(1)]"),
+    (
+      "array<struct<x: int, y: int>>",
+      "optional group c (LIST) { repeated group e { optional int32 x; optional int32 y; } }",
+      _.addGroup(0).addGroup(0).append("y", 1),
+      "[(null, 1)]"),
+    (
+      "array<int>",
+      "optional group c (LIST) { repeated group bag { optional int32 array_element; } }",
+      _.addGroup(0).addGroup(0),
+      "[null]"),
+    (
+      "map<int, int>",
+      "optional group c (MAP_KEY_VALUE) { repeated group map { optional int32 k; optional int32 v; } }",
+      _.addGroup(0).addGroup(0).append("k", 1),
+      "{1: null}"),
     ("string", "optional binary c;", _.append("c", "no annotation"), "'no annotation'"),
-    ("struct<s: string>", "optional group c { optional binary s; }", _.addGroup(0).append("s", "nested"), "('nested')"),
+    (
+      "struct<s: string>",
+      "optional group c { optional binary s; }",
+      _.addGroup(0).append("s", "nested"),
+      "('nested')"),
     ("bigint", "optional int32 c (UINT_32);", _.append("c", -1), "4294967295"),
     ("decimal(20, 0)", "optional int64 c (UINT_64);", _.append("c", -1L), "18446744073709551615"),
     ("decimal(12, 4)", "optional int32 c (DECIMAL(5, 2));", _.append("c", -150), "-1.5000"),
-    ("timestamp", "optional int64 c (TIMESTAMP(NANOS, true));", _.append("c", -1L), "1969-12-31T23:59:59.999999Z"))
+    (
+      "timestamp",
+      "optional int64 c (TIMESTAMP(NANOS, true));",
+      _.append("c", -1L),
+      "1969-12-31T23:59:59.999999Z")
+  )
 
   for ((ty, stored, fill, expected) <- Layouts)
-    test(s"$stored as $ty")(assertEquals(nativeRows(spark.table(imported(s"c $ty", stored)(fill))), Seq(s"($expected)")))
+    test(s"$stored as $ty")(
+      assertEquals(nativeRows(spark.table(imported(s"c $ty", stored)(fill))), Seq(s"($expected)")))
 
   test("a stored type that is not the column's is an error, not a value") {
-    for ((ty, stored) <- Seq("int" -> "optional int64 c;", "string" -> "optional double c;", "array<int>" -> "optional int32 c;", "int" -> "repeated int32 c;")) {
+    for ((ty, stored) <- Seq(
+        "int" -> "optional int64 c;",
+        "string" -> "optional double c;",
+        "array<int>" -> "optional int32 c;",
+        "int" -> "repeated int32 c;")) {
       val table = imported(s"c $ty", stored)(_ => ())
-      assertMentions(failureOf(spark.table(table).collect()).last.getMessage, dataFiles(table).head.location, "column c", "cannot be read as")
+      assertMentions(
+        failureOf(spark.table(table).collect()).last.getMessage,
+        dataFiles(table).head.location,
+        "column c",
+        "cannot be read as")
     }
-    assertMentions(failureOf(spark.table(imported("c int NOT NULL", "optional int32 other;")(_ => ())).collect()).last.getMessage, "lacks this required column")
+    assertMentions(
+      failureOf(
+        spark.table(imported("c int NOT NULL", "optional int32 other;")(_ => ())).collect()).last.getMessage,
+      "lacks this required column")
   }
 }

@@ -41,20 +41,29 @@ object Data {
       "few" -> "element_at(array('', 'a', 'twelve bytes', 'thirteen byte', '雪🙂', repeat('long ', 30)), int(id % 6) + 1)",
       "many" -> "concat(md5(string(id)), repeat('é', int(id % 40)))",
       "bin" -> "unhex(substr(sha1(string(id)), 1, int(id % 21) * 2))",
-      "nothing" -> "cast(NULL AS string)")
-    val nullable = columns.zipWithIndex.map { case ((name, value), n) => s"if(id > 3 AND (id + $n) % 11 = 0, NULL, $value) AS $name" }
+      "nothing" -> "cast(NULL AS string)"
+    )
+    val nullable = columns.zipWithIndex.map { case ((name, value), n) =>
+      s"if(id > 3 AND (id + $n) % 11 = 0, NULL, $value) AS $name"
+    }
     s"SELECT id, ${nullable.mkString(", ")} FROM range(0, $rows, 1, 1)"
   }
 
   def footer(location: String): ParquetMetadata =
-    Using.resource(ParquetFileReader.open(HadoopInputFile.fromPath(new Path(location), new Configuration)))(_.getFooter)
+    Using.resource(ParquetFileReader.open(HadoopInputFile.fromPath(new Path(location), new Configuration)))(
+      _.getFooter)
 
   def mapNames(table: Table): Unit = table.updateProperties
     .set(TableProperties.DEFAULT_NAME_MAPPING, NameMappingParser.toJson(MappingUtil.create(table.schema)))
     .commit()
 
   /** Adds a file as it is, with no metrics. */
-  def register(table: Table, location: String, rows: Long, size: Option[Long] = None, partition: StructLike = null): Unit = {
+  def register(
+      table: Table,
+      location: String,
+      rows: Long,
+      size: Option[Long] = None,
+      partition: StructLike = null): Unit = {
     val file = DataFiles
       .builder(table.spec)
       .withPath(location)
@@ -67,12 +76,15 @@ object Data {
 
   /** A data file from Iceberg's generic writer, which needs no Spark job. */
   def dataFile(table: Table, rows: Seq[Seq[Any]]): DataFile = {
-    val writer = new GenericFileWriterFactory.Builder(table).build.newDataWriter(DeleteFiles.newFile(table, FileFormat.PARQUET), table.spec, null)
-    Using.resource(writer)(open => rows.foreach(row => open.write(DeleteFiles.record(table.schema.asStruct, row))))
+    val writer = new GenericFileWriterFactory.Builder(table).build
+      .newDataWriter(DeleteFiles.newFile(table, FileFormat.PARQUET), table.spec, null)
+    Using.resource(writer)(open =>
+      rows.foreach(row => open.write(DeleteFiles.record(table.schema.asStruct, row))))
     writer.toDataFile
   }
 
-  def bytesOf(table: Table, location: String): Array[Byte] = Using.resource(table.io.newInputFile(location).newStream)(_.readAllBytes)
+  def bytesOf(table: Table, location: String): Array[Byte] =
+    Using.resource(table.io.newInputFile(location).newStream)(_.readAllBytes)
 
   def overwrite(table: Table, location: String, bytes: Array[Byte]): Unit =
     Using.resource(table.io.newOutputFile(location).createOrOverwrite)(_.write(bytes))

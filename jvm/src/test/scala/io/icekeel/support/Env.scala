@@ -24,23 +24,25 @@ object Env {
   /** Has Hadoop catalogs named `lake`, on HDFS, and `disk`, and a Hive metastore behind `spark_catalog`. */
   lazy val spark: SparkSession = {
     System.setProperty("derby.stream.error.file", root.resolve("derby.log").toString)
-    val settings = hdfs.sparkSettings ++ StockSpark.icebergSettings(s"${hdfs.uri}/warehouse") ++ StockSpark.Plugin ++
-      hadoopCatalog("disk", s"file:${scratch()}") ++ Map(
-        "spark.hadoop.fs.defaultFS" -> hdfs.uri,
-        "spark.sql.catalog.lake.cache-enabled" -> "false",
-        "spark.sql.catalog.spark_catalog" -> "org.apache.iceberg.spark.SparkSessionCatalog",
-        "spark.sql.catalog.spark_catalog.type" -> "hive",
-        "spark.sql.warehouse.dir" -> s"${hdfs.uri}/hive",
-        "spark.hadoop.javax.jdo.option.ConnectionURL" -> "jdbc:derby:memory:metastore;create=true",
-        "spark.hadoop.datanucleus.schema.autoCreateAll" -> "true",
-        "spark.hadoop.hive.metastore.schema.verification" -> "false",
-        "spark.hadoop.iceberg.engine.hive.lock-enabled" -> "false",
-        // Its cache keeps keys in their old type after a promotion, and Java then returns deleted rows.
-        "spark.sql.iceberg.executor-cache.delete-files.enabled" -> "false",
-        "spark.sql.shuffle.partitions" -> "2",
-        "spark.sql.session.timeZone" -> "UTC",
-        "spark.sql.datetime.java8API.enabled" -> "true",
-        "spark.sql.geospatial.enabled" -> "true")
+    val settings =
+      hdfs.sparkSettings ++ StockSpark.icebergSettings(s"${hdfs.uri}/warehouse") ++ StockSpark.Plugin ++
+        hadoopCatalog("disk", s"file:${scratch()}") ++ Map(
+          "spark.hadoop.fs.defaultFS" -> hdfs.uri,
+          "spark.sql.catalog.lake.cache-enabled" -> "false",
+          "spark.sql.catalog.spark_catalog" -> "org.apache.iceberg.spark.SparkSessionCatalog",
+          "spark.sql.catalog.spark_catalog.type" -> "hive",
+          "spark.sql.warehouse.dir" -> s"${hdfs.uri}/hive",
+          "spark.hadoop.javax.jdo.option.ConnectionURL" -> "jdbc:derby:memory:metastore;create=true",
+          "spark.hadoop.datanucleus.schema.autoCreateAll" -> "true",
+          "spark.hadoop.hive.metastore.schema.verification" -> "false",
+          "spark.hadoop.iceberg.engine.hive.lock-enabled" -> "false",
+          // Its cache keeps keys in their old type after a promotion, and Java then returns deleted rows.
+          "spark.sql.iceberg.executor-cache.delete-files.enabled" -> "false",
+          "spark.sql.shuffle.partitions" -> "2",
+          "spark.sql.session.timeZone" -> "UTC",
+          "spark.sql.datetime.java8API.enabled" -> "true",
+          "spark.sql.geospatial.enabled" -> "true"
+        )
     SparkSession.builder().master("local[2]").config(settings).enableHiveSupport().getOrCreate()
   }
 
@@ -48,6 +50,8 @@ object Env {
     catalog(name, Seq("type" -> "hadoop", "warehouse" -> warehouse) ++ properties: _*)
 
   def catalog(name: String, properties: (String, String)*): Map[String, String] =
-    (("cache-enabled" -> "false") +: properties).map { case (key, value) => (s"spark.sql.catalog.$name.$key", value) }.toMap +
+    (("cache-enabled" -> "false") +: properties).map { case (key, value) =>
+      (s"spark.sql.catalog.$name.$key", value)
+    }.toMap +
       (s"spark.sql.catalog.$name" -> "org.apache.iceberg.spark.SparkCatalog")
 }

@@ -23,7 +23,8 @@ final class RandomData(random: Random) {
   /** When a name was given out. Renames only add letters. */
   def age(name: String): Int = name.filter(_.isDigit).toIntOption.getOrElse(0)
 
-  def struct(depth: Int, width: Int): StructType = StructType(Seq.fill(1 + random.nextInt(width))(StructField(name(), dataType(depth))))
+  def struct(depth: Int, width: Int): StructType = StructType(
+    Seq.fill(1 + random.nextInt(width))(StructField(name(), dataType(depth))))
 
   def dataType(depth: Int): DataType = random.nextInt(if (depth == 0) 3 else 6) match {
     case 3 => struct(depth - 1, 3)
@@ -45,7 +46,10 @@ final class RandomData(random: Random) {
       case LongType => number
       case FloatType => pick(number / 3f, number / 3f, Float.NaN, -0f)
       case DoubleType => pick(number / 3d, number / 3d, Double.NaN, -0d)
-      case decimal: DecimalType => new BigDecimal(BigInteger.valueOf(number).pow(3).remainder(BigInteger.TEN.pow(decimal.precision)), decimal.scale)
+      case decimal: DecimalType =>
+        new BigDecimal(
+          BigInteger.valueOf(number).pow(3).remainder(BigInteger.TEN.pow(decimal.precision)),
+          decimal.scale)
       case DateType => LocalDate.ofEpochDay(number % 100000)
       case TimestampType => instant
       case TimestampNTZType => LocalDateTime.ofInstant(instant, ZoneOffset.UTC)
@@ -60,8 +64,22 @@ final class RandomData(random: Random) {
 }
 
 object RandomData {
-  private val Primitives: Seq[DataType] = Seq(BooleanType, IntegerType, LongType, FloatType, DoubleType, DecimalType(7, 2),
-    DecimalType(15, 0), DecimalType(25, 9), DateType, TimestampType, TimestampNTZType, StringType, StringType, BinaryType)
+  private val Primitives: Seq[DataType] = Seq(
+    BooleanType,
+    IntegerType,
+    LongType,
+    FloatType,
+    DoubleType,
+    DecimalType(7, 2),
+    DecimalType(15, 0),
+    DecimalType(25, 9),
+    DateType,
+    TimestampType,
+    TimestampNTZType,
+    StringType,
+    StringType,
+    BinaryType
+  )
 
   def isPrimitive(ty: DataType): Boolean = ty.isInstanceOf[DecimalType] || Primitives.contains(ty)
 }

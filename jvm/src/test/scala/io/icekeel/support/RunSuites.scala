@@ -13,38 +13,55 @@ import org.junit.runner.notification.{Failure, RunListener}
 object RunSuites {
   def main(args: Array[String]): Unit = {
     val root = Path.of(getClass.getProtectionDomain.getCodeSource.getLocation.toURI)
-    val names = Files.walk(root).toScala(Seq).map(root.relativize(_).toString).collect { case s"${name}Suite.class" =>
-      name.replace('/', '.') + "Suite"
-    }
+    val names =
+      Files.walk(root).toScala(Seq).map(root.relativize(_).toString).collect { case s"${name}Suite.class" =>
+        name.replace('/', '.') + "Suite"
+      }
     val suites = names.sorted.filterNot(_.startsWith(getClass.getPackageName)).map(Class.forName)
-    val (passed, failed, skipped) = (Seq.newBuilder[Description], Seq.newBuilder[Failure], Seq.newBuilder[Description])
+    val (passed, failed, skipped) =
+      (Seq.newBuilder[Description], Seq.newBuilder[Failure], Seq.newBuilder[Description])
     val junit = new JUnitCore
     junit.addListener(new RunListener {
       private var start = 0L
       private var outcome = ""
       override def testStarted(test: Description): Unit = { start = System.nanoTime; outcome = "ok" }
-      override def testAssumptionFailure(failure: Failure): Unit = { skipped += failure.getDescription; outcome = "skipped" }
+      override def testAssumptionFailure(failure: Failure): Unit = {
+        skipped += failure.getDescription; outcome = "skipped"
+      }
       override def testFailure(failure: Failure): Unit = {
         failed += failure
         outcome = "FAILED"
-        println(failure.getTrace.linesIterator.filterNot(_.matches("\\s+at (?!io\\.icekeel).*")).take(60).mkString("\n"))
+        println(
+          failure.getTrace.linesIterator
+            .filterNot(_.matches("\\s+at (?!io\\.icekeel).*"))
+            .take(60)
+            .mkString("\n"))
       }
       override def testFinished(test: Description): Unit = {
         if (outcome == "ok") passed += test
-        println(f"$outcome%-7s ${test.getTestClass.getSimpleName}: ${test.getMethodName} (${(System.nanoTime - start) / 1e9}%.1f s)")
+        println(
+          f"$outcome%-7s ${test.getTestClass.getSimpleName}: ${test.getMethodName} (${(System.nanoTime - start) / 1e9}%.1f s)")
       }
     })
     println(s"Testing with Iceberg ${IcebergBuild.version}")
     for {
       suite <- suites
-      wanted = args.toSeq.map(_.split(":", 2)).filter(_(0) == suite.getSimpleName).map(_.lift(1).getOrElse("").replace('_', ' '))
+      wanted = args.toSeq
+        .map(_.split(":", 2))
+        .filter(_(0) == suite.getSimpleName)
+        .map(_.lift(1).getOrElse(""))
       if args.isEmpty || wanted.nonEmpty
-    } junit.run(Request.aClass(suite).filterWith(new Filter {
-      override def describe: String = wanted.mkString(", ")
-      override def shouldRun(test: Description): Boolean = args.isEmpty || wanted.exists(test.getDisplayName.contains)
-    }))
+    } junit.run(
+      Request
+        .aClass(suite)
+        .filterWith(new Filter {
+          override def describe: String = wanted.mkString(", ")
+          override def shouldRun(test: Description): Boolean =
+            args.isEmpty || wanted.exists(test.getDisplayName.replace(' ', '_').contains)
+        }))
     failed.result().foreach(failure => println(s"FAILED ${failure.getTestHeader}"))
-    println(s"${passed.result().size} passed, ${failed.result().size} failed, ${skipped.result().size} skipped")
+    println(
+      s"${passed.result().size} passed, ${failed.result().size} failed, ${skipped.result().size} skipped")
     sys.exit(if (failed.result().isEmpty && passed.result().size + skipped.result().size > 0) 0 else 1)
   }
 }

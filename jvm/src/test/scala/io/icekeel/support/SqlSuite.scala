@@ -29,16 +29,19 @@ abstract class SqlSuite extends munit.FunSuite {
   def unique(prefix: String): String = prefix + SqlSuite.counter.incrementAndGet()
 
   def tableProperties(properties: Seq[(String, Any)]): String =
-    if (properties.isEmpty) "" else properties.map { case (k, v) => s"'$k'='$v'" }.mkString("TBLPROPERTIES (", ", ", ")")
+    if (properties.isEmpty) ""
+    else properties.map { case (k, v) => s"'$k'='$v'" }.mkString("TBLPROPERTIES (", ", ", ")")
 
-  def create(columns: String, clauses: String = "", catalog: String = "lake")(properties: (String, Any)*): String = {
+  def create(columns: String, clauses: String = "", catalog: String = "lake")(
+      properties: (String, Any)*): String = {
     val name = unique(s"$catalog.db.t")
     sql(s"CREATE TABLE $name ($columns) USING iceberg $clauses ${tableProperties(properties)}")
     name
   }
 
   /** Written by iceberg-java. */
-  def createAs(query: String, clauses: String = "", catalog: String = "lake")(properties: (String, Any)*): String = {
+  def createAs(query: String, clauses: String = "", catalog: String = "lake")(
+      properties: (String, Any)*): String = {
     val name = unique(s"$catalog.db.t")
     byJava(s"CREATE TABLE $name USING iceberg $clauses ${tableProperties(properties)} AS $query")
     name
@@ -59,7 +62,8 @@ abstract class SqlSuite extends munit.FunSuite {
     val folder = new Path(iceberg(table).location, "data")
     val fs = folder.getFileSystem(spark.sparkContext.hadoopConfiguration)
     val found = Option.when(fs.exists(folder))(fs.listFiles(folder, true))
-    found.toSeq.flatMap(files => Iterator.continually(files).takeWhile(_.hasNext).map(_.next.getPath.toString))
+    found.toSeq.flatMap(files =>
+      Iterator.continually(files).takeWhile(_.hasNext).map(_.next.getPath.toString))
   }
 
   def withConf[T](settings: (String, Any)*)(body: => T): T = {
@@ -154,7 +158,8 @@ abstract class SqlSuite extends munit.FunSuite {
     context.cancelAllJobs()
     assertMentions(failureOf(job.get).mkString, "cancel")
     // This takes both cores at once, so it ends only if the cancelled tasks have.
-    val both = new FutureTask[Any](() => context.parallelize(1 to 2, 2).barrier().mapPartitions(identity).count())
+    val both = new FutureTask[Any](() =>
+      context.parallelize(1 to 2, 2).barrier().mapPartitions(identity).count())
     new Thread(both).start()
     eventually("the cancelled tasks did not end")(both.isDone)
   }
@@ -163,12 +168,14 @@ abstract class SqlSuite extends munit.FunSuite {
 object SqlSuite {
   private val counter = new AtomicInteger
 
-  def rulesOf(fallback: String): Seq[String] = fallback.stripPrefix("IcekeelFallback[").split("; ").toSeq.map(_.takeWhile(_ != ':'))
+  def rulesOf(fallback: String): Seq[String] =
+    fallback.stripPrefix("IcekeelFallback[").split("; ").toSeq.map(_.takeWhile(_ != ':'))
 
   def render(value: Any): String = value match {
     case row: Row => row.toSeq.map(render).mkString("(", ", ", ")")
     case bytes: Array[Byte] => "0x" + HexFormat.of.formatHex(bytes)
-    case map: collection.Map[_, _] => map.toSeq.map { case (k, v) => s"${render(k)}: ${render(v)}" }.sorted.mkString("{", ", ", "}")
+    case map: collection.Map[_, _] =>
+      map.toSeq.map { case (k, v) => s"${render(k)}: ${render(v)}" }.sorted.mkString("{", ", ", "}")
     case items: Iterable[_] => items.map(render).mkString("[", ", ", "]")
     case text: String => s"'$text'"
     case variant: VariantVal => s"variant ${render(variant.getMetadata)} ${render(variant.getValue)}"

@@ -17,22 +17,33 @@ import org.apache.parquet.hadoop.ParquetFileReader
 import org.apache.parquet.hadoop.util.HadoopInputFile
 
 class WriteSuite extends SqlSuite {
-  private def createNatively(query: String, clauses: String = "", catalog: String = "lake")(properties: (String, Any)*): String = {
+  private def createNatively(query: String, clauses: String = "", catalog: String = "lake")(
+      properties: (String, Any)*): String = {
     val table = unique(s"$catalog.db.t")
     writeNatively(s"CREATE TABLE $table USING iceberg $clauses ${tableProperties(properties)} AS $query")
     table
   }
 
-  /** All that a manifest records of a file, apart from sizes and the parts of its name that differ each time. */
+  /**
+   * All that a manifest records of a file, apart from sizes and the parts of its name that differ each time.
+   */
   private def recorded(file: DataFile): Seq[Any] = {
     val name = file.location.replaceAll(".*/data/", "").replaceAll("-\\d+-[0-9a-f-]{36}-", "-task-query-")
     def sorted(metric: JMap[Integer, _]) = metric.asScala.toSeq.sortBy(_._1.intValue).map {
       case (id, bytes: ByteBuffer) => (id, SqlSuite.render(ByteBuffers.toByteArray(bytes)))
       case other => other
     }
-    val metrics = Seq(file.valueCounts, file.nullValueCounts, file.nanValueCounts, file.lowerBounds, file.upperBounds)
-    val partition = (0 until file.partition.size).map(n => String.valueOf(file.partition.get(n, classOf[AnyRef])))
-    Seq[Any](name, partition, file.recordCount, file.specId, file.sortOrderId, Option(file.columnSizes).map(_.keySet.asScala.toSeq.sorted)) ++
+    val metrics =
+      Seq(file.valueCounts, file.nullValueCounts, file.nanValueCounts, file.lowerBounds, file.upperBounds)
+    val partition =
+      (0 until file.partition.size).map(n => String.valueOf(file.partition.get(n, classOf[AnyRef])))
+    Seq[Any](
+      name,
+      partition,
+      file.recordCount,
+      file.specId,
+      file.sortOrderId,
+      Option(file.columnSizes).map(_.keySet.asScala.toSeq.sorted)) ++
       metrics.map(Option(_).map(sorted))
   }
 
@@ -43,7 +54,8 @@ class WriteSuite extends SqlSuite {
 
   /** Writes `query` with both writers, and returns our table and Java's. */
   private def compare(query: String, clauses: String = "")(properties: (String, Any)*): (String, String) = {
-    val (ours, java) = (createNatively(query, clauses)(properties: _*), createAs(query, clauses)(properties: _*))
+    val (ours, java) =
+      (createNatively(query, clauses)(properties: _*), createAs(query, clauses)(properties: _*))
     assertSameTables(ours, java)
     (ours, java)
   }
@@ -53,12 +65,24 @@ class WriteSuite extends SqlSuite {
       val (ours, java) = compare(Data.primitives(12000))("write.parquet.compression-codec" -> codec)
       val Seq(size, javaSize) = Seq(ours, java).map(dataFiles(_).head.fileSizeInBytes): @unchecked
       assert(size < javaSize * 1.05, s"$size against $javaSize")
-      assertEquals(Data.footer(dataFiles(ours).head.location).getBlocks.get(0).getColumns.get(0).getCodec.name.toLowerCase, codec)
+      assertEquals(
+        Data
+          .footer(dataFiles(ours).head.location)
+          .getBlocks
+          .get(0)
+          .getColumns
+          .get(0)
+          .getCodec
+          .name
+          .toLowerCase,
+        codec)
     }
 
   test("batches go from a native scan to a native write without becoming rows") {
     val source = createAs(Data.primitives(5000))()
-    byJava(s"ALTER TABLE $source SET TBLPROPERTIES ('write.delete.mode'='merge-on-read')", s"DELETE FROM $source WHERE id % 10 = 5")
+    byJava(
+      s"ALTER TABLE $source SET TBLPROPERTIES ('write.delete.mode'='merge-on-read')",
+      s"DELETE FROM $source WHERE id % 10 = 5")
     for (columns <- Seq("*", "few AS renamed, _pos AS position, id, id AS again, _file AS file, bool")) {
       val query = s"SELECT $columns FROM $source"
       val table = unique("lake.db.t")
@@ -69,7 +93,9 @@ class WriteSuite extends SqlSuite {
   }
 
   test("the file is standard Iceberg Parquet on HDFS, and its footer names Icekeel") {
-    val (ours, java) = compare(Data.primitives(3000).replaceFirst("SELECT id,", "SELECT id, id AS `1 odd.name🙂`,"))(Data.SmallGroups: _*)
+    val (ours, java) =
+      compare(Data.primitives(3000).replaceFirst("SELECT id,", "SELECT id, id AS `1 odd.name🙂`,"))(
+        Data.SmallGroups: _*)
     val file = dataFiles(ours).head
     assert(file.location.startsWith("hdfs://"))
     assertEquals(file.fileSizeInBytes, Env.fs.getFileStatus(new Path(file.location)).getLen)
@@ -77,21 +103,40 @@ class WriteSuite extends SqlSuite {
     assert(footer.getFileMetaData.getCreatedBy.startsWith("Icekeel version "))
     assertEquals(footer.getFileMetaData.getSchema, javaFooter.getFileMetaData.getSchema)
     assertEquals(footer.getFileMetaData.getKeyValueMetaData, javaFooter.getFileMetaData.getKeyValueMetaData)
-    assertEquals(file.splitOffsets.asScala.map(_.toLong).toSeq, footer.getBlocks.asScala.map(_.getStartingPos).toSeq)
-    assertEquals(file.columnSizes.get(1).toLong, footer.getBlocks.asScala.map(_.getColumns.get(0).getTotalSize).sum)
+    assertEquals(
+      file.splitOffsets.asScala.map(_.toLong).toSeq,
+      footer.getBlocks.asScala.map(_.getStartingPos).toSeq)
+    assertEquals(
+      file.columnSizes.get(1).toLong,
+      footer.getBlocks.asScala.map(_.getColumns.get(0).getTotalSize).sum)
     assert(footer.getBlocks.size > 20)
 
     val options = HadoopReadOptions.builder(new Configuration).usePageChecksumVerification(true).build
-    Using.resource(ParquetFileReader.open(HadoopInputFile.fromPath(new Path(file.location), new Configuration), options)) { reader =>
-      val firstPage = reader.readNextRowGroup.getPageReader(footer.getFileMetaData.getSchema.getColumns.get(0)).readPage
-      assert(firstPage.getCrc.isPresent)
+    Using.resource(
+      ParquetFileReader.open(HadoopInputFile.fromPath(new Path(file.location), new Configuration), options)) {
+      reader =>
+        val firstPage =
+          reader.readNextRowGroup.getPageReader(footer.getFileMetaData.getSchema.getColumns.get(0)).readPage
+        assert(firstPage.getCrc.isPresent)
     }
   }
 
   test("readers that prune by our statistics and page indexes lose no row") {
-    val table = createNatively(Data.primitives(3000))("write.parquet.page-row-limit" -> 50, "write.parquet.row-group-size-bytes" -> 100000)
+    val table = createNatively(Data.primitives(3000))(
+      "write.parquet.page-row-limit" -> 50,
+      "write.parquet.row-group-size-bytes" -> 100000)
     val location = dataFiles(table).head.location
-    for (filter <- Seq("id = 1234", "i < -2000000000", "f > 400", "d = 0", "d38 < 0", "few = '雪🙂'", "many > 'fe'", "bool", "day IS NULL", "bin = X''")) {
+    for (filter <- Seq(
+        "id = 1234",
+        "i < -2000000000",
+        "f > 400",
+        "d = 0",
+        "d38 < 0",
+        "few = '雪🙂'",
+        "many > 'fe'",
+        "bool",
+        "day IS NULL",
+        "bin = X''")) {
       val expected = rowsOf(sql(Data.primitives(3000)).where(filter).select("id"))
       assert(expected.nonEmpty)
       assertEquals(rowsOf(spark.read.parquet(location).where(filter).select("id")), expected, filter)
@@ -100,25 +145,31 @@ class WriteSuite extends SqlSuite {
   }
 
   test("metrics modes, and the limit on columns with metrics") {
-    val modes = Seq("id" -> "none", "f" -> "counts", "many" -> "full", "few" -> "truncate(2)", "bin" -> "truncate(1)")
-    compare(Data.primitives(2000))(modes.map { case (column, mode) => s"write.metadata.metrics.column.$column" -> mode }: _*)
+    val modes =
+      Seq("id" -> "none", "f" -> "counts", "many" -> "full", "few" -> "truncate(2)", "bin" -> "truncate(1)")
+    compare(Data.primitives(2000))(modes.map { case (column, mode) =>
+      s"write.metadata.metrics.column.$column" -> mode
+    }: _*)
     compare(Data.primitives(200))("write.metadata.metrics.default" -> "counts")
     compare(s"SELECT ${(1 to 105).map(n => s"id + $n AS c$n").mkString(", ")} FROM range(0, 3, 1, 1)")()
   }
 
   test("bounds that are all NaN, a zero, or cannot be rounded up") {
-    compare("SELECT double('NaN') AS nan, 0D AS zero, float('-0.0') AS minus, unhex(repeat('FF', 20)) AS b, repeat(decode(X'F48FBFBF', 'UTF-8'), 20) AS s")()
+    compare(
+      "SELECT double('NaN') AS nan, 0D AS zero, float('-0.0') AS minus, unhex(repeat('FF', 20)) AS b, repeat(decode(X'F48FBFBF', 'UTF-8'), 20) AS s")()
   }
 
   test("long strings that are the bounds of only some row groups") {
     val s = "CASE id WHEN 700 THEN repeat('z', 5000) WHEN 1900 THEN repeat('!', 100) ELSE md5(string(id)) END"
-    val (ours, _) = compare(s"SELECT id, $s AS s FROM range(0, 3000, 1, 1)")(Data.SmallGroups :+ ("write.metadata.metrics.default" -> "full"): _*)
+    val (ours, _) = compare(s"SELECT id, $s AS s FROM range(0, 3000, 1, 1)")(
+      Data.SmallGroups :+ ("write.metadata.metrics.default" -> "full"): _*)
     assertEquals(check(s"SELECT id FROM $ours WHERE s > 'zz' OR s < '#'"), Seq("(1900)", "(700)"))
   }
 
   test("values that outgrow the dictionary are read by Java's vectorised reader") {
     val n = "if(id < 30000, id % 10, id)"
-    val (ours, _) = compare(s"SELECT concat('value number ', $n) AS s, $n AS n, if(id BETWEEN 20000 AND 41000, NULL, 1) AS gaps FROM range(0, 70000, 1, 1)")(
+    val (ours, _) = compare(
+      s"SELECT concat('value number ', $n) AS s, $n AS n, if(id BETWEEN 20000 AND 41000, NULL, 1) AS gaps FROM range(0, 70000, 1, 1)")(
       "write.parquet.dict-size-bytes" -> 100000)
     val stats = Data.footer(dataFiles(ours).head.location).getBlocks.get(0).getColumns.get(0).getEncodingStats
     assert(stats.hasDictionaryEncodedPages && stats.hasNonDictionaryEncodedPages)
@@ -126,7 +177,8 @@ class WriteSuite extends SqlSuite {
   }
 
   test("files roll where Java's do") {
-    val (ours, _) = compare("SELECT id, md5(string(id)) AS s FROM range(0, 20500, 1, 1)")("write.target-file-size-bytes" -> 150000)
+    val (ours, _) = compare("SELECT id, md5(string(id)) AS s FROM range(0, 20500, 1, 1)")(
+      "write.target-file-size-bytes" -> 150000)
     assertEquals(dataFiles(ours).map(_.recordCount), Seq.fill(5)(4000L) :+ 500L)
     val exact = createNatively("SELECT id FROM range(0, 2000, 1, 1)")("write.target-file-size-bytes" -> 1)
     assertEquals(filesOnStorage(exact).size, 2)
@@ -137,20 +189,27 @@ class WriteSuite extends SqlSuite {
     val rows = texts.zipWithIndex.map { case (text, n) =>
       s"($n, $text, ${Seq("1e300", "double('NaN')", "NULL")(n % 3)}, TIMESTAMP '1969-12-31 23:59:59.99999$n', ${n}.5BD)"
     }
-    val query = s"SELECT /*+ COALESCE(1) */ * FROM VALUES ${(rows ++ rows).mkString(", ")} AS t(id, `1 s.🙂`, d, ts, n)"
-    for (fanout <- Seq(true, false); columns <- Seq("`1 s.🙂`", "d, ts, n", "bucket(2, id), days(ts), truncate(1, `1 s.🙂`)"))
+    val query =
+      s"SELECT /*+ COALESCE(1) */ * FROM VALUES ${(rows ++ rows).mkString(", ")} AS t(id, `1 s.🙂`, d, ts, n)"
+    for (fanout <- Seq(true, false);
+      columns <- Seq("`1 s.🙂`", "d, ts, n", "bucket(2, id), days(ts), truncate(1, `1 s.🙂`)"))
       compare(query, s"PARTITIONED BY ($columns)")("write.spark.fanout.enabled" -> fanout)
   }
 
   test("a clustered write refuses a partition that comes back") {
     val table = create("id bigint, p bigint", "PARTITIONED BY (p)")("write.spark.fanout.enabled" -> false)
-    def write() = sql("SELECT id, id % 2 AS p FROM range(0, 9, 1, 1)").writeTo(table).option("use-table-distribution-and-ordering", false).append()
+    def write() = sql("SELECT id, id % 2 AS p FROM range(0, 9, 1, 1)")
+      .writeTo(table)
+      .option("use-table-distribution-and-ordering", false)
+      .append()
     assertMentions(failureOf(write()).mkString, "records are clustered by partition")
     assertEquals(filesOnStorage(table), Nil)
   }
 
-  test("overwrites, sort orders, object-store paths and a version 1 table whose partition field was dropped") {
-    val Seq(ours, java) = Seq.fill(2)(create("id bigint NOT NULL, p int", "PARTITIONED BY (p)")("format-version" -> 1)): @unchecked
+  test(
+    "overwrites, sort orders, object-store paths and a version 1 table whose partition field was dropped") {
+    val Seq(ours, java) = Seq.fill(2)(
+      create("id bigint NOT NULL, p int", "PARTITIONED BY (p)")("format-version" -> 1)): @unchecked
     def both(write: String => String): Unit = {
       writeNatively(write(ours))
       byJava(write(java))
@@ -160,7 +219,8 @@ class WriteSuite extends SqlSuite {
     def alter(change: String): Unit = byJava(s"ALTER TABLE $ours $change", s"ALTER TABLE $java $change")
     both(t => s"INSERT INTO $t SELECT id, id % 3 FROM range(9)")
     both(t => s"INSERT OVERWRITE $t PARTITION (p = 1) VALUES (100)")
-    withConf("spark.sql.sources.partitionOverwriteMode" -> "dynamic")(both(t => s"INSERT OVERWRITE $t VALUES (200, 2)"))
+    withConf("spark.sql.sources.partitionOverwriteMode" -> "dynamic")(both(t =>
+      s"INSERT OVERWRITE $t VALUES (200, 2)"))
     both(t => s"INSERT INTO $t SELECT id, 1 FROM range(9) WHERE id > 100")
     alter("DROP PARTITION FIELD p")
     alter("WRITE LOCALLY ORDERED BY id DESC")
@@ -173,8 +233,11 @@ class WriteSuite extends SqlSuite {
   test("local files, and files that spill before they are sent") {
     for (catalog <- Seq("disk", "lake")) {
       val query = "SELECT id, unhex(sha2(string(id), 512)) AS b FROM range(0, 100000, 1, 1)"
-      val table = withConf("spark.icekeel.write.memoryBytes" -> "2m")(createNatively(query, catalog = catalog)())
-      assertEquals(check(s"SELECT sum(hash(*)) FROM $table"), rowsOf(sql(s"SELECT sum(hash(*)) FROM ($query)")))
+      val table =
+        withConf("spark.icekeel.write.memoryBytes" -> "2m")(createNatively(query, catalog = catalog)())
+      assertEquals(
+        check(s"SELECT sum(hash(*)) FROM $table"),
+        rowsOf(sql(s"SELECT sum(hash(*)) FROM ($query)")))
       assert(dataFiles(table).head.splitOffsets.size > 2)
     }
   }
@@ -188,7 +251,8 @@ class WriteSuite extends SqlSuite {
       assertEquals(check(s"SELECT * FROM $table"), Seq("(-1)"))
     }
     // The first two of three tasks finish, and the last has sent files of its own when it fails.
-    failureOf(sql(s"INSERT INTO $table SELECT if(id = 119000, raise_error('stop'), id) FROM range(0, 120000, 1, 3)"))
+    failureOf(
+      sql(s"INSERT INTO $table SELECT if(id = 119000, raise_error('stop'), id) FROM range(0, 120000, 1, 3)"))
     assertUntouched()
     val slow = "reflect('java.lang.Thread', 'sleep', if(id % 1000 = 0, 50L, 0L)) IS NOT NULL"
     for (interrupt <- Seq(true, false)) {

@@ -20,8 +20,10 @@ object Bench {
   private def option(name: String): Option[String] = sys.env.get(name).filter(_.nonEmpty)
 
   private val withComet: Boolean = option("COMET").nonEmpty
-  private val cases: Seq[Case] = option("CASES").fold(Cases.all)(names => Cases.named(names.split("[, ]+").toSeq))
-  private val engines: Seq[String] = option("ENGINES").fold(Seq("java", "icekeel") ++ Option.when(withComet)("comet"))(_.split("[, ]+").toSeq)
+  private val cases: Seq[Case] =
+    option("CASES").fold(Cases.all)(names => Cases.named(names.split("[, ]+").toSeq))
+  private val engines: Seq[String] =
+    option("ENGINES").fold(Seq("java", "icekeel") ++ Option.when(withComet)("comet"))(_.split("[, ]+").toSeq)
 
   def main(args: Array[String]): Unit = StockSpark.exitAfter {
     val directory = Path.of(args(0))
@@ -34,16 +36,24 @@ object Bench {
   }
 
   private def compare(storage: Map[String, String]): Unit = StockSpark.withScratch { scratch =>
-    val common = storage ++ Map("spark.driver.memory" -> "6g") ++ option("JAVA_OPTIONS").map("spark.driver.extraJavaOptions" -> _)
+    val common = storage ++ Map("spark.driver.memory" -> "6g") ++ option("JAVA_OPTIONS").map(
+      "spark.driver.extraJavaOptions" -> _)
     val names = cases.map(_.name)
-    StockSpark.run(StockSpark.submit(Tables, Seq(exported("ICEBERG_JAR"), exported("TPCH_JAR")), common, names: _*))
+    StockSpark.run(
+      StockSpark.submit(Tables, Seq(exported("ICEBERG_JAR"), exported("TPCH_JAR")), common, names: _*))
     val results = engines.map { engine =>
       val (jars, settings) = setUp(engine)
       val file = scratch.resolve(engine)
-      StockSpark.run(StockSpark.submit(Measure, jars, common ++ settings, Seq(engine, file.toString, option("RUNS").getOrElse("5")) ++ names: _*))
+      StockSpark.run(
+        StockSpark.submit(
+          Measure,
+          jars,
+          common ++ settings,
+          Seq(engine, file.toString, option("RUNS").getOrElse("5")) ++ names: _*))
       engine -> Files.readAllLines(file).asScala.map(Result.parse).toSeq
     }
-    for (java <- results.toMap.get("java"); (engine, own) <- results if engine != "java") report(engine, java, own)
+    for (java <- results.toMap.get("java"); (engine, own) <- results if engine != "java")
+      report(engine, java, own)
   }
 
   private def setUp(engine: String): (Seq[String], Map[String, String]) = engine match {
@@ -57,14 +67,16 @@ object Bench {
         "spark.shuffle.manager" -> "org.apache.spark.sql.comet.execution.shuffle.CometShuffleManager",
         "spark.memory.offHeap.enabled" -> "true",
         "spark.memory.offHeap.size" -> "6g",
-        "spark.comet.write.iceberg.enabled" -> "true")
+        "spark.comet.write.iceberg.enabled" -> "true"
+      )
       (Nil, settings)
     case _ => sys.error(s"No engine is named $engine. There are: java, icekeel, comet")
   }
 
   /** Fails on a wrong answer. For Icekeel, also on a wrong route or on files over 5% larger than Java's. */
   private def report(engine: String, java: Seq[Result], own: Seq[Result]): Unit = {
-    println(s"\n| Case | Java, s | $engine, s | Ratio | First target | Size against Java | Route |\n|---|--:|--:|--:|--:|--:|---|")
+    println(
+      s"\n| Case | Java, s | $engine, s | Ratio | First target | Size against Java | Route |\n|---|--:|--:|--:|--:|--:|---|")
     val faults = cases.lazyZip(java).lazyZip(own).flatMap { (work, base, result) =>
       val size = Option.when(base.bytes > 0)(result.bytes.toDouble / base.bytes)
       println(
@@ -72,8 +84,11 @@ object Bench {
           s"${size.fold("")(ratio => f"$ratio%.3f")} | ${result.route} |")
       val checks = Seq(
         (result.answer != base.answer, s"answers ${result.answer} where Java answers ${base.answer}"),
-        (engine == "icekeel" && result.route != ExpectedRoutes.getOrElse(work.name, Measure.Native), s"took the route ${result.route}"),
-        (engine == "icekeel" && size.exists(_ > 1.05), "wrote over 5% more than Java"))
+        (
+          engine == "icekeel" && result.route != ExpectedRoutes.getOrElse(work.name, Measure.Native),
+          s"took the route ${result.route}"),
+        (engine == "icekeel" && size.exists(_ > 1.05), "wrote over 5% more than Java")
+      )
       checks.collect { case (true, fault) => s"$engine, ${work.name}: $fault" }
     }
     if (faults.nonEmpty) sys.error(faults.mkString("\n"))

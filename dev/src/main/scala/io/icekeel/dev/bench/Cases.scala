@@ -21,26 +21,31 @@ sealed abstract class Case(val name: String, val first: Double, val table: Optio
   def target: Option[String] = None
 
   protected def checksum(rows: DataFrame): String = {
-    val columns = rows.schema.map(c => if (c.dataType.isInstanceOf[MapType]) s"map_entries(${c.name})" else c.name)
+    val columns =
+      rows.schema.map(c => if (c.dataType.isInstanceOf[MapType]) s"map_entries(${c.name})" else c.name)
     rows.selectExpr("count(*)", s"sum(bigint(hash(${columns.mkString(", ")})))").head().mkString("/")
   }
 }
 
 final class FullScan(name: String, first: Double, table: String) extends Case(name, first, Some(table)) {
-  override def run(spark: SparkSession): Unit = spark.table(source).write.format("noop").mode("overwrite").save()
+  override def run(spark: SparkSession): Unit =
+    spark.table(source).write.format("noop").mode("overwrite").save()
 
   override def answer(spark: SparkSession): String = checksum(spark.table(source))
 }
 
-final class Query(name: String, first: Double, select: String, rest: String) extends Case(name, first, Some("lineitem")) {
+final class Query(name: String, first: Double, select: String, rest: String)
+    extends Case(name, first, Some("lineitem")) {
   private var rows: Seq[String] = Nil
 
-  override def run(spark: SparkSession): Unit = rows = spark.sql(s"SELECT $select FROM $source $rest").collect().toSeq.map(_.toString)
+  override def run(spark: SparkSession): Unit = rows =
+    spark.sql(s"SELECT $select FROM $source $rest").collect().toSeq.map(_.toString)
 
   override def answer(spark: SparkSession): String = s"${rows.size}/${rows.sorted.hashCode}"
 }
 
-sealed abstract class WriteCase(name: String, first: Double, table: Option[String]) extends Case(name, first, table) {
+sealed abstract class WriteCase(name: String, first: Double, table: Option[String])
+    extends Case(name, first, table) {
 
   /** Read by iceberg-java, whichever engine wrote it. */
   override def answer(spark: SparkSession): String = {
@@ -50,12 +55,18 @@ sealed abstract class WriteCase(name: String, first: Double, table: Option[Strin
   }
 }
 
-final class CreateAs(name: String, first: Double, table: Option[String], clauses: String = "", query: Option[String] = None)
+final class CreateAs(
+    name: String,
+    first: Double,
+    table: Option[String],
+    clauses: String = "",
+    query: Option[String] = None)
     extends WriteCase(name, first, table) {
   override val target: Option[String] = Some(s"${Cases.Database}.written")
 
   override def run(spark: SparkSession): Unit =
-    spark.sql(s"CREATE TABLE ${target.get} USING iceberg $clauses AS ${query.getOrElse(s"SELECT * FROM $source")}")
+    spark.sql(
+      s"CREATE TABLE ${target.get} USING iceberg $clauses AS ${query.getOrElse(s"SELECT * FROM $source")}")
 
   override def reset(spark: SparkSession): Unit = spark.sql(s"DROP TABLE IF EXISTS ${target.get}")
 }
@@ -64,7 +75,8 @@ final class Compaction(name: String, first: Double) extends WriteCase(name, firs
   override def target: Option[String] = Some(source)
 
   override def run(spark: SparkSession): Unit =
-    spark.sql(s"CALL lake.system.rewrite_data_files(table => '$source', options => map('rewrite-all', 'true'))")
+    spark.sql(
+      s"CALL lake.system.rewrite_data_files(table => '$source', options => map('rewrite-all', 'true'))")
 
   override def reset(spark: SparkSession): Unit = {
     val iceberg = Spark3Util.loadIcebergTable(spark, source)
@@ -112,8 +124,12 @@ object Cases {
     new CreateAs("copy-nested", 2.8, Some("nested")),
     new CreateAs("from-rows", 1.5, None, query = Some(Computed)),
     new CreateAs("fanout", 4, Some("part"), ByMonth),
-    new Compaction("compaction", 2.4))
+    new Compaction("compaction", 2.4)
+  )
 
   def named(names: Seq[String]): Seq[Case] =
-    names.map(name => all.find(_.name == name).getOrElse(sys.error(s"No case is named $name. There are: ${all.map(_.name).mkString(", ")}")))
+    names.map(name =>
+      all
+        .find(_.name == name)
+        .getOrElse(sys.error(s"No case is named $name. There are: ${all.map(_.name).mkString(", ")}")))
 }

@@ -44,7 +44,8 @@ object Measure {
     val times = Seq.fill(runs)(timed())
     println(f"$engine%-8s ${work.name}%-17s ${times.map(time => f"$time%.2f").mkString(" ")}")
     val bytes = work.target.fold(0L)(dataBytes(spark, _))
-    val result = Result(work.name, times.sorted.apply(runs / 2), work.answer(spark), bytes, route(engine, work, plans))
+    val result =
+      Result(work.name, times.sorted.apply(runs / 2), work.answer(spark), bytes, route(engine, work, plans))
     work.reset(spark)
     result
   }
@@ -53,8 +54,12 @@ object Measure {
     Spark3Util.loadIcebergTable(spark, table).currentSnapshot.summary.get("added-files-size").toLong
 
   private def route(engine: String, work: Case, plans: SqlTab): String = {
-    val (scan, write) = if (engine == "comet") ("CometIceberg", "CometIcebergWrite") else ("IcekeelScan(route=direct", "IcekeelWrite(route=direct")
-    val missing = work.table.filterNot(_ => plans.has(scan)).map(_ => "scan") ++ work.target.filterNot(_ => plans.has(write) && plans.filesResent == 0).map(_ => "write")
+    val (scan, write) =
+      if (engine == "comet") ("CometIceberg", "CometIcebergWrite")
+      else ("IcekeelScan(route=direct", "IcekeelWrite(route=direct")
+    val missing = work.table.filterNot(_ => plans.has(scan)).map(_ => "scan") ++ work.target
+      .filterNot(_ => plans.has(write) && plans.filesResent == 0)
+      .map(_ => "write")
     if (missing.isEmpty) Native else missing.mkString("Java ", " and ", "")
   }
 }

@@ -29,14 +29,17 @@ object Tables {
       |  transform(sequence(1, 1 + pmod(hash(id, 6), 3)), n -> named_struct('sku', concat('sku-', pmod(hash(id, n), 20000)), 'count', n)) AS ls
       |FROM range(0, 4000000, 1, 4)""".stripMargin
 
-  def main(args: Array[String]): Unit = Using.resource(SparkSession.builder().config("spark.sql.datetime.java8API.enabled", true).getOrCreate()) { spark =>
-    Cases.named(args.toSeq).flatMap(_.table).distinct.foreach(ensure(spark, _))
-  }
+  def main(args: Array[String]): Unit =
+    Using.resource(SparkSession.builder().config("spark.sql.datetime.java8API.enabled", true).getOrCreate()) {
+      spark =>
+        Cases.named(args.toSeq).flatMap(_.table).distinct.foreach(ensure(spark, _))
+    }
 
   /** The marker is set last, so a table whose build was cut short is built again. */
   private def ensure(spark: SparkSession, name: String): DataFrame = {
     val table = s"${Cases.Database}.$name"
-    if (!spark.catalog.tableExists(table) || !Spark3Util.loadIcebergTable(spark, table).properties.containsKey("built")) {
+    if (!spark.catalog
+        .tableExists(table) || !Spark3Util.loadIcebergTable(spark, table).properties.containsKey("built")) {
       spark.sql(s"DROP TABLE IF EXISTS $table")
       build(spark, name, table)
       spark.sql(s"ALTER TABLE $table SET TBLPROPERTIES ('built'='true')")
@@ -63,9 +66,13 @@ object Tables {
         spark.sql(s"DELETE FROM $table WHERE pmod(hash(l_orderkey, l_linenumber), 10) = 0")
       case "equality_deletes" =>
         create(part)
-        val keys = spark.sql(s"SELECT DISTINCT l_orderkey FROM $table ORDER BY hash(l_orderkey) LIMIT 100000").collect()
+        val keys = spark
+          .sql(s"SELECT DISTINCT l_orderkey FROM $table ORDER BY hash(l_orderkey) LIMIT 100000")
+          .collect()
         val iceberg = Spark3Util.loadIcebergTable(spark, table)
-        iceberg.newRowDelta.addDeletes(DeleteFiles.equality(iceberg, Seq("l_orderkey"), keys.toSeq.map(_.toSeq))).commit()
+        iceberg.newRowDelta
+          .addDeletes(DeleteFiles.equality(iceberg, Seq("l_orderkey"), keys.toSeq.map(_.toSeq)))
+          .commit()
         spark.sql(s"REFRESH TABLE $table")
     }
   }

@@ -30,14 +30,17 @@ private final class DeletePlanner(
   private val distinct: Seq[(Identity, DeleteFile)] = {
     val found = mutable.HashMap.empty[Identity, DeleteFile]
     for (split <- splits; file <- split.deletes) found.update(identify(split, file), file)
-    found.toSeq.sortBy { case (identity, file) => (Option(file.dataSequenceNumber).map(-_.longValue), identity.location) }
+    found.toSeq.sortBy { case (identity, file) =>
+      (Option(file.dataSequenceNumber).map(-_.longValue), identity.location)
+    }
   }
 
   private val indexes: Map[Identity, Int] = distinct.map(_._1).zipWithIndex.toMap
 
   val files: Seq[proto.DeleteFile] = distinct.map { case (identity, file) => describe(identity, file) }
 
-  def indexesOf(split: FileSplit): Iterable[Int] = split.deletes.view.map(file => indexes(identify(split, file)))
+  def indexesOf(split: FileSplit): Iterable[Int] =
+    split.deletes.view.map(file => indexes(identify(split, file)))
 
   def keyType(id: Int): Option[Type] = keys.get(id).map(_.findType(id))
 
@@ -47,7 +50,8 @@ private final class DeletePlanner(
       case (FileContent.EQUALITY_DELETES, _) => result.setEquality(equality(file))
       case (_, FileFormat.PARQUET) => result.setPositionFile(PositionFile.getDefaultInstance)
       case (_, FileFormat.PUFFIN) =>
-        result.setDeletionVector(DeletionVector.newBuilder.setOffset(file.contentOffset).setLength(file.contentSizeInBytes))
+        result.setDeletionVector(
+          DeletionVector.newBuilder.setOffset(file.contentOffset).setLength(file.contentSizeInBytes))
       case _ =>
         val positions = Positions.newBuilder
         javaLoader.loadPositionDeletes(JList.of(file), identity.dataFile).forEach(positions.addPositions(_))
@@ -57,14 +61,20 @@ private final class DeletePlanner(
   }
 
   private def equality(file: DeleteFile): Equality.Builder = {
-    val paths = file.equalityFieldIds.asScala.map(_.intValue).distinct.sorted.map(id => keys.getOrElseUpdate(id, pathTo(id)))
+    val paths = file.equalityFieldIds.asScala
+      .map(_.intValue)
+      .distinct
+      .sorted
+      .map(id => keys.getOrElseUpdate(id, pathTo(id)))
     val result = Equality.newBuilder
     paths.foreach(path => result.addKeys(Schemas.field(path.columns.get(0))))
     if (file.format != FileFormat.PARQUET) {
       val all = new Schema(merge(paths.map(_.columns.get(0)).toSeq).asJava)
       val parts = paths.map(path => (path.columns.get(0).`type`, StructProjection.create(all, path)))
       val rows = javaLoader.loadEqualityDeletes(JList.of(file), all).iterator.asScala.map { row =>
-        val values = parts.map { case (ty, part) => Schemas.literal(ty, part.wrap(row).get(0, classOf[AnyRef])) }
+        val values = parts.map { case (ty, part) =>
+          Schemas.literal(ty, part.wrap(row).get(0, classOf[AnyRef]))
+        }
         proto.Literal.newBuilder.setTuple(Schemas.tuple(values)).build
       }
       result.setRows(Schemas.tuple(rows.toSeq))
@@ -76,7 +86,8 @@ private final class DeletePlanner(
   private def pathTo(id: Int): Schema = {
     val schemas = Iterator(projection, table.schema) ++ table.schemas.values.asScala.toSeq.sortBy(-_.schemaId)
     val holder = schemas.find(_.findField(id) != null)
-    val unknown = s"An equality delete of ${table.name} is keyed on field $id, which no schema of the table has"
+    val unknown =
+      s"An equality delete of ${table.name} is keyed on field $id, which no schema of the table has"
     TypeUtil.select(holder.getOrElse(throw new IllegalArgumentException(unknown)), JSet.of(id))
   }
 }

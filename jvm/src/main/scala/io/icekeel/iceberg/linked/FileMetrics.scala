@@ -46,8 +46,10 @@ private object FileMetrics {
   private def bound(ty: Type, plain: ByteString, length: Int, upper: Boolean): Option[ByteBuffer] = {
     val bytes = ByteBuffer.wrap(plain.toByteArray)
     Option(ty match {
-      case _: Types.StringType if upper => Conversions.toByteBuffer(ty, UnicodeUtil.truncateStringMax(plain.toStringUtf8, length))
-      case _: Types.StringType => Conversions.toByteBuffer(ty, UnicodeUtil.truncateStringMin(plain.toStringUtf8, length))
+      case _: Types.StringType if upper =>
+        Conversions.toByteBuffer(ty, UnicodeUtil.truncateStringMax(plain.toStringUtf8, length))
+      case _: Types.StringType =>
+        Conversions.toByteBuffer(ty, UnicodeUtil.truncateStringMin(plain.toStringUtf8, length))
       case _: Types.BinaryType if upper => BinaryUtil.truncateBinaryMax(bytes, length)
       case _: Types.BinaryType => BinaryUtil.truncateBinaryMin(bytes, length)
       case decimal: Types.DecimalType =>

@@ -14,12 +14,15 @@ private object FileSplit {
   def of(task: ScanTask): FileSplit = task match {
     case plain: FileScanTask if !plain.isDataTask => FileSplit(plain, plain.deletes.asScala, Map.empty)
     case added: AddedRowsScanTask => FileSplit(added, added.deletes.asScala, change(added))
-    case removed: DeletedDataFileScanTask => FileSplit(removed, removed.existingDeletes.asScala, change(removed))
-    case other => throw new UnsupportedOperationException(s"${other.getClass.getName} is not a known scan task")
+    case removed: DeletedDataFileScanTask =>
+      FileSplit(removed, removed.existingDeletes.asScala, change(removed))
+    case other =>
+      throw new UnsupportedOperationException(s"${other.getClass.getName} is not a known scan task")
   }
 
   private def change(task: ChangelogScanTask): Map[Int, Any] = Map(
     MetadataColumns.CHANGE_TYPE.fieldId -> task.operation.name,
     MetadataColumns.CHANGE_ORDINAL.fieldId -> task.changeOrdinal,
-    MetadataColumns.COMMIT_SNAPSHOT_ID.fieldId -> task.commitSnapshotId)
+    MetadataColumns.COMMIT_SNAPSHOT_ID.fieldId -> task.commitSnapshotId
+  )
 }

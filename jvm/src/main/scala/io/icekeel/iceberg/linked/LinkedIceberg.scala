@@ -7,7 +7,16 @@ import scala.jdk.CollectionConverters._
 import io.icekeel.iceberg.{Iceberg, ScanFacts, TableFacts, TaskFiles, WriteFacts}
 import io.icekeel.proto.{Location, ScanPlan}
 import org.apache.hadoop.conf.Configuration
-import org.apache.iceberg.{BaseMetadataTable, DataFile, FileFormat, MetadataColumns, ScanTask, ScanTaskGroup, Schema, Table}
+import org.apache.iceberg.{
+  BaseMetadataTable,
+  DataFile,
+  FileFormat,
+  MetadataColumns,
+  ScanTask,
+  ScanTaskGroup,
+  Schema,
+  Table
+}
 import org.apache.iceberg.encryption.PlaintextEncryptionManager
 import org.apache.iceberg.hadoop.HadoopFileIO
 import org.apache.iceberg.io.ResolvingFileIO
@@ -30,11 +39,15 @@ final class LinkedIceberg extends Iceberg {
         table,
         splits.flatMap(split => split.deletes.view.map(_.location) ++ Some(split.task.file.location)),
         splits.map(_.task.file.format.name).toSet,
-        Schemas.unreadable(Reflect.field[Schema](scan, "projection")))
+        Schemas.unreadable(Reflect.field[Schema](scan, "projection"))
+      )
     }
   }
 
-  override def scanPlan(partition: InputPartition, locate: String => Location, prune: Boolean): ScanPlan.Builder =
+  override def scanPlan(
+      partition: InputPartition,
+      locate: String => Location,
+      prune: Boolean): ScanPlan.Builder =
     new ScanPlanner(partition, locate, prune).plan()
 
   override def writeFacts(source: AnyRef): WriteFacts = {
@@ -43,8 +56,19 @@ final class LinkedIceberg extends Iceberg {
     val write = if (isStreaming) Reflect.field[AnyRef](source, "this$0") else source
     val table = Reflect.field[Table](write, "table")
     val facts = tableFacts(table)
-    val locations = if (facts.isMetadataTable) Nil else Seq(table.locationProvider.newDataLocation("new.parquet"))
-    val ofDeletes = WriteFacts(facts, locations, Set.empty, Nil, isStreaming, writesDeletes = true, carriesRowLineage = false, new StructType, 0, Map.empty)
+    val locations =
+      if (facts.isMetadataTable) Nil else Seq(table.locationProvider.newDataLocation("new.parquet"))
+    val ofDeletes = WriteFacts(
+      facts,
+      locations,
+      Set.empty,
+      Nil,
+      isStreaming,
+      writesDeletes = true,
+      carriesRowLineage = false,
+      new StructType,
+      0,
+      Map.empty)
     if (write.isInstanceOf[DeltaWrite] || facts.isMetadataTable) ofDeletes
     else {
       val schema = Reflect.field[Schema](write, "writeSchema")
@@ -57,7 +81,8 @@ final class LinkedIceberg extends Iceberg {
         carriesRowLineage = schema.findField(MetadataColumns.ROW_ID.fieldId) != null,
         rowSchema = rowSchema,
         targetFileBytes = Reflect.field[Long](write, "targetFileSize"),
-        properties = table.properties.asScala.toMap ++ overrides.asScala)
+        properties = table.properties.asScala.toMap ++ overrides.asScala
+      )
     }
   }
 
@@ -82,6 +107,7 @@ final class LinkedIceberg extends Iceberg {
       !table.encryption.isInstanceOf[PlaintextEncryptionManager],
       io.getClass.getName,
       conf,
-      conf.flatMap(_ => Option(io.properties)).fold(Map.empty[String, String])(_.asScala.toMap))
+      conf.flatMap(_ => Option(io.properties)).fold(Map.empty[String, String])(_.asScala.toMap)
+    )
   }
 }

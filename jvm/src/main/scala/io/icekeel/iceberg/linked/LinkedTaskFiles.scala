@@ -19,7 +19,8 @@ import org.apache.spark.sql.connector.write.{DataWriterFactory, WriterCommitMess
 import org.slf4j.LoggerFactory
 
 /** Takes its settings from Iceberg's own writer factory, and partitions and names from Iceberg's own code. */
-private final class LinkedTaskFiles(factory: DataWriterFactory, partitionId: Int, taskId: Long) extends TaskFiles {
+private final class LinkedTaskFiles(factory: DataWriterFactory, partitionId: Int, taskId: Long)
+    extends TaskFiles {
   private val table: Table = Reflect.field[Broadcast[Table]](factory, "tableBroadcast").value
   private val schema: Schema = Reflect.field(factory, "writeSchema")
   private val spec: PartitionSpec = table.specs.get(Reflect.field[Int](factory, "outputSpecId"))
@@ -41,14 +42,16 @@ private final class LinkedTaskFiles(factory: DataWriterFactory, partitionId: Int
   private val key: PartitionKey = if (isPartitioned) new PartitionKey(spec, schema) else null
   private val rowAsStruct: StructLike =
     Reflect.construct("InternalRowWrapper", Reflect.field[AnyRef](factory, "dsSchema"), schema.asStruct)
-  private val wrapRow: Method = Reflect.accessible(rowAsStruct.getClass.getDeclaredMethod("wrap", classOf[InternalRow]))
+  private val wrapRow: Method =
+    Reflect.accessible(rowAsStruct.getClass.getDeclaredMethod("wrap", classOf[InternalRow]))
   private val partitions: mutable.ArrayBuffer[PartitionKey] = mutable.ArrayBuffer.empty
   private val numbers: StructLikeMap[Integer] = StructLikeMap.create(spec.partitionType)
   private var lastNumber: Int = -1
 
   override def writePlan: WritePlan.Builder = {
     val plan = WritePlan.newBuilder.setSchemaJson(SchemaParser.toJson(schema))
-    schema.columns.forEach(c => plan.addColumns(Schemas.field(c).setName(AvroSchemaUtil.makeCompatibleName(c.name))))
+    schema.columns.forEach(c =>
+      plan.addColumns(Schemas.field(c).setName(AvroSchemaUtil.makeCompatibleName(c.name))))
     plan
   }
 
@@ -74,7 +77,8 @@ private final class LinkedTaskFiles(factory: DataWriterFactory, partitionId: Int
 
   override def add(file: FileSummary): String = {
     val partition = Option.when(isPartitioned)(partitions(file.getPartition))
-    val location = partition.fold(names.newOutputFile)(names.newOutputFile(spec, _)).encryptingOutputFile.location
+    val location =
+      partition.fold(names.newOutputFile)(names.newOutputFile(spec, _)).encryptingOutputFile.location
     files += DataFiles
       .builder(spec)
       .withFormat(FileFormat.PARQUET)
@@ -110,7 +114,8 @@ private object LinkedTaskFiles {
     for (file <- files)
       try io.deleteFile(file.location)
       catch {
-        case NonFatal(error) => LoggerFactory.getLogger(getClass).warn(s"Could not delete ${file.location}", error)
+        case NonFatal(error) =>
+          LoggerFactory.getLogger(getClass).warn(s"Could not delete ${file.location}", error)
       }
     if (wasInterrupted) Thread.currentThread.interrupt()
   }

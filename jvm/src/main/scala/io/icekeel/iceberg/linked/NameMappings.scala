@@ -13,25 +13,29 @@ private object NameMappings {
     Option(table.properties.get(TableProperties.DEFAULT_NAME_MAPPING)).map { json =>
       val stored = convert(NameMappingParser.fromJson(json).asMappedFields)
       lazy val oldestFirst = table.schemas.values.asScala.toSeq.sortBy(_.schemaId).map(_.asStruct)
-      NameMapping.newBuilder.addAllFields((if (fits(stored, table)) stored else byName(oldestFirst)).asJava).build
+      NameMapping.newBuilder
+        .addAllFields((if (fits(stored, table)) stored else byName(oldestFirst)).asJava)
+        .build
     }
 
   private def convert(fields: MappedFields): Seq[MappedField] =
     Option(fields).toSeq.flatMap(_.fields.asScala).map { source =>
-      val result = MappedField.newBuilder.addAllNames(source.names).addAllChildren(convert(source.nestedMapping).asJava)
+      val result =
+        MappedField.newBuilder.addAllNames(source.names).addAllChildren(convert(source.nestedMapping).asJava)
       Option(source.id).fold(result)(result.setId(_)).build
     }
 
   /**
-   * Some Hive migrations number a mapping depth first and the schema level by level, so that the two give one id
-   * to different columns. A field never changes its parent, so an id under the wrong one proves that.
+   * Some Hive migrations number a mapping depth first and the schema level by level, so that the two give one
+   * id to different columns. A field never changes its parent, so an id under the wrong one proves that.
    */
   private def fits(mapping: Seq[MappedField], table: Table): Boolean = {
     val parents = TypeUtil.indexParents(table.schema.asStruct)
-    def fitUnder(parent: Integer, fields: Iterable[MappedField]): Boolean = fields.filter(_.hasId).forall { field =>
-      val isPlaced = table.schema.findField(field.getId) == null || parents.get(field.getId) == parent
-      isPlaced && fitUnder(field.getId, field.getChildrenList.asScala)
-    }
+    def fitUnder(parent: Integer, fields: Iterable[MappedField]): Boolean =
+      fields.filter(_.hasId).forall { field =>
+        val isPlaced = table.schema.findField(field.getId) == null || parents.get(field.getId) == parent
+        isPlaced && fitUnder(field.getId, field.getChildrenList.asScala)
+      }
     fitUnder(null, mapping)
   }
 

@@ -30,7 +30,8 @@ private object Predicates {
     Operation.GT_EQ -> Op.OP_GT_EQ,
     Operation.EQ -> Op.OP_IN,
     Operation.IN -> Op.OP_IN,
-    Operation.STARTS_WITH -> Op.OP_STARTS_WITH)
+    Operation.STARTS_WITH -> Op.OP_STARTS_WITH
+  )
 
   def of(residual: Expression, projection: Schema, caseSensitive: Boolean): Predicate =
     convert(Binder.bind(projection.asStruct, Expressions.rewriteNot(residual), caseSensitive), 0)
@@ -46,7 +47,11 @@ private object Predicates {
         else Option.when(leaf.isLiteralPredicate)(leaf.asLiteralPredicate.literal.value)
       if (values.forall(comparesAsInSpark(leaf.ref.`type`, _))) {
         val literals = values.view.map(Schemas.literal(leaf.ref.`type`, _)).toSeq
-        Predicate.newBuilder.setOp(Ops(leaf.op)).setFieldId(leaf.ref.fieldId).addAllLiterals(literals.asJava).build
+        Predicate.newBuilder
+          .setOp(Ops(leaf.op))
+          .setFieldId(leaf.ref.fieldId)
+          .addAllLiterals(literals.asJava)
+          .build
       } else Anything
     case _ => Anything
   }
@@ -61,7 +66,8 @@ private object Predicates {
   private def comparesAsInSpark(ty: Type, value: Any): Boolean = (ty, value) match {
     // The replacement character may stand for bytes that were not UTF-8.
     case (_, text: CharSequence) => !text.toString.contains('\uFFFD')
-    case (decimal: Types.DecimalType, number: BigDecimal) => number.scale <= decimal.scale && number.precision - number.scale + decimal.scale <= 38
+    case (decimal: Types.DecimalType, number: BigDecimal) =>
+      number.scale <= decimal.scale && number.precision - number.scale + decimal.scale <= 38
     case (_: Types.UUIDType, _) => false
     case _ => true
   }

@@ -10,13 +10,15 @@ private object Reflect {
     member(target, name)(_.getDeclaredFields.find(_.getName == name)).get(target).asInstanceOf[T]
 
   def call[T](target: AnyRef, name: String): T = {
-    val method = member(target, name)(_.getDeclaredMethods.find(m => m.getName == name && m.getParameterCount == 0))
+    val method =
+      member(target, name)(_.getDeclaredMethods.find(m => m.getName == name && m.getParameterCount == 0))
     try method.invoke(target).asInstanceOf[T]
     catch { case wrapped: InvocationTargetException => throw wrapped.getCause }
   }
 
   def construct[T](className: String, arguments: AnyRef*): T = {
-    val constructor = sourceClass(className).getDeclaredConstructors.find(_.getParameterCount == arguments.size)
+    val constructor =
+      sourceClass(className).getDeclaredConstructors.find(_.getParameterCount == arguments.size)
     val found = constructor.getOrElse(throw new NoSuchMethodException(s"$className.<init>"))
     accessible(found).newInstance(arguments: _*).asInstanceOf[T]
   }

@@ -24,9 +24,11 @@ private final class ScanPlanner(partition: InputPartition, locate: String => Loc
     new DeletePlanner(table, Reflect.call[FileIO](partition, "io"), projection, splits, locate)
 
   private val partitionType: Types.StructType =
-    if (projection.findField(MetadataColumns.PARTITION_COLUMN_ID) == null) null else Partitioning.partitionType(table)
+    if (projection.findField(MetadataColumns.PARTITION_COLUMN_ID) == null) null
+    else Partitioning.partitionType(table)
 
-  private val predicates: mutable.LinkedHashMap[Predicate, Int] = mutable.LinkedHashMap(Predicates.Anything -> 0)
+  private val predicates: mutable.LinkedHashMap[Predicate, Int] =
+    mutable.LinkedHashMap(Predicates.Anything -> 0)
   private val predicateOfResidual: mutable.Map[Expression, Int] = new IdentityHashMap[Expression, Int].asScala
 
   def plan(): ScanPlan.Builder = {
@@ -39,12 +41,18 @@ private final class ScanPlanner(partition: InputPartition, locate: String => Loc
 
   private def describe(split: FileSplit): Split.Builder = {
     val task = split.task
-    val result = Split.newBuilder.setFile(DeletePlanner.stored(task.file, locate)).setStart(task.start).setLength(task.length)
+    val result = Split.newBuilder
+      .setFile(DeletePlanner.stored(task.file, locate))
+      .setStart(task.start)
+      .setLength(task.length)
     val constants = PartitionUtil.constantsMap(task, partitionType, (_, value) => value)
-    for ((id, value) <- constants.asScala.iterator.map { case (id, value) => (id.intValue, value) } ++ split.constants)
+    for ((id, value) <- constants.asScala.iterator.map { case (id, value) =>
+        (id.intValue, value)
+      } ++ split.constants)
       typeOfConstant(id).foreach(ty => result.putConstants(id, constant(ty, value)))
     deletes.indexesOf(split).foreach(result.addDeletes)
-    if (prune) result.setPredicate(predicateOfResidual.getOrElseUpdate(task.residual, predicateIndex(task.residual)))
+    if (prune)
+      result.setPredicate(predicateOfResidual.getOrElseUpdate(task.residual, predicateIndex(task.residual)))
     result
   }
 

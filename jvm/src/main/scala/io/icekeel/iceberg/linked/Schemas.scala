@@ -42,14 +42,16 @@ private object Schemas {
     TypeID.VARIANT -> TypeKind.TYPE_KIND_VARIANT,
     TypeID.STRUCT -> TypeKind.TYPE_KIND_STRUCT,
     TypeID.LIST -> TypeKind.TYPE_KIND_LIST,
-    TypeID.MAP -> TypeKind.TYPE_KIND_MAP)
+    TypeID.MAP -> TypeKind.TYPE_KIND_MAP
+  )
 
   def unreadable(schema: Schema): Seq[String] = {
     def obstacle(ty: Type, depth: Int): Option[String] =
       if (depth > MaxDepth) Some(s"nested more than $MaxDepth deep")
       else if (!Kinds.contains(ty.typeId)) Some(ty.toString)
       else children(ty).view.flatMap(child => obstacle(child.`type`, depth + 1)).headOption
-    children(schema.asStruct).flatMap(column => obstacle(column.`type`, 0).map(found => s"${column.name} ($found)"))
+    children(schema.asStruct).flatMap(column =>
+      obstacle(column.`type`, 0).map(found => s"${column.name} ($found)"))
   }
 
   def unwritable(schema: Schema, rows: spark.StructType): Seq[String] = {
@@ -61,16 +63,19 @@ private object Schemas {
   }
 
   private def writable(stored: Type, held: spark.DataType): Boolean = (stored.typeId, held) match {
-    case (TypeID.DECIMAL, decimal: spark.DecimalType) => stored == Types.DecimalType.of(decimal.precision, decimal.scale)
+    case (TypeID.DECIMAL, decimal: spark.DecimalType) =>
+      stored == Types.DecimalType.of(decimal.precision, decimal.scale)
     case (TypeID.BOOLEAN, spark.BooleanType) | (TypeID.LONG, spark.LongType) => true
     case (TypeID.INTEGER, spark.ByteType | spark.ShortType | spark.IntegerType) => true
     case (TypeID.FLOAT, spark.FloatType) | (TypeID.DOUBLE, spark.DoubleType) => true
-    case (TypeID.DATE, spark.DateType) | (TypeID.TIMESTAMP, spark.TimestampType | spark.TimestampNTZType) => true
+    case (TypeID.DATE, spark.DateType) | (TypeID.TIMESTAMP, spark.TimestampType | spark.TimestampNTZType) =>
+      true
     case (TypeID.STRING, _: spark.StringType) | (TypeID.BINARY, spark.BinaryType) => true
     case _ => false
   }
 
-  def children(ty: Type): Seq[Types.NestedField] = if (ty.isNestedType) ty.asNestedType.fields.asScala.toSeq else Nil
+  def children(ty: Type): Seq[Types.NestedField] =
+    if (ty.isNestedType) ty.asNestedType.fields.asScala.toSeq else Nil
 
   def field(source: Types.NestedField): Field.Builder = {
     val result = Field.newBuilder
@@ -82,7 +87,8 @@ private object Schemas {
     children(source.`type`).foreach(child => result.addChildren(field(child)))
     source.`type` match {
       case decimal: Types.DecimalType => result.setPrecision(decimal.precision).setScale(decimal.scale)
-      case time: Types.TimestampType if time.shouldAdjustToUTC => result.setKind(TypeKind.TYPE_KIND_TIMESTAMPTZ)
+      case time: Types.TimestampType if time.shouldAdjustToUTC =>
+        result.setKind(TypeKind.TYPE_KIND_TIMESTAMPTZ)
       case _ => result
     }
   }
@@ -93,7 +99,9 @@ private object Schemas {
     (ty, value) match {
       case (_, null) =>
       case (struct: Types.StructType, row: StructLike) =>
-        val parts = children(struct).zipWithIndex.map { case (f, i) => literal(f.`type`, row.get(i, classOf[AnyRef])) }
+        val parts = children(struct).zipWithIndex.map { case (f, i) =>
+          literal(f.`type`, row.get(i, classOf[AnyRef]))
+        }
         result.setTuple(tuple(parts))
       case (decimal: Types.DecimalType, number: BigDecimal) =>
         result.setDecimal(ByteString.copyFrom(number.setScale(decimal.scale).unscaledValue.toByteArray))
@@ -104,7 +112,8 @@ private object Schemas {
         SparkUtil.internalToSpark(ty, value) match {
           case text: UTF8String => result.setBinary(ByteString.copyFrom(text.getBytes))
           case bytes: Array[Byte] => result.setBinary(ByteString.copyFrom(bytes))
-          case other => throw new IllegalArgumentException(s"A ${other.getClass.getName} is not a value of $ty")
+          case other =>
+            throw new IllegalArgumentException(s"A ${other.getClass.getName} is not a value of $ty")
         }
     }
     result.build
