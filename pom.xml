@@ -126,6 +126,10 @@
         <version>2.44.5</version>
         <configuration>
           <java>
+            <includes>
+              <include>src/**/*.java</include>
+              <include>rest-catalog/*.java</include>
+            </includes>
             <googleJavaFormat>
               <version>1.28.0</version>
             </googleJavaFormat>

@@ -3,7 +3,7 @@
 use icekeel_error::Result;
 use icekeel_model::Literal;
 use icekeel_scan::{
-    DeleteContent, DeleteFile, Limits, MappedField, Op, Predicate, ScanTask, Split, StoredFile,
+    DeleteContent, DeleteFile, Limits, MappedField, NameMapping, Op, Predicate, ScanTask, Split, StoredFile,
 };
 
 use crate::schema::{field, literal};
@@ -43,7 +43,10 @@ pub fn scan_task(plan: &[u8]) -> Result<ScanTask> {
             delete_cache_bytes: limits.delete_cache_bytes as usize,
         },
         columns: each(plan.columns, field)?,
-        name_mapping: plan.name_mapping.map(|mapping| mapped_fields(mapping.fields)),
+        name_mapping: plan.name_mapping.map(|mapping| NameMapping {
+            fields: mapped_fields(mapping.fields),
+            highest_id: mapping.highest_id,
+        }),
         predicates,
         delete_files,
         splits,

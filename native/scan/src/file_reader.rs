@@ -13,12 +13,12 @@ use crate::prune::Pruner;
 use crate::row_group::{FileContext, RowGroupReader};
 use crate::schema::{DecodeSchema, Projection, file_fields};
 use crate::source::Source;
-use crate::task::{Limits, MappedField, Predicate};
+use crate::task::{Limits, NameMapping, Predicate};
 
 pub struct Request<'a> {
     pub columns: &'a [Field],
     pub constants: &'a HashMap<i32, Literal>,
-    pub name_mapping: Option<&'a [MappedField]>,
+    pub name_mapping: Option<&'a NameMapping>,
     pub range: Range<u64>,
     pub predicate: &'a Predicate,
     pub limits: Limits,

@@ -17,4 +17,6 @@ mod task;
 mod variant;
 
 pub use scan::{Batch, Progress, Scan};
-pub use task::{DeleteContent, DeleteFile, Limits, MappedField, Op, Predicate, ScanTask, Split, StoredFile};
+pub use task::{
+    DeleteContent, DeleteFile, Limits, MappedField, NameMapping, Op, Predicate, ScanTask, Split, StoredFile,
+};

@@ -121,7 +121,7 @@ impl Scan {
         let request = Request {
             columns: &self.deletes.columns_to_read(&self.task, split),
             constants: &split.constants,
-            name_mapping: self.task.name_mapping.as_deref(),
+            name_mapping: self.task.name_mapping.as_ref(),
             range: split.range.clone(),
             predicate: &self.task.predicates[split.predicate],
             limits: self.task.limits,

@@ -11,7 +11,7 @@ pub struct ScanTask {
     pub scan_id: String,
     pub limits: Limits,
     pub columns: Vec<Field>,
-    pub name_mapping: Option<Vec<MappedField>>,
+    pub name_mapping: Option<NameMapping>,
     pub predicates: Vec<Predicate>,
     pub delete_files: Vec<DeleteFile>,
     pub splits: Vec<Split>,
@@ -61,6 +61,12 @@ pub enum DeleteContent {
         keys: Vec<Field>,
         rows: Option<Vec<Vec<Literal>>>,
     },
+}
+
+pub struct NameMapping {
+    pub fields: Vec<MappedField>,
+    /// A file whose own ids are all above this was numbered by someone else, and is mapped too.
+    pub highest_id: i32,
 }
 
 pub struct MappedField {

@@ -241,7 +241,7 @@ impl Opening<'_> {
         let request = Request {
             columns,
             constants: &HashMap::new(),
-            name_mapping: self.loader.task.name_mapping.as_deref(),
+            name_mapping: None,
             range: 0..u64::MAX,
             predicate: &Predicate::Unknown,
             limits: self.loader.task.limits,

@@ -4,7 +4,7 @@ use icekeel_error::{Error, Result};
 use parquet::basic::{ConvertedType, LogicalType, Repetition};
 use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 
-use crate::task::MappedField;
+use crate::task::{MappedField, NameMapping};
 
 #[derive(Clone)]
 pub struct FileField {
@@ -24,12 +24,13 @@ pub enum Shape {
     Map(Box<[FileField; 2]>),
 }
 
-/// Ids come from the file if it has any, then from the name mapping, then from top-level position.
-pub fn file_fields(schema: &SchemaDescriptor, mapping: Option<&[MappedField]>) -> Result<Vec<FileField>> {
+/// Ids come from the file if it has the table's, then from the name mapping, then from top-level position.
+pub fn file_fields(schema: &SchemaDescriptor, mapping: Option<&NameMapping>) -> Result<Vec<FileField>> {
     let mut fields = Resolver { next_column: 0 }.fields(schema.root_schema())?;
-    if !fields.iter().any(FileField::has_ids) {
+    let highest_id = mapping.map_or(i32::MAX, |mapping| mapping.highest_id);
+    if !fields.iter().any(|field| field.has_id_up_to(highest_id)) {
         match mapping {
-            Some(mapping) => fields.iter_mut().for_each(|field| field.map_ids(None, mapping)),
+            Some(mapping) => fields.iter_mut().for_each(|field| field.map_ids(None, &mapping.fields)),
             None => fields.iter_mut().zip(1..).for_each(|(field, position)| field.id = Some(position)),
         }
     }
@@ -62,8 +63,9 @@ impl FileField {
         }))
     }
 
-    fn has_ids(&self) -> bool {
-        self.id.is_some() || self.children().iter().any(Self::has_ids)
+    fn has_id_up_to(&self, highest: i32) -> bool {
+        self.id.is_some_and(|id| id <= highest)
+            || self.children().iter().any(|child| child.has_id_up_to(highest))
     }
 
     /// A mapping calls a list's and a map's parts by their `role`, whatever the file calls them.

@@ -94,6 +94,14 @@ class ImportSuite extends SqlSuite {
     assertEquals(off(rowsOf(sql(s"SELECT c FROM $table"))), Seq("(null)"))
   }
 
+  test("a name mapping does not bring back a dropped column of the table's own files") {
+    val table = createAs("SELECT 1 AS a")()
+    byJava(Seq("ADD COLUMN b int", "DROP COLUMN a", "ADD COLUMN a int").map(change =>
+      s"ALTER TABLE $table $change"): _*)
+    Data.mapNames(iceberg(table))
+    assertEquals(check(s"SELECT * FROM $table"), Seq("(null, null)"))
+  }
+
   test("Spark's legacy format, and milliseconds") {
     val query =
       "SELECT array(1, NULL) AS a, array(2) AS b, array(named_struct('x', 3)) AS c, map('k', array(4)) AS m, " +
@@ -138,6 +146,7 @@ class ImportSuite extends SqlSuite {
       "optional group c (MAP_KEY_VALUE) { repeated group map { optional int32 k; optional int32 v; } }",
       _.addGroup(0).addGroup(0).append("k", 1),
       "{1: null}"),
+    ("int", "optional int32 c = 6;", _.append("c", 5), "5"),
     ("string", "optional binary c;", _.append("c", "no annotation"), "'no annotation'"),
     (
       "struct<s: string>",

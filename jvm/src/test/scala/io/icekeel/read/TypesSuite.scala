@@ -38,7 +38,9 @@ class TypesSuite extends SqlSuite {
     val n = "if(id % 2 = 0, NULL, int(id))"
     val table = createAs(
       s"SELECT id, array(7, $n, 3) AS a, map(1, $n, 2, 5) AS m, named_struct('x', $n, 'y', 1) AS s, array(array($n), array(1)) AS aa, array(named_struct('k', 1, 'v', $n)) AS kv FROM range(4)")()
-    spark.udf.register("shown", (a: Seq[Integer], m: Map[Int, Integer], s: Row) => s"$a $m $s")
+    spark.udf.register(
+      "shown",
+      (a: Seq[Integer], m: Map[Int, Integer], s: Row) => s"${a.mkString(",")} $m $s")
     val calls = Seq(
       "transform(a, x -> x + 1)",
       "filter(a, x -> x IS NULL)",
@@ -80,13 +82,16 @@ class TypesSuite extends SqlSuite {
       "to_json(to_variant_object(struct(a, s, kv)))",
       "hash(a, s, aa)",
       "s = named_struct('x', 0, 'y', 1)",
-      "greatest(s, named_struct('x', -1, 'y', 1))",
-      "shown(a, m, s)"
+      "greatest(s, named_struct('x', -1, 'y', 1))"
     )
     // One function that cannot be compiled would have Spark copy the row for all the others.
     val wrong = calls.filter(call =>
       nativeRows(sql(s"SELECT id, $call FROM $table")) != off(rowsOf(sql(s"SELECT id, $call FROM $table"))))
     assertEquals(wrong, Nil)
+    // iceberg-java's arrays fail in a Scala function when they hold a null.
+    assertEquals(
+      nativeRows(sql(s"SELECT shown(a, m, s) FROM $table WHERE id = 0")),
+      Seq("('7,null,3 Map(1 -> null, 2 -> 5) [null,1]')"))
     for (generator <- Seq("explode(a)", "posexplode(m)", "inline(kv)"))
       check(s"SELECT id, $generator FROM $table")
   }

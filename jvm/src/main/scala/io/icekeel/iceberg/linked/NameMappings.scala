@@ -3,20 +3,26 @@ package io.icekeel.iceberg.linked
 import scala.jdk.CollectionConverters._
 
 import io.icekeel.proto.{MappedField, NameMapping}
-import org.apache.iceberg.{Table, TableProperties}
+import org.apache.iceberg.{MetadataColumns, Schema, Table, TableProperties}
 import org.apache.iceberg.mapping.{MappedFields, NameMappingParser}
 import org.apache.iceberg.types.{Type, TypeUtil}
 
 /** How the columns of a file without field ids get them. */
 private object NameMappings {
-  def of(table: Table): Option[NameMapping] =
+  def of(table: Table, projection: Schema): Option[NameMapping] =
     Option(table.properties.get(TableProperties.DEFAULT_NAME_MAPPING)).map { json =>
       val stored = convert(NameMappingParser.fromJson(json).asMappedFields)
       lazy val oldestFirst = table.schemas.values.asScala.toSeq.sortBy(_.schemaId).map(_.asStruct)
-      NameMapping.newBuilder
-        .addAllFields((if (fits(stored, table)) stored else byName(oldestFirst)).asJava)
-        .build
+      val fields = if (fits(stored, table)) stored else byName(oldestFirst)
+      val selected =
+        projection.columns.asScala.filterNot(column => MetadataColumns.isMetadataColumn(column.name))
+      val highest =
+        Seq(table.schema.highestFieldId, new Schema(selected.asJava).highestFieldId) ++ idsOf(fields)
+      NameMapping.newBuilder.addAllFields(fields.asJava).setHighestId(highest.max).build
     }
+
+  private def idsOf(fields: Iterable[MappedField]): Iterable[Int] =
+    fields.flatMap(field => idsOf(field.getChildrenList.asScala) ++ Some(field.getId))
 
   private def convert(fields: MappedFields): Seq[MappedField] =
     Option(fields).toSeq.flatMap(_.fields.asScala).map { source =>

@@ -34,7 +34,7 @@ private final class ScanPlanner(partition: InputPartition, locate: String => Loc
   def plan(): ScanPlan.Builder = {
     val plan = ScanPlan.newBuilder
     projection.columns.forEach(column => plan.addColumns(Schemas.field(column)))
-    NameMappings.of(table).foreach(plan.setNameMapping)
+    NameMappings.of(table, projection).foreach(plan.setNameMapping)
     splits.foreach(split => plan.addSplits(describe(split)))
     plan.addAllDeleteFiles(deletes.files.asJava).addAllPredicates(predicates.keys.asJava)
   }
