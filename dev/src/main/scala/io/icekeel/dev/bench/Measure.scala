@@ -55,7 +55,7 @@ object Measure {
 
   private def route(engine: String, work: Case, plans: SqlTab): String = {
     val (scan, write) =
-      if (engine == "comet") ("CometIceberg", "CometIcebergWrite")
+      if (engine == "comet") ("CometIcebergNativeScan", "CometIcebergWrite")
       else ("IcekeelScan(route=direct", "IcekeelWrite(route=direct")
     val missing = work.table.filterNot(_ => plans.has(scan)).map(_ => "scan") ++ work.target
       .filterNot(_ => plans.has(write) && plans.filesResent == 0)
