@@ -123,7 +123,7 @@ class ScanSuite extends SqlSuite {
       "day > DATE '1973-03-01'",
       "ntz <= TIMESTAMP_NTZ '1970-01-01 00:00:01'",
       "d9 > 9900000",
-      "many LIKE 'fff%'"
+      "many LIKE 'ff%'"
     )
     for (filter <- filters) {
       val (read, skipped) = pruning(spark.table(primitives).where(filter))
