@@ -19,11 +19,14 @@ export MINICLUSTER_JAR := $(LIBS)/hadoop-client-minicluster-$(call pom,hadoop.ve
 export TPCH_JAR := $(LIBS)/tpch-1.2.jar
 export COMET_JAR := $(LIBS)/comet-spark-spark$(SPARK_LINE)-1.2.0.jar
 export REST_CATALOG_LIBS := $(CURDIR)/dev/rest-catalog/target/dependency
+PYTHON_TOOLS := pyiceberg[pyarrow]==0.12.0 duckdb==2.0.1 ruff==0.17.8
+export ICEKEEL_PYTHON_TOOLS := $(ICEKEEL_CACHE)/python-$(firstword $(shell echo '$(PYTHON_TOOLS)' | cksum))
 export SPARK_LOCAL_IP := 127.0.0.1
 
 PLATFORM := $(shell uname -sm | tr 'A-Z ' 'a-z-' | sed 's/x86_64/amd64/')
 LIBRARY := jvm/target/native/$(PLATFORM)/libicekeel.so
 RUNTIME := $(SPARK_HOME) $(ICEBERG_JAR) $(MINICLUSTER_JAR)
+RUFF := $(ICEKEEL_PYTHON_TOOLS)/bin/ruff
 JAVA := java @dev/jvm.options
 DEV_CLASSPATH := $(ICEKEEL_DEV_JAR):$(MINICLUSTER_JAR):$(SPARK_HOME)/jars/*
 TEST_CLASSPATH := $(ICEKEEL_JAR):jvm/target/test-classes:jvm/target/test-libraries/*:$(REST_CATALOG_LIBS)/sqlite-jdbc.jar:$(DEV_CLASSPATH)
@@ -41,24 +44,27 @@ test-rust: own-target
 	cargo test --release --locked
 
 # SUITES picks suites, or tests as Suite:words. The oldest Iceberg gets those that depend on its release.
-OLDEST_SUITES := $(or $(SUITES),ScanSuite TypesSuite DeletesSuite PlansSuite WriteSuite GateSuite CatalogSuite CorpusSuite:equality_nulls StockSparkSuite:are_enough)
+OLDEST_SUITES := $(or $(SUITES),ScanSuite TypesSuite DeletesSuite WriteSuite WriteTypesSuite StatementsSuite GateSuite CatalogSuite CorpusSuite:equality_nulls StockSparkSuite:are_enough)
 suites = ICEBERG_JAR=$(1) $(JAVA) -XX:TieredStopAtLevel=1 -XX:+UseParallelGC -Xmx6g -cp '$(1):$(TEST_CLASSPATH)' io.icekeel.support.RunSuites $(2)
 
-test-jvm: $(ICEKEEL_JAR) $(RUNTIME) $(REST_CATALOG_LIBS)
+test-jvm: $(ICEKEEL_JAR) $(RUNTIME) $(REST_CATALOG_LIBS) $(ICEKEEL_PYTHON_TOOLS)
 	@$(call suites,$(ICEBERG_JAR),$(SUITES))
 
 test-oldest-iceberg: $(ICEKEEL_JAR) $(RUNTIME) $(OLDEST_ICEBERG_JAR) $(REST_CATALOG_LIBS)
 	@$(call suites,$(OLDEST_ICEBERG_JAR),$(OLDEST_SUITES))
 
 # The Scala and Java compilers' own lints fail the build of the jar.
-lint: own-target $(ICEKEEL_JAR)
+lint: own-target $(ICEKEEL_JAR) $(ICEKEEL_PYTHON_TOOLS)
 	cargo fmt --check
 	cargo clippy --release --locked --all-targets -- -D warnings
 	$(MVN) spotless:check
+	$(RUFF) check --no-cache dev
+	$(RUFF) format --no-cache --check dev
 
-format:
+format: $(ICEKEEL_PYTHON_TOOLS)
 	cargo fmt
 	$(MVN) spotless:apply
+	$(RUFF) format --no-cache dev
 
 docs: $(ICEKEEL_JAR) $(RUNTIME)
 	$(JAVA) -cp '$(TEST_CLASSPATH)' io.icekeel.support.ReferencePages
@@ -86,10 +92,13 @@ $(ICEKEEL_JAR): $(LIBRARY) $(wildcard pom.xml */pom.xml) $(shell find proto jvm/
 	$(MVN) package
 	@touch $@
 
+install = rm -rf $(1) $(1).partial && python3 -m pip install --quiet --target $(1).partial $(2) && mv $(1).partial $(1)
+
 $(SPARK_HOME):
-	rm -rf $(@D) $(@D).partial
-	python3 -m pip install --quiet --no-deps --use-pep517 --target $(@D).partial pyspark==$(SPARK_VERSION)
-	mv $(@D).partial $(@D)
+	$(call install,$(@D),--no-deps --use-pep517 pyspark==$(SPARK_VERSION))
+
+$(ICEKEEL_PYTHON_TOOLS):
+	$(call install,$@,$(PYTHON_TOOLS:%='%'))
 
 fetch = $(MVN) --non-recursive dependency:copy -DoutputDirectory=$(LIBS) -Dartifact=$(1)
 

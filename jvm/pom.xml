@@ -77,6 +77,7 @@
               <goal>shade</goal>
             </goals>
             <configuration>
+              <createDependencyReducedPom>false</createDependencyReducedPom>
               <outputFile>${project.basedir}/../dist/${project.build.finalName}.jar</outputFile>
               <relocations>
                 <relocation>

@@ -17,6 +17,8 @@ pub enum ErrorKind {
     Corrupt,
     /// A sound file that cannot be read as the table's type, or that passes a limit.
     Unsupported,
+    /// The process is past its cap on native memory.
+    Memory,
     Cancelled,
     /// A fault in Icekeel itself, a malformed plan included.
     Internal,

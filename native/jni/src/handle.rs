@@ -24,6 +24,11 @@ impl<T> Handle<T> {
         Self(Box::into_raw(Box::new(value)) as jlong, PhantomData)
     }
 
+    /// For handing the value to Java as an argument.
+    pub fn into_long(self) -> jlong {
+        self.0
+    }
+
     pub fn get(&mut self) -> &mut T {
         // SAFETY: by the owner's rules above, this is a live box that nothing else is using.
         unsafe { &mut *(self.0 as *mut T) }

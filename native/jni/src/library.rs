@@ -7,7 +7,6 @@ use jni::objects::{Global, JClass, JString};
 use jni::sys::jlong;
 use jni::{EnvUnowned, JavaVM, jni_sig, jni_str};
 
-use crate::allocator;
 use crate::guard::{guard, jvm_error};
 
 static NATIVE_CLASS: OnceLock<Global<JClass<'static>>> = OnceLock::new();
@@ -47,10 +46,10 @@ extern "system" fn Java_io_icekeel_bridge_Native_storageSchemes<'local>(
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_io_icekeel_bridge_Native_bytesInUse(_: EnvUnowned, _: JClass) -> jlong {
-    allocator::bytes_in_use() as jlong
+    icekeel_memory::bytes_in_use() as jlong
 }
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_io_icekeel_bridge_Native_takePeakBytes(_: EnvUnowned, _: JClass) -> jlong {
-    allocator::take_peak() as jlong
+    icekeel_memory::take_peak() as jlong
 }

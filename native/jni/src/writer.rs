@@ -1,18 +1,38 @@
 //! The writer handle, and the batches that it borrows by the Arrow C Data Interface.
 
 use arrow_array::ffi::{FFI_ArrowArray, from_ffi_and_data_type};
-use arrow_array::{Array, StructArray};
+use arrow_array::StructArray;
 use arrow_schema::DataType;
 use icekeel_error::{Error, Result};
 use icekeel_model::{Field, arrow_fields};
-use icekeel_write::Writer;
-use jni::EnvUnowned;
-use jni::objects::{JByteArray, JClass, JIntArray};
+use icekeel_write::{DataFile, Host, Writer};
+use jni::objects::{JByteArray, JClass, JObject, JValue};
+use jni::{Env, EnvUnowned, jni_sig, jni_str};
 use jni::sys::{jint, jlong};
 
 use crate::file::StagedFile;
 use crate::guard::{guard, jvm_error};
 use crate::handle::Handle;
+use crate::library::TASK_INTERRUPT;
+
+/// The `NativeWriter` whose call is in progress.
+struct JavaHost<'a, 'local> {
+    env: &'a mut Env<'local>,
+    writer: &'a JObject<'a>,
+}
+
+impl Host for JavaHost<'_, '_> {
+    fn partition_of(&mut self, row: usize) -> Result<u32> {
+        let arguments = [JValue::Int(row as jint)];
+        let partition = self.env.call_method(self.writer, jni_str!("partitionOf"), jni_sig!("(I)I"), &arguments);
+        partition.and_then(|number| number.i()).map(i32::cast_unsigned).map_err(jvm_error)
+    }
+
+    fn accept(&mut self, file: DataFile) -> Result<()> {
+        let arguments = [JValue::Long(Handle::new(StagedFile::new(file)).into_long())];
+        self.env.call_method(self.writer, jni_str!("accept"), jni_sig!("(J)V"), &arguments).map(drop).map_err(jvm_error)
+    }
+}
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_io_icekeel_bridge_Native_writerOpen(
@@ -22,25 +42,40 @@ extern "system" fn Java_io_icekeel_bridge_Native_writerOpen(
 ) -> Handle<Writer> {
     guard(env, &class, |env| {
         let task = icekeel_plan::write_task(&env.convert_byte_array(&plan).map_err(jvm_error)?)?;
-        Writer::new(task).map(Handle::new)
+        Writer::new(task, TASK_INTERRUPT).map(Handle::new)
     })
 }
 
 #[unsafe(no_mangle)]
-extern "system" fn Java_io_icekeel_bridge_Native_writerWrite(
+extern "system" fn Java_io_icekeel_bridge_Native_writerWriteBatch(
     env: EnvUnowned,
     class: JClass,
     mut writer: Handle<Writer>,
     batch: jlong,
-    partitions: JIntArray,
+    host: JObject,
 ) {
     guard(env, &class, |env| {
         // SAFETY: `NativeWriter` passes an array in the layout of the plan's columns, and keeps it until
         // this call returns. The writer keeps nothing of it.
         let batch = unsafe { borrow_batch(batch, writer.get().columns()) }?;
-        let mut numbers = vec![0; batch.len()];
-        partitions.get_region(env, 0, &mut numbers).map_err(jvm_error)?;
-        writer.get().write(batch.columns(), &numbers.into_iter().map(i32::cast_unsigned).collect::<Vec<_>>())
+        writer.get().write(batch.columns(), &mut JavaHost { env, writer: &host })
+    });
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_io_icekeel_bridge_Native_writerWriteRows(
+    env: EnvUnowned,
+    class: JClass,
+    mut writer: Handle<Writer>,
+    rows: JByteArray,
+    size: jint,
+    host: JObject,
+) {
+    guard(env, &class, |env| {
+        let mut bytes = vec![0; size as usize];
+        rows.get_region(env, 0, &mut bytes).map_err(jvm_error)?;
+        let bytes = bytes.into_iter().map(i8::cast_unsigned).collect();
+        writer.get().write_spark_rows(bytes, &mut JavaHost { env, writer: &host })
     });
 }
 
@@ -59,25 +94,13 @@ unsafe fn borrow_batch(address: jlong, columns: &[Field]) -> Result<StructArray>
 }
 
 #[unsafe(no_mangle)]
-extern "system" fn Java_io_icekeel_bridge_Native_writerFinishPartition(
+extern "system" fn Java_io_icekeel_bridge_Native_writerFinish(
     env: EnvUnowned,
     class: JClass,
     mut writer: Handle<Writer>,
-    partition: jint,
+    host: JObject,
 ) {
-    guard(env, &class, |_| writer.get().finish_partition(partition.cast_unsigned()));
-}
-
-/// Returns zero when no finished file is waiting.
-#[unsafe(no_mangle)]
-extern "system" fn Java_io_icekeel_bridge_Native_writerTakeFile(
-    env: EnvUnowned,
-    class: JClass,
-    mut writer: Handle<Writer>,
-) -> Handle<StagedFile> {
-    guard(env, &class, |_| {
-        Ok(writer.get().take_finished().map(StagedFile::new).map(Handle::new).unwrap_or_default())
-    })
+    guard(env, &class, |env| writer.get().finish(&mut JavaHost { env, writer: &host }));
 }
 
 #[unsafe(no_mangle)]

@@ -41,6 +41,7 @@ pub fn scan_task(plan: &[u8]) -> Result<ScanTask> {
             batch_bytes: limits.batch_bytes,
             prefetch_bytes: limits.prefetch_bytes,
             delete_cache_bytes: limits.delete_cache_bytes as usize,
+            cap: icekeel_memory::Cap(limits.memory_cap),
         },
         columns: each(plan.columns, field)?,
         name_mapping: plan.name_mapping.map(|mapping| NameMapping {

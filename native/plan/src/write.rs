@@ -2,8 +2,9 @@
 
 use icekeel_error::Result;
 use icekeel_format::Codec;
+use icekeel_memory::Cap;
 use icekeel_storage::{FileAttributes, Location};
-use icekeel_write::{DataFile, Layout, WriteTask};
+use icekeel_write::{BinaryForm, BloomFilter, ColumnOptions, DataFile, Grouping, Layout, PartitionSource, WriteTask};
 use prost::Message;
 
 use crate::schema::field;
@@ -25,6 +26,7 @@ pub fn write_task(plan: &[u8]) -> Result<WriteTask> {
     positive(plan.columns.len() as u64, "columns")?;
     Ok(WriteTask {
         columns: each(plan.columns, field)?,
+        options: plan.options.into_iter().map(|(id, wanted)| Ok((id, options(wanted)?))).collect::<Result<_>>()?,
         schema_json: plan.schema_json,
         layout: Layout {
             codec,
@@ -34,10 +36,43 @@ pub fn write_task(plan: &[u8]) -> Result<WriteTask> {
             page_bytes: positive(layout.page_bytes, "page size")?,
             page_rows: positive(layout.page_rows, "page row limit")?,
             dictionary_bytes: layout.dictionary_bytes as usize,
+            uses_dictionary: layout.uses_dictionary,
+            counts_uncompressed: layout.counts_uncompressed,
+            check_rows: (layout.min_check_rows as usize, layout.max_check_rows as usize),
         },
+        partition_sources: each(plan.partition_sources, partition_source)?,
+        is_clustered: plan.is_clustered,
+        cap: Cap(plan.memory_cap),
         memory_bytes: positive(plan.memory_bytes, "memory bound")?,
         spill_directory: plan.spill_directory.into(),
     })
+}
+
+fn options(options: wire::ColumnOptions) -> Result<ColumnOptions> {
+    use wire::column_options::{BinaryForm as Form, Geography};
+    let binary_form = match options.binary_form {
+        Some(Form::FixedLength(length)) => Some(BinaryForm::Fixed(positive(length, "fixed length")?)),
+        Some(Form::GeometryCrs(crs)) => Some(BinaryForm::Geometry { crs }),
+        Some(Form::Geography(Geography { crs, algorithm })) => Some(BinaryForm::Geography { crs, algorithm }),
+        None => None,
+    };
+    Ok(ColumnOptions {
+        binary_form,
+        uses_dictionary: options.uses_dictionary,
+        omits_statistics: options.omits_statistics,
+        bloom_filter: options.bloom_filter.map(|filter| BloomFilter { bytes: filter.bytes as usize, shrink_to: filter.shrink_to }),
+    })
+}
+
+fn partition_source(source: wire::PartitionSource) -> Result<PartitionSource> {
+    use wire::partition_source::Grouping as Wire;
+    let grouping = match source.grouping {
+        Some(Wire::Truncate(width)) => Grouping::Truncate(positive(width, "width")? as u32),
+        Some(Wire::Bucket(count)) => Grouping::Bucket(positive(count, "bucket count")? as u32),
+        Some(Wire::SpanMicros(micros)) => Grouping::Span(positive(micros, "time span")? as i64),
+        None => Grouping::Value,
+    };
+    Ok(PartitionSource { field_id: source.field_id, grouping })
 }
 
 pub fn send_target(plan: &[u8]) -> Result<(Location, FileAttributes)> {
@@ -65,6 +100,7 @@ pub fn file_summary(file: &DataFile) -> Vec<u8> {
     let summary = wire::FileSummary {
         partition: file.partition,
         size: file.content.size(),
+        memory_bytes: file.content.memory() as u64,
         rows: file.rows,
         split_offsets: file.split_offsets.clone(),
         columns: columns.collect(),

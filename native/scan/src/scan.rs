@@ -24,6 +24,7 @@ pub struct Scan {
     split: usize,
     open: Option<(FileReader, SplitDeletes)>,
     progress: Progress,
+    has_given_rows: bool,
     failure: Option<Error>,
 }
 
@@ -56,6 +57,7 @@ impl Scan {
             split: 0,
             open: None,
             progress: Progress::default(),
+            has_given_rows: false,
             failure: None,
         }
     }
@@ -68,7 +70,7 @@ impl Scan {
     pub fn next_batch(&mut self) -> Result<Option<Batch>> {
         while self.failure.is_none() && self.split < self.task.splits.len() {
             // `parquet` panics on some damaged pages.
-            match catch_panic(ErrorKind::Corrupt, || self.step()) {
+            match catch_panic(ErrorKind::Corrupt, || self.step()).and_then(|rows| self.within_cap(rows)) {
                 Ok(Some(rows)) => return Ok(Some(Batch { split: self.split, rows })),
                 Ok(None) => self.failure = self.io.interrupt.check().err(),
                 Err(error) => {
@@ -77,6 +79,14 @@ impl Scan {
             }
         }
         self.failure.clone().map_or(Ok(None), Err)
+    }
+
+    /// A scan that has given no rows yet yields at once, since its caller can still read another way.
+    fn within_cap(&mut self, rows: Option<StructArray>) -> Result<Option<StructArray>> {
+        let cap = self.task.limits.cap;
+        if self.has_given_rows { cap.await_room(|| self.io.interrupt.check())? } else { cap.check()? }
+        self.has_given_rows |= rows.is_some();
+        Ok(rows)
     }
 
     /// Does a bounded piece of work, which may yield no rows.

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use icekeel_memory::Cap;
 use icekeel_model::{Field, Literal};
 use icekeel_storage::Location;
 
@@ -23,6 +24,7 @@ pub struct Limits {
     pub batch_bytes: u64,
     pub prefetch_bytes: u64,
     pub delete_cache_bytes: usize,
+    pub cap: Cap,
 }
 
 /// A file, with what its manifest says of it.

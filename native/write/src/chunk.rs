@@ -1,27 +1,31 @@
 //! A finished column chunk, in the form in which `parquet` copies it into a file.
 
-use std::io::{Cursor, Read};
+use std::io::{BufReader, Chain, Cursor, Read};
+use std::sync::{Mutex, PoisonError};
 
 use bytes::Bytes;
 use icekeel_format::Codec;
 use parquet::basic::{Encoding, PageType};
+use parquet::bloom_filter::Sbbf;
 use parquet::column::writer::ColumnCloseResult;
-use parquet::errors::Result as ParquetResult;
+use parquet::errors::{ParquetError, Result as ParquetResult};
 use parquet::file::metadata::{
     ColumnChunkMetaData, ColumnIndexBuilder, OffsetIndexBuilder, PageEncodingStats,
 };
 use parquet::file::reader::{ChunkReader, Length};
-use parquet::schema::types::ColumnDescPtr;
 
 use crate::bounds::{Bounds, Extremes};
-use crate::physical::Physical;
+use crate::schema::Leaf;
+use crate::spill::{Spillable, SpilledReader};
+
+const COPY_BUFFER_BYTES: usize = 256 << 10;
 
 pub struct Chunk {
-    pub physical: Physical,
     pub codec: Codec,
-    /// Empty when there is no dictionary.
-    pub dictionary_page: Bytes,
-    pub data_pages: Bytes,
+    pub content: ChunkContent,
+    /// Zero when there is no dictionary page.
+    pub dictionary_bytes: usize,
+    pub bloom_filter: Option<Sbbf>,
     pub pages: Vec<PageSummary>,
     pub uncompressed_bytes: usize,
     pub bounds: Bounds,
@@ -30,6 +34,8 @@ pub struct Chunk {
 pub struct PageSummary {
     pub encoding: Encoding,
     pub rows: usize,
+    /// Values and nulls together.
+    pub slots: usize,
     pub nulls: usize,
     /// Both sizes count the header.
     pub stored_bytes: usize,
@@ -43,8 +49,8 @@ impl Chunk {
     }
 
     /// The chunk's part of the footer. Offsets count from the start of the chunk.
-    pub fn describe(&self, column: ColumnDescPtr) -> ParquetResult<ColumnCloseResult> {
-        let dictionary_bytes = self.dictionary_page.len();
+    pub fn describe(&mut self, leaf: &Leaf) -> ParquetResult<ColumnCloseResult> {
+        let (column, dictionary_bytes) = (leaf.descriptor.clone(), self.dictionary_bytes);
         let (mut column_index, mut offset_index) =
             (ColumnIndexBuilder::new(column.physical_type()), OffsetIndexBuilder::new());
         let (mut size, mut rows) = (dictionary_bytes as i64, 0);
@@ -53,7 +59,7 @@ impl Chunk {
             offset_index.append_row_count(page.rows as i64);
             match page.indexed_bounds.clone() {
                 Some((lower, upper)) => column_index.append(false, lower, upper, page.nulls as i64),
-                None if page.nulls == page.rows => {
+                None if page.nulls == page.slots => {
                     column_index.append(true, Vec::new(), Vec::new(), page.nulls as i64)
                 }
                 None => column_index.to_invalid(),
@@ -80,42 +86,58 @@ impl Chunk {
                     count: count as i32,
                 })
                 .collect();
-        let metadata = ColumnChunkMetaData::builder(column)
+        let mut metadata = ColumnChunkMetaData::builder(column)
             .set_compression(self.codec.to_parquet())
             .set_encodings(page_counts.iter().map(|pages| pages.encoding).chain([Encoding::RLE]).collect())
             .set_page_encoding_stats(page_counts)
             .set_total_compressed_size(size)
             .set_total_uncompressed_size(self.uncompressed_bytes as i64)
-            .set_num_values(rows)
+            .set_num_values(self.pages.iter().map(|page| page.slots as i64).sum())
             .set_dictionary_page_offset((dictionary_bytes > 0).then_some(0))
-            .set_data_page_offset(dictionary_bytes as i64)
-            .set_statistics(self.bounds.to_statistics(self.physical, self.nulls()));
+            .set_data_page_offset(dictionary_bytes as i64);
+        if leaf.has_statistics {
+            metadata = metadata.set_statistics(self.bounds.to_statistics(leaf.physical, self.nulls()));
+        }
+        let has_column_index = leaf.has_statistics && leaf.is_ordered && column_index.valid();
         Ok(ColumnCloseResult {
             bytes_written: size as u64,
             rows_written: rows as u64,
             metadata: metadata.build()?,
-            bloom_filter: None,
-            column_index: column_index.valid().then(|| column_index.build()).transpose()?,
+            bloom_filter: self.bloom_filter.take(),
+            column_index: has_column_index.then(|| column_index.build()).transpose()?,
             offset_index: Some(offset_index.build()),
         })
     }
 }
 
-impl Length for Chunk {
-    fn len(&self) -> u64 {
-        (self.dictionary_page.len() + self.data_pages.len()) as u64
+type Pages = BufReader<Chain<Cursor<Vec<u8>>, SpilledReader>>;
+
+/// The chunk's pages, which `parquet` reads once, from the start.
+pub struct ChunkContent {
+    size: usize,
+    pages: Mutex<Option<Pages>>,
+}
+
+impl ChunkContent {
+    pub fn new(dictionary_page: Vec<u8>, data_pages: Spillable) -> Self {
+        let size = dictionary_page.len() + data_pages.size();
+        let pages = Cursor::new(dictionary_page).chain(data_pages.into_reader());
+        Self { size, pages: Mutex::new(Some(BufReader::with_capacity(size.min(COPY_BUFFER_BYTES), pages))) }
     }
 }
 
-impl ChunkReader for Chunk {
-    type T = std::io::Chain<Cursor<Bytes>, Cursor<Bytes>>;
+impl Length for ChunkContent {
+    fn len(&self) -> u64 {
+        self.size as u64
+    }
+}
 
-    fn get_read(&self, start: u64) -> ParquetResult<Self::T> {
-        let [mut first, mut second] =
-            [&self.dictionary_page, &self.data_pages].map(|bytes| Cursor::new(bytes.clone()));
-        first.set_position(start);
-        second.set_position(start.saturating_sub(self.dictionary_page.len() as u64));
-        Ok(first.chain(second))
+impl ChunkReader for ChunkContent {
+    type T = Pages;
+
+    fn get_read(&self, start: u64) -> ParquetResult<Pages> {
+        let pages = self.pages.lock().unwrap_or_else(PoisonError::into_inner).take().filter(|_| start == 0);
+        pages.ok_or_else(|| ParquetError::General("a chunk is read once, from its start".into()))
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> ParquetResult<Bytes> {

@@ -5,139 +5,178 @@
 
 use std::ops::Range;
 
-use arrow_buffer::BooleanBufferBuilder;
 use icekeel_error::{Error, Result};
 use icekeel_format::{Codec, PageHeader};
 use parquet::basic::Encoding;
+use parquet::bloom_filter::Sbbf;
 
 use crate::bounds::Bounds;
-use crate::chunk::{Chunk, PageSummary};
+use crate::chunk::{Chunk, ChunkContent, PageSummary};
 use crate::dictionary::Dictionary;
-use crate::physical::{Input, Physical};
+use crate::input::{Input, Levels};
+use crate::physical::Physical;
 use crate::rle;
+use crate::schema::Leaf;
+use crate::spill::{SpillSpace, Spillable};
 use crate::task::Layout;
 
-/// Parquet counts a page's bytes in an `i32`, and a codec can make them a little more.
+/// Parquet counts a page's bytes and values in an `i32`, and a codec can make the bytes a little more.
 const MAX_PAGE_BYTES: usize = 1800 << 20;
+/// Lists of nulls take levels and no bytes, so they end a page by their number.
+const PAGE_LEVELS: usize = 4 << 20;
 /// A page with longer bounds leaves its chunk without a column index.
 const MAX_INDEXED_BOUNDS_BYTES: usize = 512;
+const BLOOM_BLOCK_BYTES: usize = 32;
 
 pub struct ColumnEncoder {
     physical: Physical,
-    optional: bool,
     /// The open page.
+    rows: usize,
+    levels: Levels,
     plain: Vec<u8>,
-    defined: BooleanBufferBuilder,
     dictionary: Dictionary,
     uses_dictionary: bool,
+    /// As with parquet-java, a chunk has one only if a page is not in its dictionary.
+    bloom_filter: Option<Sbbf>,
     /// The finished pages.
-    stored: Vec<u8>,
+    stored: Spillable,
+    stored_as_plain: usize,
     pages: Vec<PageSummary>,
     bounds: Bounds,
 }
 
 impl ColumnEncoder {
-    pub fn new(physical: Physical, optional: bool, layout: &Layout) -> Self {
+    pub fn new(leaf: &Leaf) -> Self {
         Self {
-            physical,
-            optional,
+            physical: leaf.physical,
+            rows: 0,
+            levels: Levels::default(),
             plain: Vec::new(),
-            defined: BooleanBufferBuilder::new(0),
             dictionary: Dictionary::default(),
-            uses_dictionary: layout.dictionary_bytes > 0 && physical != Physical::Boolean,
-            stored: Vec::new(),
+            uses_dictionary: leaf.uses_dictionary,
+            bloom_filter: None,
+            stored: Spillable::default(),
+            stored_as_plain: 0,
             pages: Vec::new(),
             bounds: Bounds::default(),
         }
     }
 
+    fn open_bytes(&self) -> usize {
+        if self.physical == Physical::Boolean { self.plain.len() / 8 } else { self.plain.len() }
+    }
+
     /// What parquet-java counts towards the size of a row group or a file.
     pub fn buffered_bytes(&self) -> usize {
-        self.stored.len()
-            + if self.physical == Physical::Boolean { self.plain.len() / 8 } else { self.plain.len() }
+        self.stored.size() + self.open_bytes()
     }
 
-    pub fn memory(&self) -> usize {
-        let pages = self.pages.capacity() * size_of::<PageSummary>();
-        self.plain.capacity()
-            + self.defined.capacity() / 8
+    pub fn plain_bytes(&self) -> usize {
+        self.stored_as_plain + self.open_bytes()
+    }
+
+    pub fn spillable_memory(&self) -> usize {
+        self.stored.tail.capacity()
+    }
+
+    pub fn held_memory(&self) -> usize {
+        size_of::<Self>()
+            + self.plain.capacity()
+            + self.levels.definitions.capacity()
+            + self.levels.repetitions.capacity()
             + self.dictionary.memory()
-            + self.stored.capacity()
-            + pages
+            + self.bloom_filter.as_ref().map_or(0, |filter| filter.num_blocks() * BLOOM_BLOCK_BYTES)
+            + self.stored.index_memory()
+            + self.pages.capacity() * size_of::<PageSummary>()
     }
 
-    pub fn append(&mut self, input: &Input, mut rows: Range<usize>, layout: &Layout) -> Result<()> {
+    pub fn spill(&mut self, space: &mut SpillSpace) -> Result<()> {
+        self.stored.spill(space)
+    }
+
+    pub fn append(&mut self, leaf: &Leaf, input: &Input, mut rows: Range<usize>, layout: &Layout) -> Result<()> {
         while !rows.is_empty() {
-            let fitting = rows.start..rows.end.min(rows.start + layout.page_rows - self.defined.len());
-            let end = input.copy_plain(self.physical, fitting, layout.page_bytes, &mut self.plain);
-            match &input.nulls {
-                Some(nulls) => self.defined.append_buffer(&nulls.inner().slice(rows.start, end - rows.start)),
-                None => self.defined.append_n(end - rows.start, true),
-            }
+            let fitting = rows.start..rows.end.min(rows.start + layout.page_rows - self.rows);
+            let end = input.copy(leaf, fitting, layout.page_bytes, &mut self.levels, &mut self.plain);
+            self.rows += end - rows.start;
             rows.start = end;
-            if self.defined.len() == layout.page_rows || self.plain.len() >= layout.page_bytes {
-                self.cut_page(layout)?;
+            if self.rows == layout.page_rows
+                || self.plain.len() >= layout.page_bytes
+                || self.levels.repetitions.len() >= PAGE_LEVELS
+            {
+                self.cut_page(leaf, layout)?;
             }
         }
         Ok(())
     }
 
-    fn cut_page(&mut self, layout: &Layout) -> Result<()> {
-        if self.plain.len() > MAX_PAGE_BYTES {
-            return Err(Error::unsupported(format!(
-                "a page has {} bytes; the limit is {MAX_PAGE_BYTES}",
-                self.plain.len()
-            )));
+    /// Cuts the open page short, and frees its buffers.
+    pub fn end_page(&mut self, leaf: &Leaf, layout: &Layout) -> Result<()> {
+        if self.rows > 0 {
+            self.cut_page(leaf, layout)?;
         }
-        let defined = self.defined.finish();
-        let (rows, nulls) = (defined.len(), defined.len() - defined.count_set_bits());
+        (self.plain, self.levels) = Default::default();
+        Ok(())
+    }
+
+    fn cut_page(&mut self, leaf: &Leaf, layout: &Layout) -> Result<()> {
+        let Levels { definitions, repetitions } = &self.levels;
+        let size = self.plain.len() + definitions.len() + repetitions.len();
+        if size > MAX_PAGE_BYTES {
+            return Err(Error::unsupported(format!("a page has {size} bytes; the limit is {MAX_PAGE_BYTES}")));
+        }
+        let (rows, slots) = (self.rows, self.rows.max(definitions.len()));
+        let nulls = definitions.iter().filter(|&&level| level != leaf.max_definition).count();
         let mut page = Vec::new();
-        if self.optional {
-            let mut levels = Vec::new();
-            match nulls {
-                0 => rle::put_run(1, rows, 1, &mut levels),
-                _ => rle::encode(&defined.iter().map(u32::from).collect::<Vec<_>>(), 1, &mut levels),
-            }
-            page.extend((levels.len() as u32).to_le_bytes());
-            page.extend(levels);
-        } else if nulls > 0 {
-            return Err(Error::unsupported("the column is required, and a value is null"));
-        }
+        put_levels(repetitions, leaf.max_repetition, &mut page);
+        put_levels(definitions, leaf.max_definition, &mut page);
 
         let (encoding, bounds) = match self.put_indexes(layout, &mut page) {
             Some(bounds) => (Encoding::PLAIN_DICTIONARY, bounds),
-            None => {
-                if self.physical == Physical::Boolean {
-                    page.extend(
-                        self.plain.chunks(8).map(|bits| bits.iter().rfold(0, |byte, bit| byte << 1 | bit)),
-                    );
-                } else {
-                    page.extend_from_slice(&self.plain);
-                }
-                (Encoding::PLAIN, Bounds::of_plain(self.physical, &self.plain))
-            }
+            None => (Encoding::PLAIN, self.put_plain(leaf, &mut page)),
         };
+        let bounds = if leaf.is_ordered { bounds } else { Bounds::default() };
+        self.stored_as_plain += self.open_bytes();
+        self.rows = 0;
         self.plain.clear();
+        self.levels.definitions.clear();
+        self.levels.repetitions.clear();
 
         // zstd's default level searches harder than its first, which pays only on text.
         let is_text = self.physical == Physical::Bytes && encoding == Encoding::PLAIN;
         let level = layout.compression_level.or((layout.codec == Codec::Zstd && !is_text).then_some(1));
         let compressed = layout.codec.compress(&page, level)?;
-        let start = self.stored.len();
-        PageHeader::write_data_page(&mut self.stored, &compressed, page.len(), rows, encoding);
-        let stored_bytes = self.stored.len() - start;
-        let uncompressed_bytes = stored_bytes - compressed.len() + page.len();
-        let indexed_bounds = bounds.for_parquet(self.physical, MAX_INDEXED_BOUNDS_BYTES);
+        let start = self.stored.size();
+        PageHeader::write_data_page(&mut self.stored.tail, &compressed, page.len(), slots, encoding);
+        let stored_bytes = self.stored.size() - start;
         self.pages.push(PageSummary {
             encoding,
             rows,
+            slots,
             nulls,
             stored_bytes,
-            uncompressed_bytes,
-            indexed_bounds,
+            uncompressed_bytes: stored_bytes - compressed.len() + page.len(),
+            indexed_bounds: bounds.for_parquet(self.physical, MAX_INDEXED_BOUNDS_BYTES),
         });
         self.bounds.merge(self.physical, &bounds);
         Ok(())
+    }
+
+    fn put_plain(&mut self, leaf: &Leaf, page: &mut Vec<u8>) -> Bounds {
+        if self.physical == Physical::Boolean {
+            page.extend(self.plain.chunks(8).map(|bits| bits.iter().rfold(0, |byte, bit| byte << 1 | bit)));
+        } else {
+            page.extend_from_slice(&self.plain);
+        }
+        if let Some(wanted) = leaf.bloom_filter {
+            let filter = self.bloom_filter.get_or_insert_with(|| {
+                let mut filter = Sbbf::new_with_num_of_bytes(wanted.bytes);
+                self.physical.values(self.dictionary.plain()).for_each(|value| filter.insert(value));
+                filter
+            });
+            self.physical.values(&self.plain).for_each(|value| filter.insert(value));
+        }
+        Bounds::of_plain(self.physical, &self.plain)
     }
 
     /// Appends the open page as dictionary indexes. Gives the dictionary up instead when it is full,
@@ -172,10 +211,8 @@ impl ColumnEncoder {
         Bounds::of_strings(self.physical, distinct.map(|index| self.dictionary.value(self.physical, index)))
     }
 
-    pub fn finish(mut self, layout: &Layout) -> Result<Chunk> {
-        if !self.defined.is_empty() {
-            self.cut_page(layout)?;
-        }
+    pub fn finish(mut self, leaf: &Leaf, layout: &Layout) -> Result<Chunk> {
+        self.end_page(leaf, layout)?;
         let mut dictionary_page = Vec::new();
         let mut uncompressed_bytes: usize = self.pages.iter().map(|page| page.uncompressed_bytes).sum();
         if self.dictionary.count() > 0 {
@@ -189,16 +226,28 @@ impl ColumnEncoder {
             );
             uncompressed_bytes += dictionary_page.len() - compressed.len() + plain.len();
         }
-        let Self { physical, stored, pages, bounds, .. } = self;
-        let (dictionary_page, data_pages) = (dictionary_page.into(), stored.into());
+        let Self { stored, pages, bounds, mut bloom_filter, .. } = self;
+        if let Some((filter, rate)) = bloom_filter.as_mut().zip(leaf.bloom_filter.and_then(|wanted| wanted.shrink_to)) {
+            filter.fold_to_target_fpp(rate);
+        }
         Ok(Chunk {
-            physical,
             codec: layout.codec,
-            dictionary_page,
-            data_pages,
+            dictionary_bytes: dictionary_page.len(),
+            content: ChunkContent::new(dictionary_page, stored),
             pages,
             uncompressed_bytes,
             bounds,
+            bloom_filter,
         })
+    }
+}
+
+fn put_levels(levels: &[u8], max: u8, page: &mut Vec<u8>) {
+    if max > 0 {
+        let header = page.len();
+        page.extend([0; 4]);
+        rle::encode(levels, u8::BITS - max.leading_zeros(), page);
+        let length = (page.len() - header - 4) as u32;
+        page[header..header + 4].copy_from_slice(&length.to_le_bytes());
     }
 }

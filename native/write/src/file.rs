@@ -10,11 +10,13 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{WriterProperties, WriterPropertiesPtr};
 use parquet::file::reader::Length;
 use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::{SchemaDescriptor, Type};
+use parquet::schema::types::TypePtr;
 
 use crate::bounds::Bounds;
 use crate::column::ColumnEncoder;
-use crate::physical::{Input, Physical};
+use crate::input::Input;
+use crate::schema::{Leaf, declare};
+use crate::spill::SpillSpace;
 use crate::task::{ColumnStatistics, DataFile, WriteTask};
 
 /// parquet-java ignores the statistics of a writer whose name is not of this form.
@@ -28,40 +30,29 @@ const FILE_WRITER_BYTES: usize = 16 << 10;
 /// What all of a task's files have in common.
 pub struct FileFormat {
     pub task: WriteTask,
-    physicals: Vec<Physical>,
-    schema: SchemaDescriptor,
+    pub leaves: Vec<Leaf>,
+    schema: TypePtr,
     properties: WriterPropertiesPtr,
 }
 
 impl FileFormat {
     pub fn new(task: WriteTask) -> Result<Self> {
-        let physicals: Vec<_> = task.columns.iter().map(Physical::of).collect::<Result<_>>()?;
-        let columns = physicals
-            .iter()
-            .zip(&task.columns)
-            .map(|(physical, field)| physical.declare(field).map(Arc::new));
-        let root = Type::group_type_builder("table").with_fields(columns.collect::<Result<_>>()?).build();
+        let (schema, leaves) = declare(&task)?;
         let properties =
             WriterProperties::builder().set_created_by(CREATED_BY.into()).set_key_value_metadata(Some(vec![
                 KeyValue::new("iceberg.schema".into(), task.schema_json.clone()),
             ]));
-        let schema = SchemaDescriptor::new(Arc::new(root.map_err(Error::internal)?));
-        Ok(Self { task, physicals, schema, properties: Arc::new(properties.build()) })
-    }
-
-    fn encoders(&self) -> Vec<ColumnEncoder> {
-        let columns = self.physicals.iter().zip(&self.task.columns);
-        columns
-            .map(|(&physical, field)| ColumnEncoder::new(physical, !field.required, &self.task.layout))
-            .collect()
+        Ok(Self { task, leaves, schema, properties: Arc::new(properties.build()) })
     }
 }
 
+#[derive(Default)]
 pub struct OpenFile {
     pub rows: u64,
     /// The open row group. Empty between groups.
     encoders: Vec<ColumnEncoder>,
-    /// Absent until the first row group is done, which keeps a file with few rows small in memory.
+    group_rows: usize,
+    /// Absent until the first row group is done.
     written: Option<Box<Written>>,
 }
 
@@ -73,12 +64,20 @@ struct Written {
 }
 
 impl OpenFile {
-    pub fn new() -> Self {
-        Self { rows: 0, encoders: Vec::new(), written: None }
+    fn sum(&self, measure: fn(&ColumnEncoder) -> usize) -> usize {
+        self.encoders.iter().map(measure).sum()
     }
 
-    fn row_group_bytes(&self) -> usize {
-        self.encoders.iter().map(ColumnEncoder::buffered_bytes).sum()
+    fn row_group_bytes(&self, format: &FileFormat) -> usize {
+        self.sum(if format.task.layout.counts_uncompressed { ColumnEncoder::plain_bytes } else { ColumnEncoder::buffered_bytes })
+    }
+
+    /// Few enough not to overshoot a small row group by much.
+    pub fn rows_until_check(&self, format: &FileFormat) -> usize {
+        let (least, most) = format.task.layout.check_rows;
+        let row_bytes = self.row_group_bytes(format).div_ceil(self.group_rows.max(1));
+        let fitting = format.task.layout.row_group_bytes.checked_div(8 * row_bytes).unwrap_or(0);
+        fitting.max(least.saturating_sub(self.group_rows)).min(most).max(1)
     }
 
     pub fn row_groups(&self) -> usize {
@@ -87,65 +86,67 @@ impl OpenFile {
 
     /// The size by which iceberg-java would decide to roll.
     pub fn estimated_size(&self) -> u64 {
-        (self.written.as_ref().map_or(0, |written| written.output.bytes_written()) + self.row_group_bytes())
-            as u64
+        let written = self.written.as_ref().map_or(0, |written| written.output.bytes_written());
+        (written + self.sum(ColumnEncoder::buffered_bytes)) as u64
     }
 
-    /// The memory that `release_memory` frees.
-    pub fn data_memory(&self) -> usize {
-        let encoders: usize =
-            self.encoders.iter().map(|encoder| size_of::<ColumnEncoder>() + encoder.memory()).sum();
-        encoders + self.written.as_ref().map_or(0, |written| written.output.inner().memory())
+    /// The memory that `spill` frees.
+    pub fn spillable_memory(&self) -> usize {
+        self.sum(ColumnEncoder::spillable_memory)
+            + self.written.as_ref().map_or(0, |written| written.output.inner().memory())
     }
 
-    /// The memory that only closing the file frees.
-    pub fn metadata_memory(&self) -> usize {
-        self.written.as_ref().map_or(0, |written| written.metadata_bytes)
+    pub fn held_memory(&self) -> usize {
+        self.sum(ColumnEncoder::held_memory) + self.written.as_ref().map_or(0, |written| written.metadata_bytes)
     }
 
     pub fn append(&mut self, format: &FileFormat, inputs: &[Input], rows: Range<usize>) -> Result<()> {
+        let layout = &format.task.layout;
         if self.encoders.is_empty() {
-            self.encoders = format.encoders();
+            self.encoders = format.leaves.iter().map(ColumnEncoder::new).collect();
         }
-        for ((encoder, input), field) in self.encoders.iter_mut().zip(inputs).zip(&format.task.columns) {
-            encoder
-                .append(input, rows.clone(), &format.task.layout)
-                .map_err(|error| error.in_column(&field.name))?;
+        for ((encoder, input), leaf) in self.encoders.iter_mut().zip(inputs).zip(&format.leaves) {
+            encoder.append(leaf, input, rows.clone(), layout).map_err(in_leaf(leaf))?;
         }
         self.rows += rows.len() as u64;
-        if self.row_group_bytes() >= format.task.layout.row_group_bytes {
-            self.release_memory(format)?;
+        self.group_rows += rows.len();
+        if self.group_rows >= layout.check_rows.0 && self.row_group_bytes(format) >= layout.row_group_bytes {
+            self.end_row_group(format)?;
         }
         Ok(())
     }
 
-    /// Ends the row group and moves the file's bytes to disk.
-    pub fn release_memory(&mut self, format: &FileFormat) -> Result<()> {
-        let output = &mut self.end_row_group(format)?.output;
-        output.flush()?;
-        Ok(output.inner_mut().spill()?)
+    /// Moves finished pages and row groups to disk.
+    pub fn spill(&mut self, space: &mut SpillSpace) -> Result<()> {
+        self.encoders.iter_mut().try_for_each(|encoder| encoder.spill(space))?;
+        if let Some(written) = self.written.as_mut().filter(|written| written.output.inner().memory() > 0) {
+            written.output.inner_mut().spill()?;
+        }
+        Ok(())
     }
 
-    fn end_row_group(&mut self, format: &FileFormat) -> Result<&mut Written> {
-        let written = match self.written.take() {
+    pub fn end_pages(&mut self, format: &FileFormat) -> Result<()> {
+        let mut columns = self.encoders.iter_mut().zip(&format.leaves);
+        columns.try_for_each(|(encoder, leaf)| encoder.end_page(leaf, &format.task.layout).map_err(in_leaf(leaf)))
+    }
+
+    pub fn end_row_group(&mut self, format: &FileFormat) -> Result<()> {
+        let written = match &mut self.written {
             Some(written) => written,
-            None => Box::new(Written::new(format)?),
+            None => self.written.insert(Box::new(Written::new(format)?)),
         };
-        let written = self.written.insert(written);
-        if !self.encoders.is_empty() {
+        if std::mem::take(&mut self.group_rows) > 0 {
             written.add_row_group(format, std::mem::take(&mut self.encoders))?;
         }
-        Ok(written)
+        Ok(())
     }
 
     pub fn finish(mut self, format: &FileFormat, partition: u32) -> Result<DataFile> {
         self.end_row_group(format)?;
         let Written { output, split_offsets, columns, .. } =
             *self.written.expect("a row group was just ended");
-        let columns = columns.into_iter().map(|(column, bounds)| ColumnStatistics {
-            nans: bounds.nans,
-            bounds: bounds.range,
-            ..column
+        let columns = columns.into_iter().zip(&format.leaves).filter_map(|((column, bounds), leaf)| {
+            Some(ColumnStatistics { field_id: leaf.field_id?, nans: bounds.nans, bounds: bounds.range, ..column })
         });
         let content = Arc::new(output.into_inner().map_err(output_error)?);
         Ok(DataFile { partition, content, rows: self.rows, split_offsets, columns: columns.collect() })
@@ -154,37 +155,35 @@ impl OpenFile {
 
 impl Written {
     fn new(format: &FileFormat) -> Result<Self> {
-        let WriteTask { columns, memory_bytes, spill_directory, .. } = &format.task;
-        // A few finished files wait for storage at a time, beside the open ones.
-        let spool = Spool::new(spill_directory.clone(), memory_bytes / 8);
-        let output =
-            SerializedFileWriter::new(spool, format.schema.root_schema_ptr(), Arc::clone(&format.properties));
-        let empty = |id| (ColumnStatistics { field_id: id, ..Default::default() }, Bounds::default());
+        let WriteTask { memory_bytes, spill_directory, .. } = &format.task;
+        let spool = Spool::new(spill_directory.clone(), memory_bytes / 2);
+        let output = SerializedFileWriter::new(spool, Arc::clone(&format.schema), Arc::clone(&format.properties));
         Ok(Self {
             output: output.map_err(output_error)?,
             split_offsets: Vec::new(),
-            columns: columns.iter().map(|field| empty(field.id)).collect(),
-            metadata_bytes: FILE_WRITER_BYTES + columns.len() * CHUNK_METADATA_BYTES / 2,
+            columns: vec![Default::default(); format.leaves.len()],
+            metadata_bytes: FILE_WRITER_BYTES + format.leaves.len() * CHUNK_METADATA_BYTES / 2,
         })
     }
 
     fn add_row_group(&mut self, format: &FileFormat, encoders: Vec<ColumnEncoder>) -> Result<()> {
         self.split_offsets.push(self.output.bytes_written() as u64);
         let mut group = self.output.next_row_group().map_err(output_error)?;
-        for ((encoder, descriptor), (statistics, bounds)) in
-            encoders.into_iter().zip(format.schema.columns()).zip(&mut self.columns)
-        {
-            let chunk =
-                encoder.finish(&format.task.layout).map_err(|error| error.in_column(descriptor.name()))?;
-            let described = chunk.describe(Arc::clone(descriptor)).map_err(Error::internal)?;
-            group.append_column(&chunk, described).map_err(output_error)?;
-            statistics.size += chunk.len();
+        for ((encoder, leaf), (statistics, bounds)) in encoders.into_iter().zip(&format.leaves).zip(&mut self.columns) {
+            let mut chunk = encoder.finish(leaf, &format.task.layout).map_err(in_leaf(leaf))?;
+            let described = chunk.describe(leaf).map_err(Error::internal)?;
+            group.append_column(&chunk.content, described).map_err(output_error)?;
+            statistics.size += chunk.content.len();
             statistics.nulls += chunk.nulls();
-            bounds.merge(chunk.physical, &chunk.bounds);
+            bounds.merge(leaf.physical, &chunk.bounds);
             self.metadata_bytes += CHUNK_METADATA_BYTES + chunk.pages.len() * PAGE_METADATA_BYTES;
         }
         group.close().map(drop).map_err(output_error)
     }
+}
+
+fn in_leaf(leaf: &Leaf) -> impl Fn(Error) -> Error {
+    |error| error.in_column(&leaf.descriptor.path().string())
 }
 
 fn output_error(error: ParquetError) -> Error {

@@ -1,37 +1,58 @@
 //! A task's open files, one for each partition, within one memory bound.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
+use std::ops::{Add, Range, Sub};
 
 use arrow_array::{ArrayRef, UInt32Array};
 use arrow_select::take::take_arrays;
 use icekeel_error::{Error, Result};
 use icekeel_model::Field;
+use icekeel_storage::Interrupt;
 
+use crate::backlog::Backlog;
 use crate::file::{FileFormat, OpenFile};
-use crate::physical::Input;
-use crate::task::{DataFile, WriteTask};
+use crate::input::Input;
+use crate::partition::Partitioner;
+use crate::shred::shred;
+use crate::spark_rows;
+use crate::spill::SpillSpace;
+use crate::task::{Host, WriteTask};
 
 /// iceberg-java looks at a file's size after every this many rows.
 const ROLL_CHECK_ROWS: u64 = 1000;
-/// parquet-java first looks at a row group's size after this many.
-const MIN_STEP_ROWS: usize = 100;
 /// `parquet` counts row groups in an `i16`.
 const MAX_ROW_GROUPS: usize = 32_000;
+/// The room that an open file is allowed for each column's page and dictionary.
+const COLUMN_BYTES: usize = 512 << 10;
 
 pub struct Writer {
     format: FileFormat,
+    partitioner: Partitioner,
     open: BTreeMap<u32, OpenFile>,
-    memory: usize,
-    finished: VecDeque<DataFile>,
+    backlogs: BTreeMap<u32, Backlog>,
+    memory: Memory,
+    spill_space: SpillSpace,
+    interrupt: Interrupt,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Memory {
+    /// Can go to disk at no cost to the files.
+    spillable: usize,
+    /// Comes free only by ending pages, row groups or files early.
+    held: usize,
 }
 
 impl Writer {
-    pub fn new(task: WriteTask) -> Result<Self> {
+    pub fn new(task: WriteTask, interrupt: Interrupt) -> Result<Self> {
         Ok(Self {
+            partitioner: Partitioner::new(&task)?,
+            spill_space: SpillSpace::new(task.spill_directory.clone()),
             format: FileFormat::new(task)?,
             open: BTreeMap::new(),
-            memory: 0,
-            finished: VecDeque::new(),
+            backlogs: BTreeMap::new(),
+            memory: Memory::default(),
+            interrupt,
         })
     }
 
@@ -39,85 +60,170 @@ impl Writer {
         &self.format.task.columns
     }
 
-    /// `partitions` holds the caller's number for each row's partition. Nothing of the batch is kept.
-    pub fn write(&mut self, columns: &[ArrayRef], partitions: &[u32]) -> Result<()> {
-        if partitions.is_sorted() {
-            return self.write_runs(columns, partitions);
-        }
-        let mut order: Vec<u32> = (0..partitions.len() as u32).collect();
-        order.sort_by_key(|&row| partitions[row as usize]);
-        let sorted: Vec<u32> = order.iter().map(|&row| partitions[row as usize]).collect();
-        self.write_runs(
-            &take_arrays(columns, &UInt32Array::from(order), None).map_err(Error::internal)?,
-            &sorted,
-        )
+    /// `bytes` holds a word of zeros, and then each `UnsafeRow` after a word with its size.
+    pub fn write_spark_rows(&mut self, bytes: Vec<u8>, host: &mut dyn Host) -> Result<()> {
+        self.write(&spark_rows::to_columns(&self.format.task, bytes.into())?, host)
     }
 
-    fn write_runs(&mut self, columns: &[ArrayRef], partitions: &[u32]) -> Result<()> {
-        let inputs: Vec<Input> = columns.iter().map(|column| Input::new(column)).collect();
-        let layout = self.format.task.layout;
-        let mut row = 0;
-        while let Some(&partition) = partitions.get(row) {
-            let file = self.open.entry(partition).or_insert_with(OpenFile::new);
-            // A step is short enough not to overshoot a small row group by much.
-            let row_bytes = file.estimated_size().div_ceil(file.rows.max(1)) as usize;
-            let step = layout.row_group_bytes.checked_div(8 * row_bytes).unwrap_or(0).max(MIN_STEP_ROWS);
-            let step = step.min((ROLL_CHECK_ROWS - file.rows % ROLL_CHECK_ROWS) as usize);
-            let end =
-                row + partitions[row..].iter().take(step).take_while(|&&other| other == partition).count();
-
-            self.memory -= memory_of(file);
-            let appended = file.append(&self.format, &inputs, row..end);
-            self.memory += memory_of(file);
-            appended?;
-            let is_full = file.rows.is_multiple_of(ROLL_CHECK_ROWS)
-                && file.estimated_size() >= layout.target_file_bytes;
-            if is_full || file.row_groups() >= MAX_ROW_GROUPS {
-                self.finish_partition(partition)?;
-            }
-            self.keep_within_memory()?;
-            row = end;
-        }
-        Ok(())
-    }
-
-    /// Takes memory from the largest files: by ending a row group, or by ending the file if its footer
-    /// has come to weigh more than its rows.
-    fn keep_within_memory(&mut self) -> Result<()> {
-        let bound = self.format.task.memory_bytes;
-        if self.memory <= bound {
+    /// Nothing of the batch is kept.
+    pub fn write(&mut self, columns: &[ArrayRef], host: &mut dyn Host) -> Result<()> {
+        let Some(rows) = columns.first().map(|column| column.len()).filter(|&rows| rows > 0) else {
             return Ok(());
+        };
+        let mut partitions = self.partitioner.partitions(columns, rows, host)?;
+        let mut columns = columns.to_vec();
+        if !partitions.is_sorted() {
+            let mut order: Vec<u64> = partitions.iter().zip(0..).map(|(&p, row)| u64::from(p) << 32 | row).collect();
+            order.sort_unstable();
+            partitions = order.iter().map(|key| (key >> 32) as u32).collect();
+            let order = UInt32Array::from_iter_values(order.into_iter().map(|key| key as u32));
+            columns = take_arrays(&columns, &order, None).map_err(Error::internal)?;
         }
-        let mut largest_last: Vec<_> =
-            self.open.iter().map(|(&partition, file)| (memory_of(file), partition)).collect();
-        largest_last.sort_unstable();
-        // Freeing an eighth more than needed keeps this sort rare.
-        while let Some((memory, partition)) = largest_last.pop().filter(|_| self.memory > bound / 8 * 7) {
-            match self.open.get_mut(&partition) {
-                Some(file) if file.data_memory() > 2 * file.metadata_memory() => {
-                    file.release_memory(&self.format)?;
-                    self.memory = self.memory - memory + memory_of(file);
-                }
-                _ => self.finish_partition(partition)?,
+        let inputs = shred(&self.format.task.columns, &self.format.leaves, &columns)?;
+        let mut start = 0;
+        for run in partitions.chunk_by(u32::eq) {
+            self.write_run(run[0], &inputs, start..start + run.len(), host)?;
+            start += run.len();
+        }
+        self.keep_within_cap(host)
+    }
+
+    fn write_run(&mut self, partition: u32, inputs: &[Input], rows: Range<usize>, host: &mut dyn Host) -> Result<()> {
+        if !self.open.contains_key(&partition) {
+            if self.format.task.is_clustered {
+                self.finish(host)?;
+            }
+            let most_open = (self.format.task.memory_bytes / COLUMN_BYTES / self.format.leaves.len()).max(1);
+            if self.open.len() >= most_open || self.backlogs.contains_key(&partition) {
+                let backlog = self.backlogs.entry(partition).or_default();
+                let before = Memory::of_backlog(backlog);
+                backlog.append(&self.format.leaves, inputs, rows);
+                self.memory = self.memory + Memory::of_backlog(backlog) - before;
+                return self.keep_within_share(host);
             }
         }
-        Ok(())
+        self.encode(partition, inputs, rows, host)
     }
 
-    /// Ends the partition's open file, if it has one.
-    pub fn finish_partition(&mut self, partition: u32) -> Result<()> {
-        if let Some(file) = self.open.remove(&partition) {
-            self.memory -= memory_of(&file);
-            self.finished.push_back(file.finish(&self.format, partition)?);
+    fn encode(&mut self, partition: u32, inputs: &[Input], mut rows: Range<usize>, host: &mut dyn Host) -> Result<()> {
+        while !rows.is_empty() {
+            let file = self.open.entry(partition).or_default();
+            let until_roll_check = (ROLL_CHECK_ROWS - file.rows % ROLL_CHECK_ROWS) as usize;
+            let step = file.rows_until_check(&self.format).min(until_roll_check).min(rows.len());
+            let before = Memory::of_file(file);
+            file.append(&self.format, inputs, rows.start..rows.start + step)?;
+            self.memory = self.memory + Memory::of_file(file) - before;
+            let is_full = step == until_roll_check && file.estimated_size() >= self.format.task.layout.target_file_bytes;
+            if is_full || file.row_groups() >= MAX_ROW_GROUPS {
+                self.finish_file(partition, host)?;
+            }
+            self.keep_within_share(host)?;
+            rows.start += step;
         }
         Ok(())
     }
 
-    pub fn take_finished(&mut self) -> Option<DataFile> {
-        self.finished.pop_front()
+    fn keep_within_share(&mut self, host: &mut dyn Host) -> Result<()> {
+        let (share, cap) = (self.format.task.memory_bytes, self.format.task.cap);
+        // Files come out best with whole pages, so the share may be passed while other tasks leave room.
+        if self.memory.held > share / 4 * 3 && cap.is_near() {
+            self.shrink_files(share / 2, host)?;
+        }
+        if self.memory.spillable > share.saturating_sub(self.memory.held).max(share / 4) {
+            self.spill()?;
+        }
+        Ok(())
+    }
+
+    fn keep_within_cap(&mut self, host: &mut dyn Host) -> Result<()> {
+        let (cap, interrupt) = (self.format.task.cap, self.interrupt);
+        if cap.check().is_err() {
+            self.spill()?;
+        }
+        if cap.check().is_err() {
+            self.shrink_files(0, host)?;
+        }
+        cap.await_room(|| interrupt.check())
+    }
+
+    fn spill(&mut self) -> Result<()> {
+        let mut memory = Memory::default();
+        for file in self.open.values_mut() {
+            file.spill(&mut self.spill_space)?;
+            memory = memory + Memory::of_file(file);
+        }
+        for backlog in self.backlogs.values_mut() {
+            backlog.bytes.spill(&mut self.spill_space)?;
+            memory = memory + Memory::of_backlog(backlog);
+        }
+        self.memory = memory;
+        Ok(())
+    }
+
+    /// Brings the open files' held memory down to `goal`, by the least harmful means that does it.
+    fn shrink_files(&mut self, goal: usize, host: &mut dyn Host) -> Result<()> {
+        let held = |open: &BTreeMap<u32, OpenFile>| open.values().map(OpenFile::held_memory).sum::<usize>();
+        for shrink in [OpenFile::end_pages, OpenFile::end_row_group] {
+            if held(&self.open) > goal {
+                self.open.values_mut().try_for_each(|file| shrink(file, &self.format))?;
+                self.spill()?;
+            }
+        }
+        while held(&self.open) > goal
+            && let Some((&largest, _)) = self.open.iter().max_by_key(|(_, file)| file.held_memory())
+        {
+            self.finish_file(largest, host)?;
+        }
+        Ok(())
+    }
+
+    fn finish_file(&mut self, partition: u32, host: &mut dyn Host) -> Result<()> {
+        let Some(file) = self.open.remove(&partition) else { return Ok(()) };
+        self.memory = self.memory - Memory::of_file(&file);
+        host.accept(file.finish(&self.format, partition)?)
+    }
+
+    /// Ends every file.
+    pub fn finish(&mut self, host: &mut dyn Host) -> Result<()> {
+        while let Some(&partition) = self.open.keys().next() {
+            self.finish_file(partition, host)?;
+        }
+        while let Some((partition, backlog)) = self.backlogs.pop_first() {
+            self.memory = self.memory - Memory::of_backlog(&backlog);
+            let mut replay = backlog.replay();
+            while let Some((inputs, rows)) = replay.next(&self.format.leaves)? {
+                self.interrupt.check()?;
+                self.encode(partition, &inputs, 0..rows, host)?;
+            }
+            self.finish_file(partition, host)?;
+        }
+        Ok(())
     }
 }
 
-fn memory_of(file: &OpenFile) -> usize {
-    file.data_memory() + file.metadata_memory()
+impl Memory {
+    fn of_file(file: &OpenFile) -> Self {
+        Self { spillable: file.spillable_memory(), held: file.held_memory() }
+    }
+
+    /// Its list of extents is left to the cap, since no file can shrink to make up for it.
+    fn of_backlog(backlog: &Backlog) -> Self {
+        Self { spillable: backlog.bytes.tail.capacity(), held: 0 }
+    }
+}
+
+impl Add for Memory {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { spillable: self.spillable + other.spillable, held: self.held + other.held }
+    }
+}
+
+impl Sub for Memory {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self { spillable: self.spillable - other.spillable, held: self.held - other.held }
+    }
 }

@@ -13,10 +13,11 @@ use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 use icekeel_error::{Error, Result};
 use icekeel_format::Codec;
+use icekeel_memory::Cap;
 use icekeel_model::{Field, Type, arrow_fields};
 use icekeel_scan::{Limits, Predicate, Scan, ScanTask, Split, StoredFile};
 use icekeel_storage::{FileAttributes, Interrupt, Location, ReadFile, Storage};
-use icekeel_write::{Layout, WriteTask, Writer};
+use icekeel_write::{DataFile, Grouping, Host, Layout, PartitionSource, WriteTask, Writer};
 
 pub const LAYOUT: Layout = Layout {
     codec: Codec::Uncompressed,
@@ -26,10 +27,13 @@ pub const LAYOUT: Layout = Layout {
     page_bytes: 1 << 20,
     page_rows: 20_000,
     dictionary_bytes: 2 << 20,
+    uses_dictionary: true,
+    counts_uncompressed: false,
+    check_rows: (100, 10_000),
 };
 
 pub const LIMITS: Limits =
-    Limits { batch_rows: 4096, batch_bytes: 32 << 20, prefetch_bytes: 64 << 20, delete_cache_bytes: 0 };
+    Limits { batch_rows: 4096, batch_bytes: 32 << 20, prefetch_bytes: 64 << 20, delete_cache_bytes: 0, cap: Cap(u64::MAX) };
 
 /// One file in memory, which records what is read of it.
 #[derive(Clone)]
@@ -70,25 +74,9 @@ impl MemoryFile {
     }
 
     pub fn written(fields: &[Field], columns: &[ArrayRef], layout: Layout, memory_bytes: usize) -> Self {
-        let spill = tempfile::tempdir().unwrap();
-        let task = WriteTask {
-            columns: fields.to_vec(),
-            schema_json: "{}".into(),
-            layout,
-            memory_bytes,
-            spill_directory: spill.path().into(),
-        };
-        let mut writer = Writer::new(task).unwrap();
-        writer.write(columns, &vec![0; columns[0].len()]).unwrap();
-        writer.finish_partition(0).unwrap();
-        let content = writer.take_finished().unwrap().content;
-        let mut bytes = Vec::new();
-        while (bytes.len() as u64) < content.size() {
-            bytes.extend(content.read(bytes.len() as u64).unwrap());
-        }
-        drop(content);
-        assert_eq!(spill.path().read_dir().unwrap().count(), 0);
-        Self::new(bytes)
+        let mut files = write_partitioned(fields, columns, layout, memory_bytes, Cap(u64::MAX), &vec![0; columns[0].len()]);
+        assert_eq!(files.len(), 1);
+        files.remove(0).1
     }
 
     /// Returns each column whole.
@@ -129,6 +117,60 @@ impl MemoryFile {
         };
         Ok((0..fields.len()).map(|column| whole(column).unwrap()).collect())
     }
+}
+
+struct Collector<'a> {
+    partitions: &'a [u32],
+    files: Vec<(u32, MemoryFile)>,
+}
+
+impl Host for Collector<'_> {
+    fn partition_of(&mut self, row: usize) -> Result<u32> {
+        Ok(self.partitions[row])
+    }
+
+    fn accept(&mut self, file: DataFile) -> Result<()> {
+        let mut bytes = Vec::new();
+        while (bytes.len() as u64) < file.content.size() {
+            bytes.extend(file.content.read(bytes.len() as u64)?);
+        }
+        self.files.push((file.partition, MemoryFile::new(bytes)));
+        Ok(())
+    }
+}
+
+/// Returns each file with its partition. Where `partitions` differ, the first column must hold them.
+pub fn write_partitioned(
+    fields: &[Field],
+    columns: &[ArrayRef],
+    layout: Layout,
+    memory_bytes: usize,
+    cap: Cap,
+    partitions: &[u32],
+) -> Vec<(u32, MemoryFile)> {
+    let spill = tempfile::tempdir().unwrap();
+    let source = PartitionSource { field_id: fields[0].id, grouping: Grouping::Value };
+    let task = WriteTask {
+        columns: fields.to_vec(),
+        options: HashMap::new(),
+        schema_json: "{}".into(),
+        layout,
+        partition_sources: Vec::from_iter(partitions.iter().any(|&partition| partition > 0).then_some(source)),
+        is_clustered: false,
+        memory_bytes,
+        cap,
+        spill_directory: spill.path().into(),
+    };
+    let mut writer = Writer::new(task, Interrupt::NEVER).unwrap();
+    let mut host = Collector { partitions, files: Vec::new() };
+    for (index, batch) in partitions.chunks(4096).enumerate() {
+        host.partitions = batch;
+        let columns: Vec<_> = columns.iter().map(|column| column.slice(index * 4096, batch.len())).collect();
+        writer.write(&columns, &mut host).unwrap();
+    }
+    writer.finish(&mut host).unwrap();
+    assert_eq!(spill.path().read_dir().unwrap().count(), 0);
+    host.files
 }
 
 /// A column of each physical type, with runs, nulls, and few or many distinct values.

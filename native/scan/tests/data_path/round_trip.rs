@@ -1,9 +1,14 @@
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BooleanArray, Int32Array};
 use fastrand::Rng;
 use icekeel_format::Codec;
+use icekeel_memory::Cap;
+use icekeel_model::{Field, Type};
 use icekeel_scan::{Limits, Predicate};
 use icekeel_write::Layout;
 
-use crate::fixture::{LAYOUT, LIMITS, MemoryFile, random_table};
+use crate::fixture::{LAYOUT, LIMITS, MemoryFile, random_table, write_partitioned};
 
 #[test]
 fn what_is_written_is_read_under_any_layout_split_and_limit() {
@@ -29,5 +34,30 @@ fn what_is_written_is_read_under_any_layout_split_and_limit() {
         };
         let read = file.scan(&fields, pick(&[100_000, 1 << 30]) as u64, Predicate::Unknown, limits);
         assert!(read.unwrap() == columns, "seed {seed}");
+    }
+}
+
+#[test]
+fn each_partition_keeps_its_rows_in_order_however_little_memory_there_is() {
+    for seed in 0..24 {
+        let mut random = Rng::with_seed(seed);
+        let (mut fields, mut columns) = random_table(&mut random, 20_000);
+        let count = random.choice([2, 40]).unwrap();
+        let partitions: Vec<u32> = (0..20_000).map(|_| random.u32(0..count)).collect();
+        fields.insert(0, Field::required(100, "p", Type::Int));
+        columns.insert(0, Arc::new(Int32Array::from_iter_values(partitions.iter().map(|&p| p as i32))));
+        // Nothing counts allocations here, so a cap of zero is always near and never passed.
+        let (memory, cap) = (random.choice([40_000, 400_000, 64 << 20]).unwrap(), random.choice([0, u64::MAX]).unwrap());
+        let files = write_partitioned(&fields, &columns, Layout { page_rows: 500, ..LAYOUT }, memory, Cap(cap), &partitions);
+        assert!(cap == 0 || files.len() == count as usize, "seed {seed}");
+        for partition in 0..count {
+            let own = files.iter().filter(|(own, _)| *own == partition);
+            let read: Vec<Vec<ArrayRef>> = own.map(|(_, file)| file.scan(&fields, 1 << 30, Predicate::Unknown, LIMITS).unwrap()).collect();
+            let mask = BooleanArray::from_iter(partitions.iter().map(|&other| Some(other == partition)));
+            for (index, column) in columns.iter().enumerate() {
+                let whole = arrow_select::concat::concat(&read.iter().map(|file| &*file[index]).collect::<Vec<_>>());
+                assert!(*whole.unwrap() == *arrow_select::filter::filter(column, &mask).unwrap(), "seed {seed}");
+            }
+        }
     }
 }

@@ -12,6 +12,7 @@ public final class IcekeelException extends RuntimeException {
     Timeout,
     Corrupt,
     Unsupported,
+    Memory,
     Cancelled,
     Internal,
     Fallback

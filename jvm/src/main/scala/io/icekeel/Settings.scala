@@ -68,21 +68,22 @@ object Settings {
       "64m",
       "1m",
       "4g",
-      "The compressed bytes that a scan task holds or fetches ahead.")
+      "The most compressed bytes that a scan task holds or fetches ahead.")
 
   val DeleteCacheBytes: Setting[Long] = size(
     "scan.deleteCacheBytes",
     "256m",
     "0",
     "1t",
-    "The parsed deletes that an executor keeps for a scan's later tasks.")
+    "The most parsed deletes that an executor keeps for a scan's later tasks.")
 
-  val WriteMemoryBytes: Setting[Long] = size(
-    "write.memoryBytes",
-    "256m",
-    "1m",
-    "1t",
-    "The memory of a write task's open files. Past it, the largest end their row group early.")
+  val MemoryLimit: Setting[Option[Long]] = Setting(
+    Prefix + "memory.limit",
+    "",
+    "a size of at least 16m",
+    "The [cap](memory.md) on the native memory of all of an executor's scans and writes. Unset, it is half " +
+      "of the executor's memory overhead."
+  )(Some(_).filter(_.nonEmpty).map(JavaUtils.byteStringAsBytes).map(Some(_).filter(_ >= (16L << 20)).get))
 
   val IoTimeout: Setting[Long] = number(
     "io.timeout",
@@ -109,7 +110,7 @@ object Settings {
     BatchBytes,
     PrefetchBytes,
     DeleteCacheBytes,
-    WriteMemoryBytes,
+    MemoryLimit,
     IoTimeout,
     LibraryDirectory
   )

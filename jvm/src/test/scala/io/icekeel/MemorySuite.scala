@@ -2,10 +2,13 @@ package io.icekeel
 
 import io.icekeel.bridge.Native
 import io.icekeel.dev.DeleteFiles
+import io.icekeel.plan.MemoryBudget
 import io.icekeel.support.{Data, SqlSuite}
+import org.apache.spark.SparkConf
 
 class MemorySuite extends SqlSuite {
   private val MiB = 1L << 20
+  private val Limit = "spark.icekeel.memory.limit"
 
   /** Two files of 20 MB that do not compress, with deletes of both kinds. */
   private lazy val large: String = {
@@ -84,20 +87,62 @@ class MemorySuite extends SqlSuite {
       "parquet.enable.dictionary" -> false)
     for (column <- Seq("s", "l")) {
       val summary = s"SELECT count(*), sum(hash(id, _pos, $column)) FROM $table"
-      assert(withConf("spark.icekeel.scan.batchBytes" -> "1g")(peakOf(check(summary))) > 60 * MiB)
+      assert(withConf("spark.icekeel.scan.batchBytes" -> "1g", Limit -> "64g")(peakOf(check(summary))) > 60 * MiB)
       val peak = withConf("spark.icekeel.scan.batchBytes" -> "4m")(peakOf(check(summary)))
       assert(peak < 20 * MiB, s"$column took $peak")
     }
   }
 
-  test("one task writes a wide table into 2,000 partitions within its bound") {
-    val columns = (1 to 30).map(n => s"xxhash64(id, $n) AS c$n").mkString(", ")
-    val query = s"SELECT id % 2000 AS p, $columns FROM range(0, 400000, 1, 1)"
+  test("one task writes a wide table into 2,000 partitions within the cap, one row group each") {
+    val columns = (1 to 100).map(n => s"xxhash64(id, $n) AS c$n").mkString(", ")
+    val query = s"SELECT id % 2000 AS p, $columns FROM range(0, 200000, 1, 1)"
     val table = unique("disk.db.t")
     val statement = s"CREATE TABLE $table USING iceberg PARTITIONED BY (p) ${tableProperties(
         Seq("write.distribution-mode" -> "none", "write.spark.fanout.enabled" -> true))} AS $query"
-    val peak = withConf("spark.icekeel.write.memoryBytes" -> "96m")(peakOf(writeNatively(statement)))
-    assert(peak < 110 * MiB, peak)
-    assertEquals(check(s"SELECT sum(hash(*)) FROM $table"), rowsOf(sql(s"SELECT sum(hash(*)) FROM ($query)")))
+    val peak = withConf(Limit -> "48m")(peakOf(writeNatively(statement)))
+    assert(peak < 48 * MiB, peak)
+    assertEquals(dataFiles(table).map(_.splitOffsets.size), Seq.fill(2000)(1))
+    assertEquals(nativeRows(sql(s"SELECT sum(hash(*)) FROM $table")), rowsOf(sql(s"SELECT sum(hash(*)) FROM ($query)")))
+  }
+
+  test("scans and writes that run at once stay under the cap, and row groups keep their size") {
+    val source = createAs("SELECT id, unhex(sha2(string(id), 512)) AS b FROM range(0, 1600000, 1, 2)")()
+    val table = create("id bigint, b binary")()
+    val peak = withConf(Limit -> "32m")(peakOf(assertNativeScans(writeNatively(s"INSERT INTO $table TABLE $source"))))
+    assert(peak < 32 * MiB, peak)
+    assert(dataFiles(table).forall(file => file.fileSizeInBytes > 32 * MiB && file.splitOffsets.size == 1))
+    assertEquals(check(s"SELECT sum(hash(*)) FROM $table"), check(s"SELECT sum(hash(*)) FROM $source"))
+  }
+
+  test("past the cap, a write fails and names the setting, and a scan's task goes to Java") {
+    val table = create("id bigint, s string")()
+    val insert = s"INSERT INTO $table SELECT id, concat(id, repeat('0123456789', 3000000)) FROM range(0, 2, 1, 1)"
+    withConf(Limit -> "16m")(assertMentions(failureOf(sql(insert)).last.getMessage, Limit))
+    assertEquals(filesOnStorage(table), Nil)
+    writeNatively(insert)
+    val summary = s"SELECT sum(crc32(s)) FROM $table"
+    val expected = check(summary)
+    withConf(Limit -> "16m") {
+      assertEquals(watch(assertEquals(rowsOf(sql(summary)), expected)).tasksPastCap, 1L)
+      withConf("spark.icekeel.strict" -> true)(assertMentions(failureOf(sql(summary).collect()).last.getMessage, Limit))
+    }
+  }
+
+  test("a write takes the batches of a scan task that went to Java") {
+    val columns = (1 to 300).map(n => s"if(id % 9 = 0, NULL, xxhash64(id, $n)) AS c$n").mkString(", ")
+    val source = createAs(s"SELECT $columns FROM range(0, 16000, 1, 1)")()
+    val table = unique("lake.db.t")
+    val tab = withConf(Limit -> "24m")(writeNatively(s"CREATE TABLE $table USING iceberg AS TABLE $source"))
+    assertEquals((tab.has("IcekeelBatchHandoff"), tab.tasksPastCap), (true, 1L))
+    assertEquals(check(s"SELECT sum(hash(*)) FROM $table"), check(s"SELECT sum(hash(*)) FROM $source"))
+  }
+
+  test("the default cap is half of the container's overhead") {
+    def budget(settings: (String, String)*): MemoryBudget =
+      MemoryBudget.of(None, new SparkConf(false).setMaster("yarn").setAll(settings))
+    assertEquals(budget(), MemoryBudget(192 * MiB, 1))
+    assertEquals(budget("spark.executor.memory" -> "20g", "spark.executor.cores" -> "5"), MemoryBudget(1024 * MiB, 5))
+    assertEquals(budget("spark.executor.memoryOverhead" -> "1000").cap, 500 * MiB)
+    assertEquals(budget("spark.master" -> "local[8, 2]", "spark.task.cpus" -> "2"), MemoryBudget(384 * MiB, 4))
   }
 }

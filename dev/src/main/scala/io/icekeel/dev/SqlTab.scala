@@ -25,6 +25,8 @@ final case class SqlTab(nodes: Seq[String], metrics: Map[String, Long]) {
 
   def bytesRead: Long = metric("internal.metrics.input.bytesRead")
 
+  def tasksPastCap: Long = metric("tasks left to Java at the memory cap")
+
   def filesResent: Long = metric("files sent through Java's client")
 }
 

@@ -58,24 +58,22 @@ final class ArrowArray {
     return Platform.getLong(null, table + 8L * index);
   }
 
-  static long bytesFor(int buffers, int children) {
-    return STRUCT_BYTES + 8L * (buffers + children);
-  }
-
-  /** Writes an array and, behind it, its tables. With no release callback the memory stays ours. */
-  static void fill(long array, int length, int nullCount, long[] buffers, long[] children) {
+  /**
+   * Returns a struct array with no nulls, which the caller frees. It has no release callback, so
+   * the children stay their owner's.
+   */
+  static long allocateStruct(int length, long[] children) {
+    long array = Platform.allocateMemory(STRUCT_BYTES + 8L * (1 + children.length));
     long bufferTable = array + STRUCT_BYTES;
-    long childTable = bufferTable + 8L * buffers.length;
-    Platform.setMemory(array, (byte) 0, STRUCT_BYTES);
+    long childTable = bufferTable + 8;
+    Platform.setMemory(array, (byte) 0, STRUCT_BYTES + 8);
     Platform.putLong(null, array + LENGTH, length);
-    Platform.putLong(null, array + NULL_COUNT, nullCount);
-    Platform.putLong(null, array + BUFFER_COUNT, buffers.length);
+    Platform.putLong(null, array + BUFFER_COUNT, 1);
     Platform.putLong(null, array + CHILD_COUNT, children.length);
     Platform.putLong(null, array + BUFFERS, bufferTable);
     Platform.putLong(null, array + CHILDREN, childTable);
     Platform.copyMemory(
-        buffers, Platform.LONG_ARRAY_OFFSET, null, bufferTable, 8L * buffers.length);
-    Platform.copyMemory(
         children, Platform.LONG_ARRAY_OFFSET, null, childTable, 8L * children.length);
+    return array;
   }
 }

@@ -28,11 +28,11 @@ public final class Native {
 
   static native long writerOpen(byte[] plan);
 
-  static native void writerWrite(long writer, long batch, int[] partitions);
+  static native void writerWriteBatch(long writer, long batch, NativeWriter host);
 
-  static native void writerFinishPartition(long writer, int partition);
+  static native void writerWriteRows(long writer, byte[] rows, int size, NativeWriter host);
 
-  static native long writerTakeFile(long writer);
+  static native void writerFinish(long writer, NativeWriter host);
 
   static native void writerClose(long writer);
 

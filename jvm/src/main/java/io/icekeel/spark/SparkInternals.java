@@ -1,10 +1,15 @@
 package io.icekeel.spark;
 
+import static scala.jdk.javaapi.CollectionConverters.asJava;
+
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.TaskKilledException;
+import org.apache.spark.executor.CommitDeniedException;
 import org.apache.spark.rdd.InputFileBlockHolder;
+import org.apache.spark.sql.execution.metric.SQLMetric;
+import org.apache.spark.util.AccumulatorV2;
 import org.apache.spark.util.Utils;
 
 /** Calls that Spark hides from Scala code outside its own packages. */
@@ -20,6 +25,27 @@ public final class SparkInternals {
     TaskContext task = TaskContext.get();
     boolean hasReason = task != null && task.getKillReason().isDefined();
     return new TaskKilledException(hasReason ? task.getKillReason().get() : "interrupted");
+  }
+
+  /** Fails unless this attempt is the one, of those that run the same task, that may commit. */
+  public static void claimCommit() throws CommitDeniedException {
+    TaskContext task = TaskContext.get();
+    int stage = task.stageId();
+    if (!SparkEnv.get()
+        .outputCommitCoordinator()
+        .canCommit(stage, task.stageAttemptNumber(), task.partitionId(), task.attemptNumber())) {
+      throw new CommitDeniedException(
+          "Another attempt at this task has finished", stage, task.partitionId(), task.attemptNumber());
+    }
+  }
+
+  /** Spark asks a writer for its metrics only before the commit, in which the last files are sent. */
+  public static void setTaskMetric(String description, long value) {
+    for (AccumulatorV2<?, ?> metric : asJava(TaskContext.get().taskMetrics().accumulators())) {
+      if (metric instanceof SQLMetric && metric.name().contains(description)) {
+        ((SQLMetric) metric).set(value);
+      }
+    }
   }
 
   /** Feeds {@code input_file_name()} and its kin. */

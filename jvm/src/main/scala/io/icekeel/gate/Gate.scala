@@ -20,14 +20,14 @@ final class Gate(conf: SQLConf) {
   private val library: Library = Library(Settings.LibraryDirectory.get(conf))
 
   def scan(scan: Scan, partitions: Option[Seq[InputPartition]]): Either[Fallback, Subject[ScanFacts]] =
-    decide[Subject[ScanFacts]](scan, CommonRules) { iceberg =>
+    decide[Subject[ScanFacts]](scan, _ => CommonRules) { iceberg =>
       val facts = iceberg.scanFacts(scan, partitions)
       new Subject(facts, catalogOf(facts), library)
     }
 
   /** `write` is a `Write` or a `StreamingWrite`. */
   def write(write: AnyRef): Either[Fallback, WriteSubject] =
-    decide[WriteSubject](write, CommonRules ++ WriteRules.all) { iceberg =>
+    decide[WriteSubject](write, subject => if (subject.facts.writesOnlyDeletes) Nil else CommonRules ++ WriteRules.all) { iceberg =>
       val facts = iceberg.writeFacts(write)
       new WriteSubject(facts, catalogOf(facts), library)
     }
@@ -46,7 +46,7 @@ final class Gate(conf: SQLConf) {
     }
   }
 
-  private def decide[S <: Subject[Facts]](source: AnyRef, rules: Seq[Rule[S]])(
+  private def decide[S <: Subject[Facts]](source: AnyRef, rules: S => Seq[Rule[S]])(
       examine: Iceberg => S): Either[Fallback, S] = {
     val versions = RuntimeRules.SparkVersion(SparkLine.runningVersion).toSeq ++
       attempt(RuntimeRules.IcebergVersion(Iceberg.versionOf(source))).merge
@@ -55,7 +55,7 @@ final class Gate(conf: SQLConf) {
       _ <- Either.cond(versions.isEmpty, (), Fallback(versions, exempt = false))
       subject <- attempt(examine(Iceberg.of(source))).left.map(unknown =>
         Fallback(unknown.toSeq, exempt = false))
-      reasons = rules.flatMap(rule => attempt(rule(subject)).merge).distinct
+      reasons = rules(subject).flatMap(rule => attempt(rule(subject)).merge).distinct
       _ <- Either.cond(reasons.isEmpty, (), Fallback(reasons, subject.facts.table.isMetadataTable))
     } yield subject
     for (fallback <- verdict.left.toOption if !fallback.exempt && Settings.Strict.get(conf))

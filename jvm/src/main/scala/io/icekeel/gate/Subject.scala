@@ -31,6 +31,6 @@ final class WriteSubject(facts: WriteFacts, catalog: Map[String, String], librar
 
   /** Only those of a write of Parquet data files matter. */
   lazy val parquet: Option[WriteProperties] = Option.when(facts.dataFormats == Set(TableRules.Parquet)) {
-    new WriteProperties(facts.properties, key => Option(hadoop.conf.get(key)))
+    new WriteProperties(facts.properties, facts.hasVariants, key => Option(hadoop.conf.get(key)))
   }
 }

@@ -27,14 +27,14 @@ object TableRules {
 
   val ColumnType: Rule[Subject[Facts]] = Rule(
     "column-type",
-    "A write has a struct, list, map, variant, uuid, fixed, geometry, geography or unknown column. A scan has " +
-      "a column nested more than 60 deep."
+    "A column is nested more than 60 deep. In a write, also a list, map or whole struct of the unknown type, " +
+      "or a column whose values Spark holds as another type."
   ) { subject =>
     val columns = subject.facts.unsupportedColumns
     val named =
       columns.take(5).mkString(", ") + (if (columns.size > 5) s" and ${columns.size - 5} more" else "")
     Option.when(columns.nonEmpty)(
-      s"Icekeel cannot yet ${subject.verb} the type of $named, so leave that out or let iceberg-java ${subject.verb} it")
+      s"Icekeel cannot ${subject.verb} the type of $named, so leave that out or let iceberg-java ${subject.verb} it")
   }
 
   val TableEncryption: Rule[Subject[Facts]] =

@@ -6,24 +6,6 @@ import io.icekeel.proto.Codec
 object WriteRules {
   private val BrotliClass: String = "org.apache.hadoop.io.compress.BrotliCodec"
 
-  val WriteOperation: Rule[WriteSubject] = Rule(
-    "write-operation",
-    "The write is streamed, or it writes delete files, as merge-on-read DELETE, UPDATE and MERGE do.") {
-    subject =>
-      if (subject.facts.isStreaming)
-        Some("Icekeel cannot yet write a stream, so let iceberg-java write it or append in foreachBatch")
-      else
-        Option.when(subject.facts.writesDeletes)(
-          "Icekeel cannot yet write delete files, so let iceberg-java write them or use copy-on-write")
-  }
-
-  val RowLineage: Rule[WriteSubject] =
-    Rule("row-lineage", "The write carries rows over in a version 3 table, and must keep their lineage.") {
-      subject =>
-        Option.when(subject.facts.carriesRowLineage)(
-          "Icekeel cannot yet carry the lineage of rewritten rows, so let iceberg-java write them")
-    }
-
   val CompressionCodec: Rule[WriteSubject] = Rule(
     "compression-codec",
     "The codec is none of zstd, snappy, gzip, lz4, lz4_raw, brotli and uncompressed. The write then succeeds " +
@@ -59,8 +41,8 @@ object WriteRules {
 
   val WriteProperty: Rule[WriteSubject] = Rule(
     "write-property",
-    "A `write.parquet.*` property asks for bloom filters, version 2 pages, or statistics or dictionaries " +
-      "turned off by column; or it is unknown, or its value is invalid."
+    "A `write.parquet.*` property asks for version 2 pages or for shredded variants, is unknown, or has an " +
+      "invalid value."
   ) {
     _.parquet.map(_.unsupported).filter(_.nonEmpty).map { keys =>
       s"Icekeel cannot honour ${keys.mkString(" or ")} as set, so unset that or let iceberg-java write"
@@ -68,5 +50,5 @@ object WriteRules {
   }
 
   val all: Seq[Rule[WriteSubject]] =
-    Seq(WriteOperation, RowLineage, CompressionCodec, CompressionLevel, BrotliCodec, WriteProperty)
+    Seq(CompressionCodec, CompressionLevel, BrotliCodec, WriteProperty)
 }

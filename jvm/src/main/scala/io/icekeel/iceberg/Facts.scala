@@ -39,10 +39,12 @@ final case class WriteFacts(
     locations: Iterable[String],
     dataFormats: Set[String],
     unsupportedColumns: Seq[String],
-    isStreaming: Boolean,
-    writesDeletes: Boolean,
-    carriesRowLineage: Boolean,
+    hasVariants: Boolean,
     rowSchema: StructType,
     targetFileBytes: Long,
     properties: Map[String, String])
-    extends Facts
+    extends Facts {
+
+  /** As a merge-on-read DELETE does. */
+  def writesOnlyDeletes: Boolean = dataFormats.isEmpty && !table.isMetadataTable
+}

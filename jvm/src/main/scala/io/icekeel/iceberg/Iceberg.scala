@@ -4,10 +4,10 @@ import java.io.OutputStream
 
 import scala.util.Using
 
-import io.icekeel.proto.{FileSummary, Location, ScanPlan, WritePlan}
+import io.icekeel.proto.{ColumnOptions, FileSummary, Location, ScanPlan, WritePlan}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.read.{InputPartition, Scan}
-import org.apache.spark.sql.connector.write.{DataWriterFactory, Write, WriterCommitMessage}
+import org.apache.spark.sql.connector.write.WriterCommitMessage
 
 /**
  * Everything that Icekeel asks of iceberg-java. Only the `linked` package names Iceberg's classes, because
@@ -24,27 +24,24 @@ trait Iceberg {
   /** `write` is a `Write` or a `StreamingWrite`. */
   def writeFacts(write: AnyRef): WriteFacts
 
-  def taskFiles(factory: DataWriterFactory, partitionId: Int, taskId: Long): TaskFiles
+  /** `factory` is Iceberg's for a batch, streaming or delta write. Only a stream has epochs other than zero. */
+  def taskFiles(factory: AnyRef, partitionId: Int, taskId: Long, epoch: Long): TaskFiles
 
   /** Deletes the files of tasks that finished, for a job that never tried to commit. */
-  def deleteUncommitted(write: Write, messages: Seq[WriterCommitMessage]): Unit
+  def deleteUncommitted(write: AnyRef, messages: Seq[WriterCommitMessage]): Unit
 }
 
 /** Iceberg's side of one write task: partitions, file names, metrics and the commit message. */
 trait TaskFiles {
 
-  /** The columns and the schema. */
-  def writePlan: WritePlan.Builder
+  /** The columns, the schema and the partitioning. `options` are by column name. */
+  def writePlan(options: Map[String, ColumnOptions]): WritePlan.Builder
 
-  def isPartitioned: Boolean
-
-  /** Whether a partition is finished as soon as the next one starts. */
-  def isClustered: Boolean
+  /** The last two columns of a row with this metadata, or null where a write keeps no row lineage. */
+  def lineageOf(metadata: InternalRow): InternalRow
 
   /** Partitions are numbered from zero, in order of first appearance. */
   def partitionOf(row: InternalRow): Int
-
-  def partitionCount: Int
 
   /** Names a finished file and records it for the commit. */
   def add(file: FileSummary): String
@@ -55,6 +52,9 @@ trait TaskFiles {
   def createThroughFileIo(location: String): OutputStream
 
   def commitMessage(): WriterCommitMessage
+
+  /** For a delta write. `deletes` is the message of Iceberg's writer, which wrote only delete files. */
+  def commitMessage(deletes: WriterCommitMessage): WriterCommitMessage
 
   def deleteAll(): Unit
 }

@@ -2,10 +2,10 @@ package io.icekeel.plan
 
 import java.util.Locale
 
-import io.icekeel.proto.{Codec, ParquetLayout}
+import io.icekeel.proto.{Codec, ColumnOptions, ParquetLayout}
 
 /** The Parquet properties of a write, read as iceberg-java reads them. */
-final class WriteProperties(properties: Map[String, String], hadoop: String => Option[String]) {
+final class WriteProperties(properties: Map[String, String], hasVariants: Boolean, hadoop: String => Option[String]) {
   import WriteProperties._
 
   val codecName: String = properties.getOrElse(Prefix + "compression-codec", "gzip")
@@ -25,21 +25,54 @@ final class WriteProperties(properties: Map[String, String], hadoop: String => O
   }
 
   /** The properties that ask for something the native writer does not do, or that have no valid value. */
-  def unsupported: Seq[String] = properties.toSeq.sorted.collect {
-    case (key @ s"write.parquet.$name", value) if !isSupported(name, value) => key
+  def unsupported: Seq[String] = {
+    val invalid = properties.toSeq.sorted.collect {
+      case (key @ s"write.parquet.$name", value) if !isSupported(name, value) => key
+    }
+    if (invalid.nonEmpty) invalid
+    else
+      Option.when(hasVariants && flag("shred-variants"))(Prefix + "shred-variants").toSeq ++
+        Option.when(number(MaxCheck) < number(MinCheck))(Prefix + MaxCheck)
   }
 
+  private def number(name: String): Long = properties.get(Prefix + name).fold(Numbers(name))(_.toLong)
+
+  private def flag(name: String): Boolean = properties.get(Prefix + name).exists(_.toBoolean)
+
   def layout(targetFileBytes: Long): ParquetLayout = {
-    def number(name: String): Int = properties.get(Prefix + name).fold(Numbers(name))(_.toInt)
-    val usesDictionary = properties.get("parquet.enable.dictionary").forall(_.equalsIgnoreCase("true"))
     val layout = ParquetLayout.newBuilder
       .setCodec(codec.get)
       .setTargetFileBytes(targetFileBytes.max(0))
-      .setRowGroupBytes(number("row-group-size-bytes").toLong)
-      .setPageBytes(number("page-size-bytes").min(MaxPageBytes))
-      .setPageRows(number("page-row-limit"))
-      .setDictionaryBytes(if (usesDictionary) number("dict-size-bytes").min(MaxPageBytes) else 0)
+      .setRowGroupBytes(number(RowGroupSize))
+      .setCountsUncompressed(flag("row-group-size-track-uncompressed"))
+      .setMinCheckRows(number(MinCheck).toInt)
+      .setMaxCheckRows(number(MaxCheck).toInt)
+      .setPageBytes(number("page-size-bytes").toInt.min(MaxPageBytes))
+      .setPageRows(number("page-row-limit").toInt)
+      .setDictionaryBytes(number("dict-size-bytes").toInt.min(MaxPageBytes))
+      .setUsesDictionary(properties.get("parquet.enable.dictionary").forall(_.equalsIgnoreCase("true")))
     level.fold(layout)(text => layout.setCompressionLevel(text.trim.toInt)).build
+  }
+
+  /** By column name. */
+  def columnOptions: Map[String, ColumnOptions] =
+    properties.keys.collect { case s"write.parquet.$_.column.$column" => (column, optionsOf(column)) }.toMap
+
+  private def optionsOf(column: String): ColumnOptions = {
+    def own(name: String): Option[String] = properties.get(s"$Prefix$name.column.$column")
+    val options = ColumnOptions.newBuilder.setOmitsStatistics(own("stats-enabled").exists(!_.toBoolean))
+    own("dict-encoding-enabled").foreach(text => options.setUsesDictionary(text.toBoolean))
+    if (own("bloom-filter-enabled").exists(_.toBoolean))
+      options.setBloomFilter(bloomFilter(own("bloom-filter-ndv").map(_.toLong), own("bloom-filter-fpp").fold(0.01)(_.toDouble)))
+    options.build
+  }
+
+  /** Sized by the formula for split-block filters, in a power of two of bytes, as other readers require. */
+  private def bloomFilter(distinct: Option[Long], falsePositives: Double): ColumnOptions.BloomFilter.Builder = {
+    val most = Integer.highestOneBit(number("bloom-filter-max-bytes").toInt)
+    val needed = distinct.fold(most.toDouble)(_.toDouble / -math.log(1 - math.pow(falsePositives, 1d / 8)))
+    val filter = ColumnOptions.BloomFilter.newBuilder.setBytes(needed.ceil.min(most.toDouble).toInt)
+    if (distinct.isEmpty && flag("bloom-filter-adaptive-enabled")) filter.setShrinkTo(falsePositives) else filter
   }
 }
 
@@ -54,25 +87,31 @@ object WriteProperties {
     Codec.CODEC_GZIP -> "zlib.compress.level",
     Codec.CODEC_BROTLI -> "compression.brotli.quality")
 
+  private val RowGroupSize: String = "row-group-size-bytes"
+  private val MinCheck: String = "row-group-check-min-record-count"
+  private val MaxCheck: String = "row-group-check-max-record-count"
+
   /** With iceberg-java's defaults. */
-  private val Numbers: Map[String, Int] = Map(
-    "row-group-size-bytes" -> (128 << 20),
-    "page-size-bytes" -> (1 << 20),
-    "page-row-limit" -> 20000,
-    "dict-size-bytes" -> (2 << 20),
-    "row-group-check-min-record-count" -> 100,
-    "row-group-check-max-record-count" -> 10000,
-    "bloom-filter-max-bytes" -> (1 << 20)
+  private val Numbers: Map[String, Long] = Map(
+    RowGroupSize -> (128L << 20),
+    "page-size-bytes" -> (1L << 20),
+    "page-row-limit" -> 20000L,
+    "dict-size-bytes" -> (2L << 20),
+    MinCheck -> 100L,
+    MaxCheck -> 10000L,
+    "bloom-filter-max-bytes" -> (1L << 20)
   )
 
   private def isSupported(name: String, value: String): Boolean = name match {
+    case RowGroupSize | s"bloom-filter-ndv.column.$_" => value.toLongOption.exists(_ > 0)
     case _ if Numbers.contains(name) => value.toIntOption.exists(_ > 0)
     case "page-version" => value.equalsIgnoreCase("v1")
-    case s"bloom-filter-enabled.column.$_" | "row-group-size-track-uncompressed" =>
-      value.equalsIgnoreCase("false")
-    case s"stats-enabled.column.$_" | s"dict-encoding-enabled.column.$_" => value.equalsIgnoreCase("true")
-    // These have rules of their own, or only tune what is declined above or by type.
-    case s"compression-$_" | s"bloom-filter-$_" | "shred-variants" | "variant-inference-buffer-size" => true
+    case s"bloom-filter-fpp.column.$_" => value.toDoubleOption.exists(rate => rate > 0 && rate < 1)
+    case s"bloom-filter-enabled.column.$_" | s"stats-enabled.column.$_" | s"dict-encoding-enabled.column.$_" |
+        "bloom-filter-adaptive-enabled" | "row-group-size-track-uncompressed" | "shred-variants" =>
+      value.toBooleanOption.nonEmpty
+    // The first two have rules of their own, and the last only tunes shredding.
+    case "compression-codec" | "compression-level" | "variant-inference-buffer-size" => true
     case _ => false
   }
 }

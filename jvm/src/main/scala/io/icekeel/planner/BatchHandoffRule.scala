@@ -17,11 +17,16 @@ object BatchHandoffRule extends ColumnarRule {
     override def apply(plan: SparkPlan): SparkPlan = plan.transformDown {
       // `ReplaceDataExec` looks into each row.
       case write: V2ExistingTableWriteExec
-          if write.write.isInstanceOf[IcekeelWrite] && !write.isInstanceOf[ReplaceDataExec] =>
+          if takesBatches(write) && !write.isInstanceOf[ReplaceDataExec] =>
         handoff(write.query, write.query.output).fold[SparkPlan](write) { case (scan, ordinals) =>
           write.withNewChildren(Seq(BatchHandoffExec(write.query.output, ordinals, scan)))
         }
     }
+  }
+
+  private def takesBatches(exec: V2ExistingTableWriteExec): Boolean = exec.write match {
+    case write: IcekeelWrite => write.job.rowSchema.size == exec.query.output.size
+    case _ => false
   }
 
   /** The scan under `plan` and the place of each of `wanted` in it, if only renames lie between. */

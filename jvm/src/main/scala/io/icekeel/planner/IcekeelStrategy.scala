@@ -3,7 +3,7 @@ package io.icekeel.planner
 import scala.annotation.nowarn
 
 import io.icekeel.Settings
-import io.icekeel.gate.{Gate, RuntimeRules, WriteSubject}
+import io.icekeel.gate.{Fallback, Gate, RuntimeRules}
 import io.icekeel.iceberg.Iceberg
 import io.icekeel.read.{DeclinedScan, IcekeelScan, ScanJob, WrappedScan}
 import io.icekeel.spark.{SparkLine, StreamScanExec}
@@ -13,8 +13,10 @@ import org.apache.spark.sql.catalyst.planning.PhysicalOperation
 import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, V2WriteCommand}
 import org.apache.spark.sql.connector.read.{InputPartition, LocalScan, Scan}
 import org.apache.spark.sql.connector.write.{DeltaWrite, Write}
+import org.apache.spark.sql.connector.write.streaming.StreamingWrite
 import org.apache.spark.sql.execution.{SparkPlan, SparkStrategy}
 import org.apache.spark.sql.execution.datasources.v2._
+import org.apache.spark.sql.execution.streaming.continuous.WriteToContinuousDataSource
 import org.apache.spark.sql.execution.streaming.sources.MicroBatchWrite
 import org.apache.spark.sql.internal.SQLConf
 
@@ -55,13 +57,15 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
         case other => other
       }
 
-    case WriteToDataSourceV2(_, microBatch: MicroBatchWrite, _, _) if wantsWrite(microBatch.writeSupport) =>
-      val fallback = new Gate(conf).write(microBatch.writeSupport)
-      val shown =
-        fallback.left.toOption.map(reasons => new WrappedBatchWrite(microBatch, s"$reasons $microBatch"))
-      SparkLine
-        .planAsSpark(session, plan)
-        .map(SparkLine.swapArgument[SparkPlan](_, microBatch, shown.getOrElse(microBatch)))
+    case WriteToDataSourceV2(_, microBatch: MicroBatchWrite, _, metrics) if wantsWrite(microBatch.writeSupport) =>
+      val write = SparkLine.rewrap(microBatch, wrapStream(microBatch.writeSupport))
+      SparkLine.planAsSpark(session, plan).map {
+        case exec: WriteToDataSourceV2Exec => exec.copy(batchWrite = write, writeMetrics = metrics :+ new FilesResentMetric)
+        case other => other
+      }
+
+    case continuous: WriteToContinuousDataSource if wantsWrite(continuous.write) =>
+      SparkLine.planAsSpark(session, continuous.copy(write = wrapStream(continuous.write)))
 
     case _ => Nil
   }
@@ -100,22 +104,20 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
     StreamScanExec(exec.output, scan, exec.stream, new StreamScanExec.Planned(exec.inputPartitions, readers))
   }
 
-  private def wrapWrite(write: Write): Write = {
-    val gate = new Gate(conf)
-    (gate.write(write), write) match {
-      case (Left(fallback), delta: DeltaWrite) => new DeclinedDeltaWrite(delta, fallback)
-      case (Left(fallback), _) => new DeclinedWrite(write, fallback)
-      case (Right(subject), _) =>
-        new IcekeelWrite(write, subject.facts.table.location, writeJob(gate, subject))
-    }
+  private def wrapWrite(write: Write): Write = (accept(write), write) match {
+    case (Left(fallback), delta: DeltaWrite) => new DeclinedDeltaWrite(delta, fallback)
+    case (Left(fallback), _) => new DeclinedWrite(write, fallback)
+    case (Right(None), _) => write
+    case (Right(Some(job)), delta: DeltaWrite) => new IcekeelDeltaWrite(delta, job)
+    case (Right(Some(job)), _) => new IcekeelWrite(write, job)
   }
 
-  private def writeJob(gate: Gate, subject: WriteSubject): WriteJob = WriteJob(
-    subject.facts.rowSchema,
-    gate.route(subject),
-    subject.library,
-    subject.parquet.get.layout(subject.facts.targetFileBytes),
-    subject.hadoop.fileAttributes,
-    Settings.WriteMemoryBytes.get(conf)
-  )
+  private def wrapStream(write: StreamingWrite): StreamingWrite =
+    accept(write).fold(new DeclinedStreamingWrite(write, _), _.fold(write)(new IcekeelStreamingWrite(write, _)))
+
+  /** There is no job for a write of delete files alone. */
+  private def accept(write: AnyRef): Either[Fallback, Option[WriteJob]] = {
+    val gate = new Gate(conf)
+    gate.write(write).map(subject => subject.parquet.map(WriteJob(subject, _, gate.route(subject), conf)))
+  }
 }

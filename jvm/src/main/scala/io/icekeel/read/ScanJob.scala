@@ -5,7 +5,7 @@ import java.util.UUID
 import io.icekeel.Settings
 import io.icekeel.bridge.Library
 import io.icekeel.iceberg.Iceberg
-import io.icekeel.plan.Route
+import io.icekeel.plan.{MemoryBudget, Route}
 import io.icekeel.proto.{Location, ScanLimits, ScanPlan}
 import org.apache.spark.sql.connector.read.InputPartition
 import org.apache.spark.sql.internal.SQLConf
@@ -18,13 +18,15 @@ final case class ScanJob(
     route: Route,
     library: Library,
     limits: ScanLimits,
-    prune: Boolean) {
+    memoryLimit: Option[Long],
+    prune: Boolean,
+    isStrict: Boolean) {
   def plan(partition: InputPartition): ScanPlan =
     Iceberg
       .of(partition)
       .scanPlan(partition, locate, prune)
       .setScanId(id)
-      .setLimits(limits)
+      .setLimits(MemoryBudget.ofExecutor(memoryLimit).restrict(limits))
       .setStorage(route.storageConfig)
       .build
 
@@ -47,6 +49,8 @@ object ScanJob {
       route,
       library,
       limits.build,
-      Settings.PushdownEnabled.get(conf))
+      Settings.MemoryLimit.get(conf),
+      Settings.PushdownEnabled.get(conf),
+      Settings.Strict.get(conf))
   }
 }

@@ -11,7 +11,7 @@ import org.apache.spark.sql.connector.read.{InputPartition, PartitionReader, Par
 import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
-/** `iceberg` serves an executor on which the library does not load. */
+/** `iceberg` serves an executor on which the library does not load, or has no room. */
 private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFactory)
     extends PartitionReaderFactory {
   override def supportColumnarReads(partition: InputPartition): Boolean = true
@@ -20,8 +20,14 @@ private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFact
     throw new UnsupportedOperationException("IcekeelScan is columnar")
 
   override def createColumnarReader(partition: InputPartition): PartitionReader[ColumnarBatch] =
-    if (job.library.failure.isEmpty) new ScanReader(job.plan(partition), job.schema)
-    else if (iceberg.supportColumnarReads(partition)) iceberg.createColumnarReader(partition)
+    if (job.library.failure.nonEmpty) javaReader(partition)
+    else {
+      val native = new ScanReader(job.plan(partition), job.schema)
+      if (job.isStrict) native else new ReaderWithinCap(native, () => javaReader(partition))
+    }
+
+  private def javaReader(partition: InputPartition): PartitionReader[ColumnarBatch] =
+    if (iceberg.supportColumnarReads(partition)) iceberg.createColumnarReader(partition)
     else new RowsAsBatches(iceberg.createReader(partition), job.schema)
 }
 

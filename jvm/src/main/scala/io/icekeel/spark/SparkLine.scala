@@ -5,8 +5,10 @@ import org.apache.spark.sql.{classic, SparkSession}
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
 import org.apache.spark.sql.catalyst.trees.TreeNode
 import org.apache.spark.sql.connector.write.{BatchWrite, WriterCommitMessage, WriteSummary}
+import org.apache.spark.sql.connector.write.streaming.StreamingWrite
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Strategy
+import org.apache.spark.sql.execution.streaming.sources.MicroBatchWrite
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.unsafe.types.{GeographyVal, GeometryVal, VariantVal}
 
@@ -31,6 +33,13 @@ object SparkLine {
   def swapArgument[T <: TreeNode[T]](node: T, current: AnyRef, replacement: AnyRef): T = {
     val arguments = node.productIterator.map(_.asInstanceOf[AnyRef])
     node.makeCopy(arguments.map(argument => if (argument eq current) replacement else argument).toArray)
+  }
+
+  /** The same epoch of another write. */
+  def rewrap(microBatch: MicroBatchWrite, write: StreamingWrite): MicroBatchWrite = {
+    val epoch = classOf[MicroBatchWrite].getDeclaredField("epochId")
+    epoch.setAccessible(true)
+    new MicroBatchWrite(epoch.getLong(microBatch), write)
   }
 
   /** What a column vector's `getBinary` returns for a value of a type that Spark stores as bytes. */

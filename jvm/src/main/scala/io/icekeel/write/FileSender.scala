@@ -14,7 +14,7 @@ import org.slf4j.LoggerFactory
  * cannot write around a dead DataNode or repeat a call whose reply was lost, so a file that it fails to send
  * goes again through the table's `FileIO`.
  */
-private final class FileSender(job: WriteJob, files: TaskFiles) extends AutoCloseable {
+private final class FileSender(job: WriteJob, files: TaskFiles, memoryBytes: Long) extends AutoCloseable {
   import FileSender._
 
   private val queue: mutable.Queue[Sending] = mutable.Queue.empty
@@ -25,7 +25,9 @@ private final class FileSender(job: WriteJob, files: TaskFiles) extends AutoClos
   def send(file: StagedFile): Unit = {
     val sending = new Sending(file)
     queue += sending
-    sending.location = files.add(file.summary)
+    val summary = file.summary
+    sending.memoryBytes = summary.getMemoryBytes
+    sending.location = files.add(summary)
     // A custom location provider may put a file on storage that the gate never saw.
     for (location <- job.route.locate(sending.location)) {
       file.send(
@@ -36,7 +38,7 @@ private final class FileSender(job: WriteJob, files: TaskFiles) extends AutoClos
           .build)
       sending.isStarted = true
     }
-    if (queue.size >= MaxInFlight) awaitOldest()
+    while (queue.size >= MaxInFlight || queue.map(_.memoryBytes).sum > memoryBytes) awaitOldest()
   }
 
   def awaitAll(): Unit = while (queue.nonEmpty) awaitOldest()
@@ -80,12 +82,9 @@ private object FileSender {
 
   private final class Sending(val file: StagedFile) {
     var location: String = _
+    var memoryBytes: Long = 0
     var isStarted: Boolean = false
   }
 }
 
-final class FilesResentMetric extends SumMetric(FilesResentMetric.Name, "files sent through Java's client")
-
-object FilesResentMetric {
-  val Name: String = "icekeelFilesResent"
-}
+final class FilesResentMetric extends SumMetric("icekeelFilesResent", "files sent through Java's client")

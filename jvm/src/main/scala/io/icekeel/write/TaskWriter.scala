@@ -1,128 +1,91 @@
 package io.icekeel.write
 
-import scala.annotation.tailrec
 import scala.util.Using
 
-import io.icekeel.Counter
-import io.icekeel.bridge.{NativeWriter, RowBuffer}
-import io.icekeel.iceberg.{Iceberg, TaskFiles}
+import io.icekeel.bridge.{NativeWriter, RowBuffer, StagedFile}
+import io.icekeel.iceberg.TaskFiles
+import io.icekeel.plan.MemoryBudget
 import io.icekeel.spark.SparkInternals
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.UnsafeProjection
-import org.apache.spark.sql.connector.metric.CustomTaskMetric
-import org.apache.spark.sql.connector.write.{DataWriter, DataWriterFactory, WriterCommitMessage}
-import org.apache.spark.sql.types.StructType
-import org.apache.spark.sql.vectorized.ColumnarBatch
-
-private final class TaskWriterFactory(job: WriteJob, iceberg: DataWriterFactory) extends DataWriterFactory {
-  override def createWriter(partitionId: Int, taskId: Long): DataWriter[InternalRow] =
-    if (job.library.failure.isEmpty)
-      new TaskWriter(job, Iceberg.of(iceberg).taskFiles(iceberg, partitionId, taskId))
-    else new JavaTaskWriter(iceberg.createWriter(partitionId, taskId), job.rowSchema)
-}
+import org.apache.spark.sql.connector.write.{DataWriter, DeltaWriter, WriterCommitMessage}
 
 /** Takes rows, and batches straight from a native scan. */
-private final class TaskWriter(job: WriteJob, files: TaskFiles) extends DataWriter[InternalRow] {
-  private val sender: FileSender = new FileSender(job, files)
+private final class TaskWriter(job: WriteJob, files: TaskFiles) extends DataWriter[InternalRow] with NativeWriter.Host {
+  private val memory: MemoryBudget = MemoryBudget.ofExecutor(job.memoryLimit)
+  private val sender: FileSender = new FileSender(job, files, memory.sendingBytes)
+  private val packer: RowPacker = new RowPacker(job.rowSchema)
+  private val rows: RowBuffer = new RowBuffer(job.rowSchema.size)
   private val writer: NativeWriter = new NativeWriter(
-    files.writePlan
+    files
+      .writePlan(job.columnOptions)
       .setLayout(job.layout)
-      .setMemoryBytes(job.memoryBytes)
+      .setMemoryBytes(memory.openFileBytes)
+      .setMemoryCap(memory.cap)
       .setSpillDirectory(SparkInternals.localDirectory())
-      .build)
-  private val rows: RowBuffer = new RowBuffer(job.rowSchema)
-  private val isPartitioned: Boolean = files.isPartitioned
-  private var partitions: Array[Int] = new Array(rows.capacity)
-  private var finishedPartitions: Int = 0
-  private var metrics: Array[CustomTaskMetric] = Array.empty
+      .build,
+    this
+  )
 
   override def write(row: InternalRow): Unit = row match {
-    case carrier: BatchCarrier => write(carrier.batch)
-    case _ =>
-      if (isPartitioned) partitions(rows.size) = files.partitionOf(row)
-      rows.append(row)
-      if (rows.isFull) writeRows()
+    case carrier: BatchCarrier if NativeWriter.isNative(carrier.batch) => writer.write(carrier.batch)
+    case carrier: BatchCarrier => carrier.batch.rowIterator.forEachRemaining(write(null, _))
+    case _ => write(null, row)
   }
 
-  private def write(batch: ColumnarBatch): Unit = {
-    if (partitions.length < batch.numRows) partitions = new Array(batch.numRows)
-    if (isPartitioned)
-      for (row <- 0 until batch.numRows) partitions(row) = files.partitionOf(batch.getRow(row))
-    writer.write(batch, partitions)
-    afterBatch()
+  override def write(metadata: InternalRow, row: InternalRow): Unit = {
+    rows.append(packer.pack(row, files.lineageOf(metadata)))
+    if (rows.isFull) writer.write(rows)
   }
 
-  private def writeRows(): Unit = {
-    writer.write(rows, partitions)
-    afterBatch()
+  override def partitionOf(row: InternalRow): Int = files.partitionOf(row)
+
+  override def accept(file: StagedFile): Unit = {
+    sender.send(file)
+    stopIfKilled()
   }
 
-  private def afterBatch(): Unit = {
-    sendFinishedFiles()
-    if (files.isClustered) finishPartitions(files.partitionCount - 1)
-  }
+  private def stopIfKilled(): Unit = if (SparkInternals.taskIsOver()) throw SparkInternals.taskKilled()
 
-  private def finishPartitions(count: Int): Unit =
-    while (finishedPartitions < count) {
-      writer.finishPartition(finishedPartitions)
-      finishedPartitions += 1
-      sendFinishedFiles()
-    }
+  override def commit(): WriterCommitMessage = commitWith(files.commitMessage())
 
-  @tailrec private def sendFinishedFiles(): Unit = {
-    if (SparkInternals.taskIsOver()) throw SparkInternals.taskKilled()
-    val file = writer.takeFinishedFile()
-    if (file.isPresent) {
-      sender.send(file.get)
-      sendFinishedFiles()
-    }
-  }
-
-  /** Spark asks for metrics only before it commits, so every file is sent here first. */
-  override def writeAll(input: java.util.Iterator[InternalRow]): Unit = {
-    while (input.hasNext) write(input.next())
-    finish()
-  }
-
-  private def finish(): Unit = {
-    if (rows.size > 0) writeRows()
-    finishPartitions(files.partitionCount)
+  /** Nobody would commit, or delete, the files of an attempt that was killed or overtaken. So those fail. */
+  def commitWith(message: => WriterCommitMessage): WriterCommitMessage = {
+    writer.write(rows)
+    writer.finish()
     sender.awaitAll()
-    metrics = Array(Counter(FilesResentMetric.Name, sender.filesResent))
-  }
-
-  override def currentMetricsValues(): Array[CustomTaskMetric] = metrics
-
-  override def commit(): WriterCommitMessage = {
-    finish()
-    // Nobody would commit, or delete, the files of a task that was killed meanwhile.
-    if (SparkInternals.taskIsOver()) throw SparkInternals.taskKilled()
-    files.commitMessage()
+    SparkInternals.setTaskMetric(new FilesResentMetric().description, sender.filesResent)
+    val result = message
+    if (job.isSpeculative) SparkInternals.claimCommit()
+    stopIfKilled()
+    result
   }
 
   override def abort(): Unit =
     try close()
     finally files.deleteAll()
 
-  override def close(): Unit = Using.resources(sender, writer, rows)((_, _, _) => ())
+  override def close(): Unit = Using.resources(sender, writer)((_, _) => ())
 }
 
-/** Iceberg's own writer, for an executor on which the library does not load. */
-private final class JavaTaskWriter(iceberg: DataWriter[InternalRow], schema: StructType)
-    extends DataWriter[InternalRow] {
+/** Writes the new rows of a merge-on-read statement. Iceberg's writer gets the deletes. */
+private final class DeltaTaskWriter(job: WriteJob, files: TaskFiles, deletes: DeltaWriter[InternalRow])
+    extends DeltaWriter[InternalRow] {
+  private val data: TaskWriter = new TaskWriter(job, files)
 
-  /** Iceberg reads fields with `get`, which on a batch's own rows returns zero for a null number. */
-  private lazy val toPlainRow: UnsafeProjection = UnsafeProjection.create(schema.fields.map(_.dataType))
+  override def insert(row: InternalRow): Unit = data.write(null, row)
 
-  override def write(row: InternalRow): Unit = row match {
-    case carrier: BatchCarrier =>
-      carrier.batch.rowIterator.forEachRemaining(each => iceberg.write(toPlainRow(each)))
-    case _ => iceberg.write(row)
-  }
+  override def reinsert(metadata: InternalRow, row: InternalRow): Unit = data.write(metadata, row)
 
-  override def commit(): WriterCommitMessage = iceberg.commit()
+  override def delete(metadata: InternalRow, id: InternalRow): Unit = deletes.delete(metadata, id)
 
-  override def abort(): Unit = iceberg.abort()
+  override def update(metadata: InternalRow, id: InternalRow, row: InternalRow): Unit =
+    throw new UnsupportedOperationException("Iceberg asks for an update as a delete and an insert")
 
-  override def close(): Unit = iceberg.close()
+  override def commit(): WriterCommitMessage = data.commitWith(files.commitMessage(deletes.commit()))
+
+  override def abort(): Unit =
+    try data.abort()
+    finally deletes.abort()
+
+  override def close(): Unit = Using.resources(data, deletes)((_, _) => ())
 }

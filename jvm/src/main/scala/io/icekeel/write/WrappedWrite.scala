@@ -30,37 +30,41 @@ final class DeclinedDeltaWrite(iceberg: DeltaWrite, fallback: Fallback)
   override def toBatch: DeltaBatchWrite = iceberg.toBatch
 }
 
-final class IcekeelWrite(iceberg: Write, tableLocation: String, job: WriteJob) extends WrappedWrite(iceberg) {
-  override def description(): String = job.route.describe("IcekeelWrite", tableLocation, iceberg.toString)
+sealed abstract class AcceptedWrite(iceberg: Write, job: WriteJob) extends WrappedWrite(iceberg) {
+  override def description(): String = job.describe(iceberg)
 
   override def supportedCustomMetrics(): Array[CustomMetric] =
     iceberg.supportedCustomMetrics() :+ new FilesResentMetric
+}
 
-  override def toBatch: BatchWrite = new WrappedBatchWrite(iceberg.toBatch, description()) {
-    override def createBatchWriterFactory(info: PhysicalWriteInfo): DataWriterFactory =
-      new TaskWriterFactory(job, super.createBatchWriterFactory(info))
-
-    /**
-     * Iceberg keeps the files unless a commit failed cleanly. Before any commit, no snapshot can hold them.
-     */
-    override def abort(messages: Array[WriterCommitMessage]): Unit = {
-      if (!commitStarted) Iceberg.of(iceberg).deleteUncommitted(iceberg, messages.toSeq.filter(_ != null))
-      super.abort(messages)
+final class IcekeelWrite(iceberg: Write, val job: WriteJob) extends AcceptedWrite(iceberg, job) {
+  override def toBatch: BatchWrite = {
+    val batch = iceberg.toBatch
+    new WrappedBatchWrite(iceberg, batch, description()) {
+      override def createBatchWriterFactory(info: PhysicalWriteInfo): DataWriterFactory =
+        new TaskWriterFactory(job, batch.createBatchWriterFactory(info))
     }
   }
 }
 
-/** Iceberg commits. A streamed write's plan shows this, not its `Write`. */
-class WrappedBatchWrite(iceberg: BatchWrite, text: String) extends CommitWithSummary {
-  @volatile protected var commitStarted: Boolean = false
+final class IcekeelDeltaWrite(iceberg: DeltaWrite, job: WriteJob) extends AcceptedWrite(iceberg, job) with DeltaWrite {
+  override def toBatch: DeltaBatchWrite = {
+    val batch = iceberg.toBatch
+    new WrappedBatchWrite(iceberg, batch, description()) with DeltaBatchWrite {
+      override def createBatchWriterFactory(info: PhysicalWriteInfo): DeltaWriterFactory =
+        new DeltaTaskWriterFactory(job, batch.createBatchWriterFactory(info))
+    }
+  }
+}
+
+/** Iceberg commits. */
+private abstract class WrappedBatchWrite(write: Write, iceberg: BatchWrite, text: String) extends CommitWithSummary {
+  @volatile private var commitStarted: Boolean = false
 
   override protected def committing(): BatchWrite = {
     commitStarted = true
     iceberg
   }
-
-  override def createBatchWriterFactory(info: PhysicalWriteInfo): DataWriterFactory =
-    iceberg.createBatchWriterFactory(info)
 
   override def useCommitCoordinator(): Boolean = iceberg.useCommitCoordinator()
 
@@ -68,7 +72,11 @@ class WrappedBatchWrite(iceberg: BatchWrite, text: String) extends CommitWithSum
 
   override def commit(messages: Array[WriterCommitMessage]): Unit = committing().commit(messages)
 
-  override def abort(messages: Array[WriterCommitMessage]): Unit = iceberg.abort(messages)
+  /** Iceberg keeps the files unless a commit failed cleanly. Before any commit, no snapshot can hold them. */
+  override def abort(messages: Array[WriterCommitMessage]): Unit = {
+    if (!commitStarted) Iceberg.of(write).deleteUncommitted(write, messages.toSeq.filter(_ != null))
+    iceberg.abort(messages)
+  }
 
   override def toString: String = text
 }

@@ -135,20 +135,35 @@ class GateSuite extends SqlSuite {
   }
 
   test("every reason is shown, in EXPLAIN and for a CTAS in the SQL tab") {
-    val properties =
-      Seq("write.parquet.compression-level" -> "99", "write.parquet.bloom-filter-enabled.column.id" -> "true")
-    val rules = Seq("column-type", "compression-level", "write-property")
-    val table = create("id int, `a;b]` array<int>")(properties: _*)
-    assertMentions(
-      assertExplainsFallback(rules: _*)(s"INSERT INTO $table VALUES (1, NULL)"),
-      "a,b) (list)",
-      "1 to 22")
+    val properties = Seq("write.parquet.compression-level" -> "99", "write.parquet.a;b]" -> "true")
+    val rules = Seq("compression-level", "write-property")
+    val table = create("id int")(properties: _*)
+    assertMentions(assertExplainsFallback(rules: _*)(s"INSERT INTO $table VALUES (1)"), "parquet.a,b)", "1 to 22")
     val created = unique("lake.db.t")
     assertFallback(rules: _*)(sql(
       s"CREATE TABLE $created USING iceberg ${tableProperties(properties)} AS SELECT 1 AS id, array(2) AS l"))
     assertEquals(check(s"SELECT * FROM $created"), Seq("(1, [2])"))
     assert(
       Data.footer(dataFiles(created).head.location).getFileMetaData.getCreatedBy.startsWith("parquet-mr"))
+  }
+
+  test("write-property names what cannot be honoured") {
+    val declined = Seq(
+      "page-version" -> "v2",
+      "shred-variants" -> "true",
+      "bloom-filter-fpp.column.id" -> "1",
+      "row-group-check-max-record-count" -> "5",
+      "page-size-bytes" -> "large")
+    for ((name, value) <- declined) {
+      val table = create("id int, v variant")("format-version" -> 3, s"write.parquet.$name" -> value)
+      assertMentions(assertExplainsFallback("write-property")(s"INSERT INTO $table VALUES (1, NULL)"), name)
+    }
+    writeNatively(s"INSERT INTO ${create("id int")("write.parquet.shred-variants" -> true)} VALUES (1)")
+  }
+
+  test("column-type declines what Parquet cannot store") {
+    val table = create("id int, s struct<nothing: void>")("format-version" -> 3)
+    assertMentions(assertExplainsFallback("column-type")(s"INSERT INTO $table VALUES (1, NULL)"), "s (struct")
   }
 
   test("compression-level") {
@@ -242,9 +257,9 @@ class GateSuite extends SqlSuite {
     assert(!isDeclined("brotli", Some("gzip"), None) && !isDeclined("brotli", Some("brotli"), Some("Snappy")))
   }
 
-  test("a streamed write is declined, and works") {
-    val target = create("id int")()
-    assertFallback("write-operation") {
+  test("a streamed write shows its fallback, and works") {
+    val target = create("id int")("write.parquet.page-version" -> "v2")
+    assertFallback("write-property") {
       spark.readStream
         .table(plain)
         .writeStream
@@ -287,7 +302,6 @@ class GateSuite extends SqlSuite {
         failure.getMessage,
         "spark.icekeel.strict",
         "IcekeelFallback[file-format: ",
-        "; column-type: ",
         table)
       assertMentions(failureOf(spark.table(table).collect()).last.getMessage, "file-format")
       assertEquals(sql(s"SELECT * FROM $table.snapshots").collect().length, 1)

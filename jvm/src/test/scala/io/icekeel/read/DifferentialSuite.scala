@@ -8,14 +8,9 @@ import io.icekeel.support.{RandomData, SqlSuite}
 import org.apache.spark.sql.{DataFrame, Row}
 import org.apache.spark.sql.types._
 
-/**
- * Random tables, changes and queries, with the plugin on and off. `ICEKEEL_SEEDS=100..400` runs other seeds,
- * and `ICEKEEL_SEEDS=7` repeats one.
- */
+/** Random tables, changes and queries, with the plugin on and off. Each test is named for its seed. */
 class DifferentialSuite extends SqlSuite {
-  private val ends = sys.env.getOrElse("ICEKEEL_SEEDS", "1..10").split("\\.\\.").map(_.toInt)
-
-  for (seed <- ends.head to ends.last) test(s"seed $seed")(new Scenario(new Random(seed * 7919L)).run())
+  for (seed <- RandomData.seeds) test(s"seed $seed")(new Scenario(new Random(seed * 7919L)).run())
 
   private final class Scenario(random: Random) {
     private val data = new RandomData(random)

@@ -97,10 +97,7 @@ class PlansSuite extends SqlSuite with AdaptiveSparkPlanHelper {
       for (statement <- statements) {
         val tab = watch(sql(statement(ours)))
         assertNativeScans(tab)
-        val deltas = mode == "merge-on-read" && statement != statements.last
-        assertEquals(
-          tab.fallbacks.flatMap(SqlSuite.rulesOf),
-          if (deltas) Seq("write-operation") else if (version == 3) Seq("row-lineage") else Nil)
+        assertEquals(tab.fallbacks, Nil)
         byJava(statement(java))
         val columns = if (version == 3) "*, _last_updated_sequence_number" else "*"
         assertEquals(check(s"SELECT $columns FROM $ours"), off(rowsOf(sql(s"SELECT $columns FROM $java"))))

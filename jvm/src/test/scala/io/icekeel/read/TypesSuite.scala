@@ -10,21 +10,11 @@ import org.apache.iceberg.types.{Type, Types}
 import org.apache.spark.sql.Row
 
 class TypesSuite extends SqlSuite {
-  private val Nested =
-    """SELECT id,
-      |  if(id % 5 = 0, NULL, named_struct('a', int(id), 'b', if(id % 3 = 0, NULL, string(id)),
-      |    'c', named_struct('x', float(id), 'y', cast(id AS decimal(30, 2)), 'z', cast(timestamp_seconds(id) AS timestamp_ntz)))) AS s,
-      |  if(id % 7 = 0, NULL, transform(slice(sequence(0, 9), 1, int(id % 4)), n -> if(n = 1, NULL, named_struct('a', n, 'b', n * 2)))) AS l,
-      |  if(id % 6 = 0, NULL, map_from_arrays(slice(array('p', 'q', 'a longer key than twelve'), 1, int(id % 4)),
-      |    slice(array(named_struct('a', 1, 'b', int(id)), NULL, named_struct('a', NULL, 'b', 3)), 1, int(id % 4)))) AS m,
-      |  array(map(named_struct('k', id % 2 = 0), array(array(id, NULL), array(), NULL)), map()) AS deep
-      |FROM range(0, 2000, 1, 1)""".stripMargin
-
   private def alter(table: String, changes: String*): Unit = byJava(
     changes.map(change => s"ALTER TABLE $table $change"): _*)
 
   test("structs, lists and maps at any depth") {
-    val table = createAs(Nested)(Data.SmallGroups: _*)
+    val table = createAs(Data.Nested)(Data.SmallGroups: _*)
     for (rows <- Seq(3, 4096))
       withConf("spark.icekeel.scan.batchRows" -> rows)(check(s"SELECT * FROM $table"))
     check(s"SELECT id % 3, max(s), min(l), sort_array(collect_list(s.c)) FROM $table GROUP BY 1")
@@ -106,7 +96,7 @@ class TypesSuite extends SqlSuite {
   }
 
   test("values follow field ids through renames, swaps, drops, additions and promotions at every level") {
-    val table = createAs(Nested)()
+    val table = createAs(Data.Nested)()
     for (at <- Seq("s.", "l.element.", "m.value."))
       alter(
         table,

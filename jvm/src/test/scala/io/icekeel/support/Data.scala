@@ -49,6 +49,16 @@ object Data {
     s"SELECT id, ${nullable.mkString(", ")} FROM range(0, $rows, 1, 1)"
   }
 
+  val Nested =
+    """SELECT id,
+      |  if(id % 5 = 0, NULL, named_struct('a', int(id), 'b', if(id % 3 = 0, NULL, string(id)),
+      |    'c', named_struct('x', float(id), 'y', cast(id AS decimal(30, 2)), 'z', cast(timestamp_seconds(id) AS timestamp_ntz)))) AS s,
+      |  if(id % 7 = 0, NULL, transform(slice(sequence(0, 9), 1, int(id % 4)), n -> if(n = 1, NULL, named_struct('a', n, 'b', n * 2)))) AS l,
+      |  if(id % 6 = 0, NULL, map_from_arrays(slice(array('p', 'q', 'a longer key than twelve'), 1, int(id % 4)),
+      |    slice(array(named_struct('a', 1, 'b', int(id)), NULL, named_struct('a', NULL, 'b', 3)), 1, int(id % 4)))) AS m,
+      |  array(map(named_struct('k', id % 2 = 0), array(array(id, NULL), array(), NULL)), map()) AS deep
+      |FROM range(0, 2000, 1, 1)""".stripMargin
+
   def footer(location: String): ParquetMetadata =
     Using.resource(ParquetFileReader.open(HadoopInputFile.fromPath(new Path(location), new Configuration)))(
       _.getFooter)

@@ -64,6 +64,13 @@ final class RandomData(random: Random) {
 }
 
 object RandomData {
+
+  /** `ICEKEEL_SEEDS=100..400` runs other seeds, and `ICEKEEL_SEEDS=7` repeats one. */
+  def seeds: Range = {
+    val ends = sys.env.getOrElse("ICEKEEL_SEEDS", "1..10").split("\\.\\.").map(_.toInt)
+    ends.head to ends.last
+  }
+
   private val Primitives: Seq[DataType] = Seq(
     BooleanType,
     IntegerType,

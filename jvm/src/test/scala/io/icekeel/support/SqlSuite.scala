@@ -89,6 +89,7 @@ abstract class SqlSuite extends munit.FunSuite {
   def assertNativeScans(tab: SqlTab)(implicit at: Location): Unit = {
     val scans = tab.nodes.filter(_.contains("BatchScan"))
     assert(scans.nonEmpty && scans.forall(_.contains("IcekeelScan(route=direct")), tab.text)
+    assertEquals(tab.tasksPastCap, 0L)
   }
 
   /** For where iceberg-java cannot be the reference. */

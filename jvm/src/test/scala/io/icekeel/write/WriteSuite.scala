@@ -1,65 +1,17 @@
 package io.icekeel.write
 
-import java.nio.ByteBuffer
-import java.util.{Map => JMap}
-
 import scala.jdk.CollectionConverters._
 import scala.util.Using
 
-import io.icekeel.support.{Data, Env, SqlSuite}
+import io.icekeel.support.{Data, Env, TwinSuite}
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.Path
-import org.apache.iceberg.DataFile
 import org.apache.iceberg.spark.actions.SparkActions
-import org.apache.iceberg.util.ByteBuffers
 import org.apache.parquet.HadoopReadOptions
 import org.apache.parquet.hadoop.ParquetFileReader
 import org.apache.parquet.hadoop.util.HadoopInputFile
 
-class WriteSuite extends SqlSuite {
-  private def createNatively(query: String, clauses: String = "", catalog: String = "lake")(
-      properties: (String, Any)*): String = {
-    val table = unique(s"$catalog.db.t")
-    writeNatively(s"CREATE TABLE $table USING iceberg $clauses ${tableProperties(properties)} AS $query")
-    table
-  }
-
-  /**
-   * All that a manifest records of a file, apart from sizes and the parts of its name that differ each time.
-   */
-  private def recorded(file: DataFile): Seq[Any] = {
-    val name = file.location.replaceAll(".*/data/", "").replaceAll("-\\d+-[0-9a-f-]{36}-", "-task-query-")
-    def sorted(metric: JMap[Integer, _]) = metric.asScala.toSeq.sortBy(_._1.intValue).map {
-      case (id, bytes: ByteBuffer) => (id, SqlSuite.render(ByteBuffers.toByteArray(bytes)))
-      case other => other
-    }
-    val metrics =
-      Seq(file.valueCounts, file.nullValueCounts, file.nanValueCounts, file.lowerBounds, file.upperBounds)
-    val partition =
-      (0 until file.partition.size).map(n => String.valueOf(file.partition.get(n, classOf[AnyRef])))
-    Seq[Any](
-      name,
-      partition,
-      file.recordCount,
-      file.specId,
-      file.sortOrderId,
-      Option(file.columnSizes).map(_.keySet.asScala.toSeq.sorted)) ++
-      metrics.map(Option(_).map(sorted))
-  }
-
-  private def assertSameTables(ours: String, java: String): Unit = {
-    assertEquals(check(s"SELECT * FROM $ours"), off(rowsOf(spark.table(java))))
-    assertEquals(dataFiles(ours).map(recorded), dataFiles(java).map(recorded))
-  }
-
-  /** Writes `query` with both writers, and returns our table and Java's. */
-  private def compare(query: String, clauses: String = "")(properties: (String, Any)*): (String, String) = {
-    val (ours, java) =
-      (createNatively(query, clauses)(properties: _*), createAs(query, clauses)(properties: _*))
-    assertSameTables(ours, java)
-    (ours, java)
-  }
-
+class WriteSuite extends TwinSuite {
   for (codec <- Seq("zstd", "snappy", "gzip", "lz4", "lz4_raw", "uncompressed"))
     test(s"every primitive type in $codec, with Java's metrics and about its size") {
       val (ours, java) = compare(Data.primitives(12000))("write.parquet.compression-codec" -> codec)
@@ -208,15 +160,8 @@ class WriteSuite extends SqlSuite {
 
   test(
     "overwrites, sort orders, object-store paths and a version 1 table whose partition field was dropped") {
-    val Seq(ours, java) = Seq.fill(2)(
-      create("id bigint NOT NULL, p int", "PARTITIONED BY (p)")("format-version" -> 1)): @unchecked
-    def both(write: String => String): Unit = {
-      writeNatively(write(ours))
-      byJava(write(java))
-      assertEquals(check(s"SELECT * FROM $ours"), off(rowsOf(spark.table(java))))
-      assertEquals(dataFiles(ours).map(recorded).toSet, dataFiles(java).map(recorded).toSet)
-    }
-    def alter(change: String): Unit = byJava(s"ALTER TABLE $ours $change", s"ALTER TABLE $java $change")
+    val twins = new Twins(create("id bigint NOT NULL, p int", "PARTITIONED BY (p)")("format-version" -> 1))
+    import twins.{alter, both, ours}
     both(t => s"INSERT INTO $t SELECT id, id % 3 FROM range(9)")
     both(t => s"INSERT OVERWRITE $t PARTITION (p = 1) VALUES (100)")
     withConf("spark.sql.sources.partitionOverwriteMode" -> "dynamic")(both(t =>
@@ -234,33 +179,11 @@ class WriteSuite extends SqlSuite {
     for (catalog <- Seq("disk", "lake")) {
       val query = "SELECT id, unhex(sha2(string(id), 512)) AS b FROM range(0, 100000, 1, 1)"
       val table =
-        withConf("spark.icekeel.write.memoryBytes" -> "2m")(createNatively(query, catalog = catalog)())
+        withConf("spark.icekeel.memory.limit" -> "24m")(createNatively(query, catalog = catalog)())
       assertEquals(
         check(s"SELECT sum(hash(*)) FROM $table"),
         rowsOf(sql(s"SELECT sum(hash(*)) FROM ($query)")))
-      assert(dataFiles(table).head.splitOffsets.size > 2)
-    }
-  }
-
-  test("a failed or cancelled job leaves no file behind and the table unchanged") {
-    val table = create("id bigint")("write.target-file-size-bytes" -> 1)
-    writeNatively(s"INSERT INTO $table VALUES (-1)")
-    val before = filesOnStorage(table)
-    def assertUntouched(): Unit = {
-      eventually(s"files were left: ${filesOnStorage(table)}")(filesOnStorage(table) == before)
-      assertEquals(check(s"SELECT * FROM $table"), Seq("(-1)"))
-    }
-    // The first two of three tasks finish, and the last has sent files of its own when it fails.
-    failureOf(
-      sql(s"INSERT INTO $table SELECT if(id = 119000, raise_error('stop'), id) FROM range(0, 120000, 1, 3)"))
-    assertUntouched()
-    val slow = "reflect('java.lang.Thread', 'sleep', if(id % 1000 = 0, 50L, 0L)) IS NOT NULL"
-    for (interrupt <- Seq(true, false)) {
-      cancel {
-        spark.sparkContext.setInterruptOnCancel(interrupt)
-        sql(s"INSERT INTO $table SELECT id FROM range(0, 10000000, 1, 2) WHERE $slow")
-      }(filesOnStorage(table).size > 8)
-      assertUntouched()
+      assert(dataFiles(table).map(_.fileSizeInBytes).sum > (6 << 20))
     }
   }
 

@@ -14,9 +14,6 @@ object Bench {
   /** Tables record their cluster's address, so it must be the same each run. */
   private val Port: Int = 18021
 
-  /** The native writer has no nested types yet. */
-  private val ExpectedRoutes: Map[String, String] = Map("copy-nested" -> "Java write")
-
   private def option(name: String): Option[String] = sys.env.get(name).filter(_.nonEmpty)
 
   private val withComet: Boolean = option("COMET").nonEmpty
@@ -85,7 +82,7 @@ object Bench {
       val checks = Seq(
         (result.answer != base.answer, s"answers ${result.answer} where Java answers ${base.answer}"),
         (
-          engine == "icekeel" && result.route != ExpectedRoutes.getOrElse(work.name, Measure.Native),
+          engine == "icekeel" && result.route != Measure.Native,
           s"took the route ${result.route}"),
         (engine == "icekeel" && size.exists(_ > 1.05), "wrote over 5% more than Java")
       )

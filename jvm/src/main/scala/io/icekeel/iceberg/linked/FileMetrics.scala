@@ -13,21 +13,25 @@ import org.apache.iceberg.util.{BinaryUtil, UnicodeUtil}
 
 /** Applies the table's metrics modes to the native writer's raw statistics. */
 private object FileMetrics {
-  def of(file: FileSummary, schema: Schema, config: MetricsConfig): Metrics = {
+  def of(file: FileSummary, schema: Schema, config: MetricsConfig, withoutStatistics: Int => Boolean): Metrics = {
     val sizes, values, nulls, nans = new HashMap[Integer, JLong]
     val lowers, uppers = new HashMap[Integer, ByteBuffer]
     val boundTypes = new HashMap[Integer, Type]
     file.getColumnsList.forEach { column =>
       val id = column.getFieldId
       val ty = schema.findType(id)
-      val mode = MetricsUtil.metricsMode(schema, config, id)
+      val isFloating = ty == Types.FloatType.get || ty == Types.DoubleType.get
+      val wanted = MetricsUtil.metricsMode(schema, config, id)
+      if (wanted != MetricsModes.None.get && !ty.isVariantType) sizes.put(id, column.getSize)
+      // Nothing in a list or map has an accessor. Java tracks floats itself, and takes the rest from the footer.
+      val isCounted = schema.accessorForField(id) != null && (isFloating || !withoutStatistics(id))
+      val mode = if (isCounted) wanted else MetricsModes.None.get
       if (mode != MetricsModes.None.get) {
-        sizes.put(id, column.getSize)
         values.put(id, file.getRows)
         nulls.put(id, column.getNulls)
-        if (ty == Types.FloatType.get || ty == Types.DoubleType.get) nans.put(id, column.getNans)
+        if (isFloating) nans.put(id, column.getNans)
       }
-      for (length <- boundLength(mode) if column.hasLower) {
+      for (length <- boundLength(mode) if column.hasLower && !ty.isVariantType) {
         boundTypes.put(id, ty)
         bound(ty, column.getLower, length, upper = false).foreach(lowers.put(id, _))
         bound(ty, column.getUpper, length, upper = true).foreach(uppers.put(id, _))

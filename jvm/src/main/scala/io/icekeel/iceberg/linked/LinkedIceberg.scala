@@ -7,21 +7,12 @@ import scala.jdk.CollectionConverters._
 import io.icekeel.iceberg.{Iceberg, ScanFacts, TableFacts, TaskFiles, WriteFacts}
 import io.icekeel.proto.{Location, ScanPlan}
 import org.apache.hadoop.conf.Configuration
-import org.apache.iceberg.{
-  BaseMetadataTable,
-  DataFile,
-  FileFormat,
-  MetadataColumns,
-  ScanTask,
-  ScanTaskGroup,
-  Schema,
-  Table
-}
+import org.apache.iceberg.{BaseMetadataTable, ContentFile, ScanTask, ScanTaskGroup, Schema, Table}
 import org.apache.iceberg.encryption.PlaintextEncryptionManager
 import org.apache.iceberg.hadoop.HadoopFileIO
 import org.apache.iceberg.io.ResolvingFileIO
 import org.apache.spark.sql.connector.read.{InputPartition, Scan}
-import org.apache.spark.sql.connector.write.{DataWriterFactory, DeltaWrite, Write, WriterCommitMessage}
+import org.apache.spark.sql.connector.write.{DeltaWrite, WriterCommitMessage}
 import org.apache.spark.sql.connector.write.streaming.StreamingWrite
 import org.apache.spark.sql.types.StructType
 
@@ -50,49 +41,38 @@ final class LinkedIceberg extends Iceberg {
       prune: Boolean): ScanPlan.Builder =
     new ScanPlanner(partition, locate, prune).plan()
 
+  /** A streaming write is an inner class of the write that holds its settings. */
+  private def outerWrite(write: AnyRef): AnyRef =
+    if (write.isInstanceOf[StreamingWrite]) Reflect.field[AnyRef](write, "this$0") else write
+
   override def writeFacts(source: AnyRef): WriteFacts = {
-    val isStreaming = source.isInstanceOf[StreamingWrite]
-    // A streaming write is an inner class of the write that holds its settings.
-    val write = if (isStreaming) Reflect.field[AnyRef](source, "this$0") else source
+    val write = outerWrite(source)
     val table = Reflect.field[Table](write, "table")
     val facts = tableFacts(table)
-    val locations =
-      if (facts.isMetadataTable) Nil else Seq(table.locationProvider.newDataLocation("new.parquet"))
-    val ofDeletes = WriteFacts(
-      facts,
-      locations,
-      Set.empty,
-      Nil,
-      isStreaming,
-      writesDeletes = true,
-      carriesRowLineage = false,
-      new StructType,
-      0,
-      Map.empty)
-    if (write.isInstanceOf[DeltaWrite] || facts.isMetadataTable) ofDeletes
-    else {
-      val schema = Reflect.field[Schema](write, "writeSchema")
-      val rowSchema = Reflect.field[StructType](write, "dsSchema")
-      val overrides = Reflect.field[JMap[String, String]](write, "writeProperties")
-      ofDeletes.copy(
-        dataFormats = Set(Reflect.field[FileFormat](write, "format").name),
-        unsupportedColumns = Schemas.unwritable(schema, rowSchema),
-        writesDeletes = false,
-        carriesRowLineage = schema.findField(MetadataColumns.ROW_ID.fieldId) != null,
-        rowSchema = rowSchema,
-        targetFileBytes = Reflect.field[Long](write, "targetFileSize"),
-        properties = table.properties.asScala.toMap ++ overrides.asScala
-      )
+    Option.unless(facts.isMetadataTable)(DataSettings.of(write)).filter(_.schema != null) match {
+      case None => WriteFacts(facts, Nil, Set.empty, Nil, hasVariants = false, new StructType, 0, Map.empty)
+      case Some(data) =>
+        WriteFacts(
+          facts,
+          Seq(table.locationProvider.newDataLocation("new.parquet")),
+          Set(data.format.name),
+          WriteSchemas.unwritable(data.schema, data.rowSchema),
+          WriteSchemas.hasVariants(data.schema),
+          data.rowSchema,
+          data.targetFileBytes,
+          table.properties.asScala.toMap ++ Reflect.field[JMap[String, String]](write, "writeProperties").asScala
+        )
     }
   }
 
-  override def taskFiles(factory: DataWriterFactory, partitionId: Int, taskId: Long): TaskFiles =
-    new LinkedTaskFiles(factory, partitionId, taskId)
+  override def taskFiles(factory: AnyRef, partitionId: Int, taskId: Long, epoch: Long): TaskFiles =
+    new LinkedTaskFiles(factory, partitionId, taskId, epoch)
 
-  override def deleteUncommitted(write: Write, messages: Seq[WriterCommitMessage]): Unit =
-    LinkedTaskFiles.delete(
-      Reflect.field[Table](write, "table").io,
-      messages.flatMap(Reflect.call[Array[DataFile]](_, "files")))
+  override def deleteUncommitted(write: AnyRef, messages: Seq[WriterCommitMessage]): Unit = {
+    val parts = if (write.isInstanceOf[DeltaWrite]) Seq("dataFiles", "deleteFiles") else Seq("files")
+    val files = for (message <- messages; part <- parts; file <- Reflect.call[Array[ContentFile[_]]](message, part)) yield file.location
+    LinkedTaskFiles.delete(Reflect.field[Table](outerWrite(write), "table").io, files.distinct)
+  }
 
   private def tableFacts(table: Table): TableFacts = {
     val io = table.io

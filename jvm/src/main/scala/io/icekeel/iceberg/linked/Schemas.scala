@@ -1,17 +1,15 @@
 package io.icekeel.iceberg.linked
 
 import java.math.BigDecimal
-import java.util.Locale
 
 import scala.jdk.CollectionConverters._
 
 import com.google.protobuf.ByteString
 import io.icekeel.proto.{Field, Literal, Tuple, TypeKind}
-import org.apache.iceberg.{MetadataColumns, Schema, StructLike}
+import org.apache.iceberg.{Schema, StructLike}
 import org.apache.iceberg.spark.SparkUtil
 import org.apache.iceberg.types.{Type, Types}
 import org.apache.iceberg.types.Type.TypeID
-import org.apache.spark.sql.{types => spark}
 import org.apache.spark.unsafe.types.UTF8String
 
 /** Iceberg's fields and values in their wire form. */
@@ -52,26 +50,6 @@ private object Schemas {
       else children(ty).view.flatMap(child => obstacle(child.`type`, depth + 1)).headOption
     children(schema.asStruct).flatMap(column =>
       obstacle(column.`type`, 0).map(found => s"${column.name} ($found)"))
-  }
-
-  def unwritable(schema: Schema, rows: spark.StructType): Seq[String] = {
-    val columns = children(schema.asStruct).filterNot(column => MetadataColumns.isMetadataColumn(column.name))
-    columns.zip(rows.fields).collect {
-      case (column, row) if !writable(column.`type`, row.dataType) =>
-        s"${column.name} (${column.`type`.typeId.name.toLowerCase(Locale.ROOT)})"
-    }
-  }
-
-  private def writable(stored: Type, held: spark.DataType): Boolean = (stored.typeId, held) match {
-    case (TypeID.DECIMAL, decimal: spark.DecimalType) =>
-      stored == Types.DecimalType.of(decimal.precision, decimal.scale)
-    case (TypeID.BOOLEAN, spark.BooleanType) | (TypeID.LONG, spark.LongType) => true
-    case (TypeID.INTEGER, spark.ByteType | spark.ShortType | spark.IntegerType) => true
-    case (TypeID.FLOAT, spark.FloatType) | (TypeID.DOUBLE, spark.DoubleType) => true
-    case (TypeID.DATE, spark.DateType) | (TypeID.TIMESTAMP, spark.TimestampType | spark.TimestampNTZType) =>
-      true
-    case (TypeID.STRING, _: spark.StringType) | (TypeID.BINARY, spark.BinaryType) => true
-    case _ => false
   }
 
   def children(ty: Type): Seq[Types.NestedField] =

@@ -1,0 +1,32 @@
+package io.icekeel.iceberg.linked
+
+import org.apache.iceberg.{FileFormat, Schema}
+import org.apache.spark.sql.connector.write.{DeltaWrite, DeltaWriterFactory}
+import org.apache.spark.sql.types.StructType
+
+/** What a write's data files are to be. `schema` is null where it writes only delete files. */
+private final case class DataSettings(
+    schema: Schema,
+    rowSchema: StructType,
+    format: FileFormat,
+    targetFileBytes: Long,
+    fansOut: Boolean,
+    queryId: String)
+
+private object DataSettings {
+
+  /** Iceberg's writes and their writer factories hold these under the same names. */
+  def of(source: AnyRef): DataSettings = {
+    val isDelta = source.isInstanceOf[DeltaWrite] || source.isInstanceOf[DeltaWriterFactory]
+    val holder = if (isDelta) Reflect.field[AnyRef](source, "context") else source
+    def field[T](name: String, deltaName: String): T = Reflect.field[T](holder, if (isDelta) deltaName else name)
+    DataSettings(
+      field[Schema]("writeSchema", "dataSchema"),
+      field[StructType]("dsSchema", "dataSparkType"),
+      field[FileFormat]("format", "dataFileFormat"),
+      field[Long]("targetFileSize", "targetDataFileSize"),
+      Reflect.field[Boolean](holder, "useFanoutWriter"),
+      Reflect.field[String](holder, "queryId")
+    )
+  }
+}
