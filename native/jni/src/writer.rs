@@ -1,14 +1,14 @@
 //! The writer handle, and the batches that it borrows by the Arrow C Data Interface.
 
-use arrow_array::ffi::{FFI_ArrowArray, from_ffi_and_data_type};
 use arrow_array::StructArray;
+use arrow_array::ffi::{FFI_ArrowArray, from_ffi_and_data_type};
 use arrow_schema::DataType;
 use icekeel_error::{Error, Result};
 use icekeel_model::{Field, arrow_fields};
 use icekeel_write::{DataFile, Host, Writer};
 use jni::objects::{JByteArray, JClass, JObject, JValue};
-use jni::{Env, EnvUnowned, jni_sig, jni_str};
 use jni::sys::{jint, jlong};
+use jni::{Env, EnvUnowned, jni_sig, jni_str};
 
 use crate::file::StagedFile;
 use crate::guard::{guard, jvm_error};
@@ -24,13 +24,17 @@ struct JavaHost<'a, 'local> {
 impl Host for JavaHost<'_, '_> {
     fn partition_of(&mut self, row: usize) -> Result<u32> {
         let arguments = [JValue::Int(row as jint)];
-        let partition = self.env.call_method(self.writer, jni_str!("partitionOf"), jni_sig!("(I)I"), &arguments);
+        let partition =
+            self.env.call_method(self.writer, jni_str!("partitionOf"), jni_sig!("(I)I"), &arguments);
         partition.and_then(|number| number.i()).map(i32::cast_unsigned).map_err(jvm_error)
     }
 
     fn accept(&mut self, file: DataFile) -> Result<()> {
         let arguments = [JValue::Long(Handle::new(StagedFile::new(file)).into_long())];
-        self.env.call_method(self.writer, jni_str!("accept"), jni_sig!("(J)V"), &arguments).map(drop).map_err(jvm_error)
+        self.env
+            .call_method(self.writer, jni_str!("accept"), jni_sig!("(J)V"), &arguments)
+            .map(drop)
+            .map_err(jvm_error)
     }
 }
 

@@ -4,7 +4,9 @@ use icekeel_error::Result;
 use icekeel_format::Codec;
 use icekeel_memory::Cap;
 use icekeel_storage::{FileAttributes, Location};
-use icekeel_write::{BinaryForm, BloomFilter, ColumnOptions, DataFile, Grouping, Layout, PartitionSource, WriteTask};
+use icekeel_write::{
+    BinaryForm, BloomFilter, ColumnOptions, DataFile, Grouping, Layout, PartitionSource, WriteTask,
+};
 use prost::Message;
 
 use crate::schema::field;
@@ -26,7 +28,11 @@ pub fn write_task(plan: &[u8]) -> Result<WriteTask> {
     positive(plan.columns.len() as u64, "columns")?;
     Ok(WriteTask {
         columns: each(plan.columns, field)?,
-        options: plan.options.into_iter().map(|(id, wanted)| Ok((id, options(wanted)?))).collect::<Result<_>>()?,
+        options: plan
+            .options
+            .into_iter()
+            .map(|(id, wanted)| Ok((id, options(wanted)?)))
+            .collect::<Result<_>>()?,
         schema_json: plan.schema_json,
         layout: Layout {
             codec,
@@ -60,7 +66,9 @@ fn options(options: wire::ColumnOptions) -> Result<ColumnOptions> {
         binary_form,
         uses_dictionary: options.uses_dictionary,
         omits_statistics: options.omits_statistics,
-        bloom_filter: options.bloom_filter.map(|filter| BloomFilter { bytes: filter.bytes as usize, shrink_to: filter.shrink_to }),
+        bloom_filter: options
+            .bloom_filter
+            .map(|filter| BloomFilter { bytes: filter.bytes as usize, shrink_to: filter.shrink_to }),
     })
 }
 

@@ -84,7 +84,11 @@ impl Scan {
     /// A scan that has given no rows yet yields at once, since its caller can still read another way.
     fn within_cap(&mut self, rows: Option<StructArray>) -> Result<Option<StructArray>> {
         let cap = self.task.limits.cap;
-        if self.has_given_rows { cap.await_room(|| self.io.interrupt.check())? } else { cap.check()? }
+        if self.has_given_rows {
+            cap.await_room(|| self.io.interrupt.check())?
+        } else {
+            cap.check()?
+        }
         self.has_given_rows |= rows.is_some();
         Ok(rows)
     }

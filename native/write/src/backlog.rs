@@ -43,7 +43,10 @@ impl Backlog {
     }
 
     pub fn replay(self) -> Replay {
-        Replay { reader: BufReader::with_capacity(READ_BUFFER_BYTES, self.bytes.into_reader()), runs: self.runs }
+        Replay {
+            reader: BufReader::with_capacity(READ_BUFFER_BYTES, self.bytes.into_reader()),
+            runs: self.runs,
+        }
     }
 }
 
@@ -73,10 +76,9 @@ impl Replay {
             rows += count;
             self.runs -= 1;
         }
-        let inputs = leaves
-            .iter()
-            .zip(columns)
-            .map(|(leaf, (levels, plain))| Input::levelled(leaf, levels, Values::of_plain(leaf.physical, plain)));
+        let inputs = leaves.iter().zip(columns).map(|(leaf, (levels, plain))| {
+            Input::levelled(leaf, levels, Values::of_plain(leaf.physical, plain))
+        });
         Ok((rows > 0).then(|| (inputs.collect(), rows)))
     }
 

@@ -104,7 +104,9 @@ impl Bounds {
             Physical::Int64 => build(range, nulls, |bytes| bytes.try_into().ok().map(i64::from_le_bytes)),
             Physical::Float => build(range, nulls, |bytes| bytes.try_into().ok().map(f32::from_le_bytes)),
             Physical::Double => build(range, nulls, |bytes| bytes.try_into().ok().map(f64::from_le_bytes)),
-            Physical::Decimal(_) | Physical::Fixed(_) => build(range, nulls, |bytes| Some(FixedLenByteArray::from(bytes))),
+            Physical::Decimal(_) | Physical::Fixed(_) => {
+                build(range, nulls, |bytes| Some(FixedLenByteArray::from(bytes)))
+            }
             Physical::Bytes => build(range, nulls, |bytes| Some(ByteArray::from(bytes))),
         }
     }

@@ -94,7 +94,13 @@ impl ColumnEncoder {
         self.stored.spill(space)
     }
 
-    pub fn append(&mut self, leaf: &Leaf, input: &Input, mut rows: Range<usize>, layout: &Layout) -> Result<()> {
+    pub fn append(
+        &mut self,
+        leaf: &Leaf,
+        input: &Input,
+        mut rows: Range<usize>,
+        layout: &Layout,
+    ) -> Result<()> {
         while !rows.is_empty() {
             let fitting = rows.start..rows.end.min(rows.start + layout.page_rows - self.rows);
             let end = input.copy(leaf, fitting, layout.page_bytes, &mut self.levels, &mut self.plain);
@@ -123,7 +129,9 @@ impl ColumnEncoder {
         let Levels { definitions, repetitions } = &self.levels;
         let size = self.plain.len() + definitions.len() + repetitions.len();
         if size > MAX_PAGE_BYTES {
-            return Err(Error::unsupported(format!("a page has {size} bytes; the limit is {MAX_PAGE_BYTES}")));
+            return Err(Error::unsupported(format!(
+                "a page has {size} bytes; the limit is {MAX_PAGE_BYTES}"
+            )));
         }
         let (rows, slots) = (self.rows, self.rows.max(definitions.len()));
         let nulls = definitions.iter().filter(|&&level| level != leaf.max_definition).count();
@@ -227,7 +235,9 @@ impl ColumnEncoder {
             uncompressed_bytes += dictionary_page.len() - compressed.len() + plain.len();
         }
         let Self { stored, pages, bounds, mut bloom_filter, .. } = self;
-        if let Some((filter, rate)) = bloom_filter.as_mut().zip(leaf.bloom_filter.and_then(|wanted| wanted.shrink_to)) {
+        if let Some((filter, rate)) =
+            bloom_filter.as_mut().zip(leaf.bloom_filter.and_then(|wanted| wanted.shrink_to))
+        {
             filter.fold_to_target_fpp(rate);
         }
         Ok(Chunk {

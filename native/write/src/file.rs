@@ -69,7 +69,11 @@ impl OpenFile {
     }
 
     fn row_group_bytes(&self, format: &FileFormat) -> usize {
-        self.sum(if format.task.layout.counts_uncompressed { ColumnEncoder::plain_bytes } else { ColumnEncoder::buffered_bytes })
+        self.sum(if format.task.layout.counts_uncompressed {
+            ColumnEncoder::plain_bytes
+        } else {
+            ColumnEncoder::buffered_bytes
+        })
     }
 
     /// Few enough not to overshoot a small row group by much.
@@ -97,7 +101,8 @@ impl OpenFile {
     }
 
     pub fn held_memory(&self) -> usize {
-        self.sum(ColumnEncoder::held_memory) + self.written.as_ref().map_or(0, |written| written.metadata_bytes)
+        self.sum(ColumnEncoder::held_memory)
+            + self.written.as_ref().map_or(0, |written| written.metadata_bytes)
     }
 
     pub fn append(&mut self, format: &FileFormat, inputs: &[Input], rows: Range<usize>) -> Result<()> {
@@ -127,7 +132,9 @@ impl OpenFile {
 
     pub fn end_pages(&mut self, format: &FileFormat) -> Result<()> {
         let mut columns = self.encoders.iter_mut().zip(&format.leaves);
-        columns.try_for_each(|(encoder, leaf)| encoder.end_page(leaf, &format.task.layout).map_err(in_leaf(leaf)))
+        columns.try_for_each(|(encoder, leaf)| {
+            encoder.end_page(leaf, &format.task.layout).map_err(in_leaf(leaf))
+        })
     }
 
     pub fn end_row_group(&mut self, format: &FileFormat) -> Result<()> {
@@ -146,7 +153,12 @@ impl OpenFile {
         let Written { output, split_offsets, columns, .. } =
             *self.written.expect("a row group was just ended");
         let columns = columns.into_iter().zip(&format.leaves).filter_map(|((column, bounds), leaf)| {
-            Some(ColumnStatistics { field_id: leaf.field_id?, nans: bounds.nans, bounds: bounds.range, ..column })
+            Some(ColumnStatistics {
+                field_id: leaf.field_id?,
+                nans: bounds.nans,
+                bounds: bounds.range,
+                ..column
+            })
         });
         let content = Arc::new(output.into_inner().map_err(output_error)?);
         Ok(DataFile { partition, content, rows: self.rows, split_offsets, columns: columns.collect() })
@@ -157,7 +169,8 @@ impl Written {
     fn new(format: &FileFormat) -> Result<Self> {
         let WriteTask { memory_bytes, spill_directory, .. } = &format.task;
         let spool = Spool::new(spill_directory.clone(), memory_bytes / 2);
-        let output = SerializedFileWriter::new(spool, Arc::clone(&format.schema), Arc::clone(&format.properties));
+        let output =
+            SerializedFileWriter::new(spool, Arc::clone(&format.schema), Arc::clone(&format.properties));
         Ok(Self {
             output: output.map_err(output_error)?,
             split_offsets: Vec::new(),
@@ -169,7 +182,9 @@ impl Written {
     fn add_row_group(&mut self, format: &FileFormat, encoders: Vec<ColumnEncoder>) -> Result<()> {
         self.split_offsets.push(self.output.bytes_written() as u64);
         let mut group = self.output.next_row_group().map_err(output_error)?;
-        for ((encoder, leaf), (statistics, bounds)) in encoders.into_iter().zip(&format.leaves).zip(&mut self.columns) {
+        for ((encoder, leaf), (statistics, bounds)) in
+            encoders.into_iter().zip(&format.leaves).zip(&mut self.columns)
+        {
             let mut chunk = encoder.finish(leaf, &format.task.layout).map_err(in_leaf(leaf))?;
             let described = chunk.describe(leaf).map_err(Error::internal)?;
             group.append_column(&chunk.content, described).map_err(output_error)?;

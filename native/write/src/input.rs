@@ -76,7 +76,9 @@ impl Input {
                     Some(nulls) => {
                         out.definitions.extend(nulls.inner().slice(rows.start, count).iter().map(u8::from))
                     }
-                    None if leaf.max_definition > 0 => out.definitions.resize(out.definitions.len() + count, 1),
+                    None if leaf.max_definition > 0 => {
+                        out.definitions.resize(out.definitions.len() + count, 1)
+                    }
                     None => {}
                 }
                 end
@@ -137,7 +139,9 @@ impl Values {
                 plain.extend_from_slice(&bytes[from..starts[end]]);
                 return end;
             }
-            (Self::Plain(bytes, _), _) => plain.extend_from_slice(&bytes[range.start * width..range.end * width]),
+            (Self::Plain(bytes, _), _) => {
+                plain.extend_from_slice(&bytes[range.start * width..range.end * width])
+            }
             (Self::Booleans(values), _) => plain.extend(valid.map(|index| u8::from(values.value(index)))),
             (Self::Numbers(values, stride), Physical::Decimal(_)) => {
                 valid.for_each(|index| plain.extend(values[index * stride..][..width].iter().rev()));

@@ -109,8 +109,12 @@ impl Source {
     fn put_key(&self, values: &Values, row: usize, key: &mut Vec<u8>) {
         match values {
             Values::Booleans(values) => key.extend([VALUE, u8::from(values.value(row))]),
-            Values::Numbers(bytes, 4) => self.put_number(i32::from_le_bytes(bytes.as_chunks().0[row]).into(), key),
-            Values::Numbers(bytes, 8) => self.put_number(i64::from_le_bytes(bytes.as_chunks().0[row]).into(), key),
+            Values::Numbers(bytes, 4) => {
+                self.put_number(i32::from_le_bytes(bytes.as_chunks().0[row]).into(), key)
+            }
+            Values::Numbers(bytes, 8) => {
+                self.put_number(i64::from_le_bytes(bytes.as_chunks().0[row]).into(), key)
+            }
             Values::Numbers(bytes, _) => self.put_number(i128::from_le_bytes(bytes.as_chunks().0[row]), key),
             Values::Strings(values) => self.put_bytes(values.value(row), key),
             Values::Plain(..) => unreachable!("an array's values are never plain"),
@@ -143,7 +147,9 @@ impl Source {
         };
         // The host repairs a string that is not UTF-8 before it transforms it, so that is a group of its own.
         match (self.grouping, &self.ty) {
-            (Grouping::Truncate(width), Type::Binary) => put(GROUP, &value[..value.len().min(width as usize)]),
+            (Grouping::Truncate(width), Type::Binary) => {
+                put(GROUP, &value[..value.len().min(width as usize)])
+            }
             (Grouping::Truncate(width), _) => match str::from_utf8(value) {
                 Ok(text) => {
                     let end = text.char_indices().nth(width as usize).map_or(text.len(), |(index, _)| index);

@@ -11,8 +11,10 @@ pub fn encode<T: Copy + Eq + Into<u32>>(values: &[T], bit_width: u32, out: &mut 
     while let Some(group) = values[position..].first_chunk::<GROUP>() {
         if *group == [group[0]; GROUP] {
             put_packed(&values[packed_from..position], bit_width, out);
-            let whole = values[position..].as_chunks().0.iter().take_while(|next| *next == group).count() * GROUP;
-            let length = whole + values[position + whole..].iter().take_while(|&&value| value == group[0]).count();
+            let whole =
+                values[position..].as_chunks().0.iter().take_while(|next| *next == group).count() * GROUP;
+            let length =
+                whole + values[position + whole..].iter().take_while(|&&value| value == group[0]).count();
             put_run(group[0].into(), length, bit_width, out);
             position += length;
             packed_from = position;

@@ -33,22 +33,25 @@ pub fn declare(task: &WriteTask) -> Result<(TypePtr, Vec<Leaf>)> {
     let root = ParquetType::group_type_builder("table").with_fields(declarer.fields(&task.columns)?).build();
     let root = Arc::new(root.map_err(Error::internal)?);
     let descriptors = SchemaDescriptor::new(Arc::clone(&root)).columns().to_vec();
-    let leaves = declarer.leaves.into_iter().zip(descriptors).map(|((field_id, physical, options), descriptor)| {
-        let level = |level| u8::try_from(level).map_err(|_| Error::unsupported("a column is nested too deep"));
-        // parquet-java's version 1 writer has no dictionary for these two.
-        let may_use_dictionary = !matches!(physical, Physical::Boolean | Physical::Fixed(_));
-        Ok(Leaf {
-            field_id,
-            physical,
-            max_definition: level(descriptor.max_def_level())?,
-            max_repetition: level(descriptor.max_rep_level())?,
-            descriptor,
-            uses_dictionary: may_use_dictionary && options.uses_dictionary.unwrap_or(task.layout.uses_dictionary),
-            has_statistics: !options.omits_statistics,
-            is_ordered: matches!(options.binary_form, None | Some(BinaryForm::Fixed(_))),
-            bloom_filter: options.bloom_filter.filter(|_| physical != Physical::Boolean),
-        })
-    });
+    let leaves =
+        declarer.leaves.into_iter().zip(descriptors).map(|((field_id, physical, options), descriptor)| {
+            let level =
+                |level| u8::try_from(level).map_err(|_| Error::unsupported("a column is nested too deep"));
+            // parquet-java's version 1 writer has no dictionary for these two.
+            let may_use_dictionary = !matches!(physical, Physical::Boolean | Physical::Fixed(_));
+            Ok(Leaf {
+                field_id,
+                physical,
+                max_definition: level(descriptor.max_def_level())?,
+                max_repetition: level(descriptor.max_rep_level())?,
+                descriptor,
+                uses_dictionary: may_use_dictionary
+                    && options.uses_dictionary.unwrap_or(task.layout.uses_dictionary),
+                has_statistics: !options.omits_statistics,
+                is_ordered: matches!(options.binary_form, None | Some(BinaryForm::Fixed(_))),
+                bloom_filter: options.bloom_filter.filter(|_| physical != Physical::Boolean),
+            })
+        });
     Ok((root, leaves.collect::<Result<_>>()?))
 }
 
@@ -131,9 +134,10 @@ fn stored_as(ty: &Type, form: Option<&BinaryForm>) -> Result<(Physical, Option<L
         (Type::Float, _) => (Physical::Float, None),
         (Type::Double, _) => (Physical::Double, None),
         (Type::Date, _) => (Physical::Int32, Some(LogicalType::Date)),
-        (&Type::Timestamp { utc }, _) => {
-            (Physical::Int64, Some(LogicalType::Timestamp { is_adjusted_to_u_t_c: utc, unit: TimeUnit::MICROS }))
-        }
+        (&Type::Timestamp { utc }, _) => (
+            Physical::Int64,
+            Some(LogicalType::Timestamp { is_adjusted_to_u_t_c: utc, unit: TimeUnit::MICROS }),
+        ),
         (&Type::Decimal { precision, scale }, _) => {
             let physical = match precision {
                 ..=DECIMAL32_DIGITS => Physical::Int32,
@@ -151,7 +155,10 @@ fn stored_as(ty: &Type, form: Option<&BinaryForm>) -> Result<(Physical, Option<L
         }
         (Type::Binary, Some(BinaryForm::Geography { crs, algorithm })) => {
             let algorithm: EdgeInterpolationAlgorithm = algorithm.parse().map_err(Error::unsupported)?;
-            (Physical::Bytes, Some(LogicalType::Geography { crs: Some(crs.clone()), algorithm: Some(algorithm) }))
+            (
+                Physical::Bytes,
+                Some(LogicalType::Geography { crs: Some(crs.clone()), algorithm: Some(algorithm) }),
+            )
         }
         _ => return Err(Error::internal(format!("{ty} is not a primitive type"))),
     })

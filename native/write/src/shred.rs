@@ -135,7 +135,9 @@ impl Shredder<'_> {
         let leaf = &self.leaves[self.inputs.len()];
         let live: Vec<u32> = slots.live().collect();
         let values = match (leaf.physical, live.first(), live.last()) {
-            (Physical::Fixed(width), ..) => Values::of_plain(leaf.physical, fixed_values(ty, width, array, &live)?),
+            (Physical::Fixed(width), ..) => {
+                Values::of_plain(leaf.physical, fixed_values(ty, width, array, &live)?)
+            }
             // Positions only ever rise, so these have no gap.
             (_, Some(&first), Some(&last)) if (last - first) as usize + 1 == live.len() => {
                 Values::of(&array.slice(first as usize, live.len()))
@@ -159,7 +161,12 @@ fn fixed_values(ty: &Type, width: usize, array: &ArrayRef, positions: &[u32]) ->
         match ty {
             Type::Uuid => plain.extend(uuid::parse(value)?),
             _ if value.len() == width => plain.extend_from_slice(value),
-            _ => return Err(Error::unsupported(format!("a value of {} bytes is not fixed({width})", value.len()))),
+            _ => {
+                return Err(Error::unsupported(format!(
+                    "a value of {} bytes is not fixed({width})",
+                    value.len()
+                )));
+            }
         }
     }
     Ok(plain)

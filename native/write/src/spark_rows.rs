@@ -11,8 +11,8 @@ use arrow_array::types::{
     TimestampMicrosecondType,
 };
 use arrow_array::{
-    ArrayRef, ArrowPrimitiveType, BinaryViewArray, BooleanArray, ListArray, MapArray, NullArray, PrimitiveArray,
-    StructArray,
+    ArrayRef, ArrowPrimitiveType, BinaryViewArray, BooleanArray, ListArray, MapArray, NullArray,
+    PrimitiveArray, StructArray,
 };
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow_schema::DataType;
@@ -105,9 +105,10 @@ impl Rows<'_> {
     }
 
     fn column(&self, field: &Field, cells: &[Cell]) -> Result<ArrayRef> {
-        let nulls = cells.iter().any(|cell| cell.at == 0).then(|| {
-            NullBuffer::new(BooleanBuffer::collect_bool(cells.len(), |index| cells[index].at != 0))
-        });
+        let nulls = cells
+            .iter()
+            .any(|cell| cell.at == 0)
+            .then(|| NullBuffer::new(BooleanBuffer::collect_bool(cells.len(), |index| cells[index].at != 0)));
         let spans = || cells.iter().map(|&cell| self.span(cell));
         let starts = || spans().map(|(start, _)| start).collect::<Vec<_>>();
         let ty = field.ty.to_arrow();
@@ -129,7 +130,8 @@ impl Rows<'_> {
                 self.numbers::<Decimal64Type, 8>(ty, cells, nulls, i64::from_le_bytes)
             }
             Type::Decimal { .. } => {
-                let values = spans().map(|(start, end)| decimal_from_be_bytes(&self.bytes[start..end]).unwrap_or(0));
+                let values =
+                    spans().map(|(start, end)| decimal_from_be_bytes(&self.bytes[start..end]).unwrap_or(0));
                 Arc::new(PrimitiveArray::<Decimal128Type>::new(values.collect(), nulls).with_data_type(ty))
             }
             Type::String | Type::Uuid | Type::Binary => {
@@ -141,7 +143,8 @@ impl Rows<'_> {
                 // The value's size, the value, and then the metadata.
                 let middle = |start| start + 4 + u32::from_le_bytes(self.read(start)) as usize;
                 let parts = spans().map(|(start, end)| (end.min(start + 4), end.min(middle(start)), end));
-                let value = self.strings(parts.clone().map(|(start, middle, _)| (start, middle)), nulls.clone())?;
+                let value =
+                    self.strings(parts.clone().map(|(start, middle, _)| (start, middle)), nulls.clone())?;
                 let metadata = self.strings(parts.map(|(_, middle, end)| (middle, end)), nulls.clone())?;
                 Arc::new(StructArray::new(variant_fields(), vec![value, metadata], nulls))
             }
@@ -154,10 +157,14 @@ impl Rows<'_> {
             }
             Type::Map(key, value) => {
                 // The size of the keys' array, that array, and then the values'.
-                let arrays = |start: usize| if start == 0 { (0, 0) } else { (start + WORD, start + WORD + self.word(start)) };
+                let arrays = |start: usize| {
+                    if start == 0 { (0, 0) } else { (start + WORD, start + WORD + self.word(start)) }
+                };
                 let (keys, values): (Vec<_>, Vec<_>) = starts().into_iter().map(arrays).unzip();
-                let ((offsets, keys), (_, values)) = (self.elements(key, &keys)?, self.elements(value, &values)?);
-                let entries = StructArray::new(vec![key.to_arrow(), value.to_arrow()].into(), vec![keys, values], None);
+                let ((offsets, keys), (_, values)) =
+                    (self.elements(key, &keys)?, self.elements(value, &values)?);
+                let entries =
+                    StructArray::new(vec![key.to_arrow(), value.to_arrow()].into(), vec![keys, values], None);
                 let DataType::Map(entry, _) = ty else { unreachable!("a map's Arrow type is a map") };
                 Arc::new(MapArray::new(entry, offsets, entries, nulls, false))
             }
@@ -176,8 +183,13 @@ impl Rows<'_> {
     }
 
     /// The views point into the rows.
-    fn strings(&self, spans: impl Iterator<Item = (usize, usize)>, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
-        let views: Vec<_> = spans.map(|(start, end)| make_view(&self.bytes[start..end], 0, start as u32)).collect();
+    fn strings(
+        &self,
+        spans: impl Iterator<Item = (usize, usize)>,
+        nulls: Option<NullBuffer>,
+    ) -> Result<ArrayRef> {
+        let views: Vec<_> =
+            spans.map(|(start, end)| make_view(&self.bytes[start..end], 0, start as u32)).collect();
         let strings = BinaryViewArray::try_new(views.into(), vec![self.bytes.clone()], nulls);
         Ok(Arc::new(strings.map_err(Error::internal)?))
     }

@@ -73,7 +73,8 @@ impl Writer {
         let mut partitions = self.partitioner.partitions(columns, rows, host)?;
         let mut columns = columns.to_vec();
         if !partitions.is_sorted() {
-            let mut order: Vec<u64> = partitions.iter().zip(0..).map(|(&p, row)| u64::from(p) << 32 | row).collect();
+            let mut order: Vec<u64> =
+                partitions.iter().zip(0..).map(|(&p, row)| u64::from(p) << 32 | row).collect();
             order.sort_unstable();
             partitions = order.iter().map(|key| (key >> 32) as u32).collect();
             let order = UInt32Array::from_iter_values(order.into_iter().map(|key| key as u32));
@@ -88,7 +89,13 @@ impl Writer {
         self.keep_within_cap(host)
     }
 
-    fn write_run(&mut self, partition: u32, inputs: &[Input], rows: Range<usize>, host: &mut dyn Host) -> Result<()> {
+    fn write_run(
+        &mut self,
+        partition: u32,
+        inputs: &[Input],
+        rows: Range<usize>,
+        host: &mut dyn Host,
+    ) -> Result<()> {
         if !self.open.contains_key(&partition) {
             if self.format.task.is_clustered {
                 self.finish(host)?;
@@ -105,7 +112,13 @@ impl Writer {
         self.encode(partition, inputs, rows, host)
     }
 
-    fn encode(&mut self, partition: u32, inputs: &[Input], mut rows: Range<usize>, host: &mut dyn Host) -> Result<()> {
+    fn encode(
+        &mut self,
+        partition: u32,
+        inputs: &[Input],
+        mut rows: Range<usize>,
+        host: &mut dyn Host,
+    ) -> Result<()> {
         while !rows.is_empty() {
             let file = self.open.entry(partition).or_default();
             let until_roll_check = (ROLL_CHECK_ROWS - file.rows % ROLL_CHECK_ROWS) as usize;
@@ -113,7 +126,8 @@ impl Writer {
             let before = Memory::of_file(file);
             file.append(&self.format, inputs, rows.start..rows.start + step)?;
             self.memory = self.memory + Memory::of_file(file) - before;
-            let is_full = step == until_roll_check && file.estimated_size() >= self.format.task.layout.target_file_bytes;
+            let is_full = step == until_roll_check
+                && file.estimated_size() >= self.format.task.layout.target_file_bytes;
             if is_full || file.row_groups() >= MAX_ROW_GROUPS {
                 self.finish_file(partition, host)?;
             }

@@ -32,8 +32,13 @@ pub const LAYOUT: Layout = Layout {
     check_rows: (100, 10_000),
 };
 
-pub const LIMITS: Limits =
-    Limits { batch_rows: 4096, batch_bytes: 32 << 20, prefetch_bytes: 64 << 20, delete_cache_bytes: 0, cap: Cap(u64::MAX) };
+pub const LIMITS: Limits = Limits {
+    batch_rows: 4096,
+    batch_bytes: 32 << 20,
+    prefetch_bytes: 64 << 20,
+    delete_cache_bytes: 0,
+    cap: Cap(u64::MAX),
+};
 
 /// One file in memory, which records what is read of it.
 #[derive(Clone)]
@@ -74,7 +79,14 @@ impl MemoryFile {
     }
 
     pub fn written(fields: &[Field], columns: &[ArrayRef], layout: Layout, memory_bytes: usize) -> Self {
-        let mut files = write_partitioned(fields, columns, layout, memory_bytes, Cap(u64::MAX), &vec![0; columns[0].len()]);
+        let mut files = write_partitioned(
+            fields,
+            columns,
+            layout,
+            memory_bytes,
+            Cap(u64::MAX),
+            &vec![0; columns[0].len()],
+        );
         assert_eq!(files.len(), 1);
         files.remove(0).1
     }
@@ -155,7 +167,9 @@ pub fn write_partitioned(
         options: HashMap::new(),
         schema_json: "{}".into(),
         layout,
-        partition_sources: Vec::from_iter(partitions.iter().any(|&partition| partition > 0).then_some(source)),
+        partition_sources: Vec::from_iter(
+            partitions.iter().any(|&partition| partition > 0).then_some(source),
+        ),
         is_clustered: false,
         memory_bytes,
         cap,

@@ -47,16 +47,30 @@ fn each_partition_keeps_its_rows_in_order_however_little_memory_there_is() {
         fields.insert(0, Field::required(100, "p", Type::Int));
         columns.insert(0, Arc::new(Int32Array::from_iter_values(partitions.iter().map(|&p| p as i32))));
         // Nothing counts allocations here, so a cap of zero is always near and never passed.
-        let (memory, cap) = (random.choice([40_000, 400_000, 64 << 20]).unwrap(), random.choice([0, u64::MAX]).unwrap());
-        let files = write_partitioned(&fields, &columns, Layout { page_rows: 500, ..LAYOUT }, memory, Cap(cap), &partitions);
+        let (memory, cap) =
+            (random.choice([40_000, 400_000, 64 << 20]).unwrap(), random.choice([0, u64::MAX]).unwrap());
+        let files = write_partitioned(
+            &fields,
+            &columns,
+            Layout { page_rows: 500, ..LAYOUT },
+            memory,
+            Cap(cap),
+            &partitions,
+        );
         assert!(cap == 0 || files.len() == count as usize, "seed {seed}");
         for partition in 0..count {
             let own = files.iter().filter(|(own, _)| *own == partition);
-            let read: Vec<Vec<ArrayRef>> = own.map(|(_, file)| file.scan(&fields, 1 << 30, Predicate::Unknown, LIMITS).unwrap()).collect();
+            let read: Vec<Vec<ArrayRef>> = own
+                .map(|(_, file)| file.scan(&fields, 1 << 30, Predicate::Unknown, LIMITS).unwrap())
+                .collect();
             let mask = BooleanArray::from_iter(partitions.iter().map(|&other| Some(other == partition)));
             for (index, column) in columns.iter().enumerate() {
-                let whole = arrow_select::concat::concat(&read.iter().map(|file| &*file[index]).collect::<Vec<_>>());
-                assert!(*whole.unwrap() == *arrow_select::filter::filter(column, &mask).unwrap(), "seed {seed}");
+                let whole =
+                    arrow_select::concat::concat(&read.iter().map(|file| &*file[index]).collect::<Vec<_>>());
+                assert!(
+                    *whole.unwrap() == *arrow_select::filter::filter(column, &mask).unwrap(),
+                    "seed {seed}"
+                );
             }
         }
     }

@@ -87,7 +87,8 @@ class MemorySuite extends SqlSuite {
       "parquet.enable.dictionary" -> false)
     for (column <- Seq("s", "l")) {
       val summary = s"SELECT count(*), sum(hash(id, _pos, $column)) FROM $table"
-      assert(withConf("spark.icekeel.scan.batchBytes" -> "1g", Limit -> "64g")(peakOf(check(summary))) > 60 * MiB)
+      assert(
+        withConf("spark.icekeel.scan.batchBytes" -> "1g", Limit -> "64g")(peakOf(check(summary))) > 60 * MiB)
       val peak = withConf("spark.icekeel.scan.batchBytes" -> "4m")(peakOf(check(summary)))
       assert(peak < 20 * MiB, s"$column took $peak")
     }
@@ -102,13 +103,16 @@ class MemorySuite extends SqlSuite {
     val peak = withConf(Limit -> "48m")(peakOf(writeNatively(statement)))
     assert(peak < 48 * MiB, peak)
     assertEquals(dataFiles(table).map(_.splitOffsets.size), Seq.fill(2000)(1))
-    assertEquals(nativeRows(sql(s"SELECT sum(hash(*)) FROM $table")), rowsOf(sql(s"SELECT sum(hash(*)) FROM ($query)")))
+    assertEquals(
+      nativeRows(sql(s"SELECT sum(hash(*)) FROM $table")),
+      rowsOf(sql(s"SELECT sum(hash(*)) FROM ($query)")))
   }
 
   test("scans and writes that run at once stay under the cap, and row groups keep their size") {
     val source = createAs("SELECT id, unhex(sha2(string(id), 512)) AS b FROM range(0, 1600000, 1, 2)")()
     val table = create("id bigint, b binary")()
-    val peak = withConf(Limit -> "32m")(peakOf(assertNativeScans(writeNatively(s"INSERT INTO $table TABLE $source"))))
+    val peak =
+      withConf(Limit -> "32m")(peakOf(assertNativeScans(writeNatively(s"INSERT INTO $table TABLE $source"))))
     assert(peak < 32 * MiB, peak)
     assert(dataFiles(table).forall(file => file.fileSizeInBytes > 32 * MiB && file.splitOffsets.size == 1))
     assertEquals(check(s"SELECT sum(hash(*)) FROM $table"), check(s"SELECT sum(hash(*)) FROM $source"))
@@ -116,7 +120,8 @@ class MemorySuite extends SqlSuite {
 
   test("past the cap, a write fails and names the setting, and a scan's task goes to Java") {
     val table = create("id bigint, s string")()
-    val insert = s"INSERT INTO $table SELECT id, concat(id, repeat('0123456789', 3000000)) FROM range(0, 2, 1, 1)"
+    val insert =
+      s"INSERT INTO $table SELECT id, concat(id, repeat('0123456789', 3000000)) FROM range(0, 2, 1, 1)"
     withConf(Limit -> "16m")(assertMentions(failureOf(sql(insert)).last.getMessage, Limit))
     assertEquals(filesOnStorage(table), Nil)
     writeNatively(insert)
@@ -124,7 +129,8 @@ class MemorySuite extends SqlSuite {
     val expected = check(summary)
     withConf(Limit -> "16m") {
       assertEquals(watch(assertEquals(rowsOf(sql(summary)), expected)).tasksPastCap, 1L)
-      withConf("spark.icekeel.strict" -> true)(assertMentions(failureOf(sql(summary).collect()).last.getMessage, Limit))
+      withConf("spark.icekeel.strict" -> true)(
+        assertMentions(failureOf(sql(summary).collect()).last.getMessage, Limit))
     }
   }
 
@@ -141,8 +147,12 @@ class MemorySuite extends SqlSuite {
     def budget(settings: (String, String)*): MemoryBudget =
       MemoryBudget.of(None, new SparkConf(false).setMaster("yarn").setAll(settings))
     assertEquals(budget(), MemoryBudget(192 * MiB, 1))
-    assertEquals(budget("spark.executor.memory" -> "20g", "spark.executor.cores" -> "5"), MemoryBudget(1024 * MiB, 5))
+    assertEquals(
+      budget("spark.executor.memory" -> "20g", "spark.executor.cores" -> "5"),
+      MemoryBudget(1024 * MiB, 5))
     assertEquals(budget("spark.executor.memoryOverhead" -> "1000").cap, 500 * MiB)
-    assertEquals(budget("spark.master" -> "local[8, 2]", "spark.task.cpus" -> "2"), MemoryBudget(384 * MiB, 4))
+    assertEquals(
+      budget("spark.master" -> "local[8, 2]", "spark.task.cpus" -> "2"),
+      MemoryBudget(384 * MiB, 4))
   }
 }

@@ -35,11 +35,16 @@ public final class SparkInternals {
         .outputCommitCoordinator()
         .canCommit(stage, task.stageAttemptNumber(), task.partitionId(), task.attemptNumber())) {
       throw new CommitDeniedException(
-          "Another attempt at this task has finished", stage, task.partitionId(), task.attemptNumber());
+          "Another attempt at this task has finished",
+          stage,
+          task.partitionId(),
+          task.attemptNumber());
     }
   }
 
-  /** Spark asks a writer for its metrics only before the commit, in which the last files are sent. */
+  /**
+   * Spark asks a writer for its metrics only before the commit, in which the last files are sent.
+   */
   public static void setTaskMetric(String description, long value) {
     for (AccumulatorV2<?, ?> metric : asJava(TaskContext.get().taskMetrics().accumulators())) {
       if (metric instanceof SQLMetric && metric.name().contains(description)) {

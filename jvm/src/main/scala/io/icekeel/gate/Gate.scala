@@ -27,7 +27,9 @@ final class Gate(conf: SQLConf) {
 
   /** `write` is a `Write` or a `StreamingWrite`. */
   def write(write: AnyRef): Either[Fallback, WriteSubject] =
-    decide[WriteSubject](write, subject => if (subject.facts.writesOnlyDeletes) Nil else CommonRules ++ WriteRules.all) { iceberg =>
+    decide[WriteSubject](
+      write,
+      subject => if (subject.facts.writesOnlyDeletes) Nil else CommonRules ++ WriteRules.all) { iceberg =>
       val facts = iceberg.writeFacts(write)
       new WriteSubject(facts, catalogOf(facts), library)
     }

@@ -24,7 +24,9 @@ trait Iceberg {
   /** `write` is a `Write` or a `StreamingWrite`. */
   def writeFacts(write: AnyRef): WriteFacts
 
-  /** `factory` is Iceberg's for a batch, streaming or delta write. Only a stream has epochs other than zero. */
+  /**
+   * `factory` is Iceberg's for a batch, streaming or delta write. Only a stream has epochs other than zero.
+   */
   def taskFiles(factory: AnyRef, partitionId: Int, taskId: Long, epoch: Long): TaskFiles
 
   /** Deletes the files of tasks that finished, for a job that never tried to commit. */

@@ -38,7 +38,8 @@ object MemoryBudget {
       case s"local[$threads]" => threads.takeWhile(_.isDigit).toIntOption.getOrElse(machine)
     }
     // A standalone executor takes all of its worker's cores unless told otherwise.
-    val cores = localThreads.getOrElse(conf.getInt("spark.executor.cores", if (master.startsWith("spark:")) machine else 1))
+    val cores = localThreads.getOrElse(
+      conf.getInt("spark.executor.cores", if (master.startsWith("spark:")) machine else 1))
     val slots = (cores / conf.getInt("spark.task.cpus", 1)).max(1)
     val default =
       if (localThreads.isEmpty) overhead(conf, "executor") / 2

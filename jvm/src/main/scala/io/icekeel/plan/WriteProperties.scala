@@ -5,7 +5,10 @@ import java.util.Locale
 import io.icekeel.proto.{Codec, ColumnOptions, ParquetLayout}
 
 /** The Parquet properties of a write, read as iceberg-java reads them. */
-final class WriteProperties(properties: Map[String, String], hasVariants: Boolean, hadoop: String => Option[String]) {
+final class WriteProperties(
+    properties: Map[String, String],
+    hasVariants: Boolean,
+    hadoop: String => Option[String]) {
   import WriteProperties._
 
   val codecName: String = properties.getOrElse(Prefix + "compression-codec", "gzip")
@@ -63,16 +66,20 @@ final class WriteProperties(properties: Map[String, String], hasVariants: Boolea
     val options = ColumnOptions.newBuilder.setOmitsStatistics(own("stats-enabled").exists(!_.toBoolean))
     own("dict-encoding-enabled").foreach(text => options.setUsesDictionary(text.toBoolean))
     if (own("bloom-filter-enabled").exists(_.toBoolean))
-      options.setBloomFilter(bloomFilter(own("bloom-filter-ndv").map(_.toLong), own("bloom-filter-fpp").fold(0.01)(_.toDouble)))
+      options.setBloomFilter(
+        bloomFilter(own("bloom-filter-ndv").map(_.toLong), own("bloom-filter-fpp").fold(0.01)(_.toDouble)))
     options.build
   }
 
   /** Sized by the formula for split-block filters, in a power of two of bytes, as other readers require. */
-  private def bloomFilter(distinct: Option[Long], falsePositives: Double): ColumnOptions.BloomFilter.Builder = {
+  private def bloomFilter(
+      distinct: Option[Long],
+      falsePositives: Double): ColumnOptions.BloomFilter.Builder = {
     val most = Integer.highestOneBit(number("bloom-filter-max-bytes").toInt)
     val needed = distinct.fold(most.toDouble)(_.toDouble / -math.log(1 - math.pow(falsePositives, 1d / 8)))
     val filter = ColumnOptions.BloomFilter.newBuilder.setBytes(needed.ceil.min(most.toDouble).toInt)
-    if (distinct.isEmpty && flag("bloom-filter-adaptive-enabled")) filter.setShrinkTo(falsePositives) else filter
+    if (distinct.isEmpty && flag("bloom-filter-adaptive-enabled")) filter.setShrinkTo(falsePositives)
+    else filter
   }
 }
 

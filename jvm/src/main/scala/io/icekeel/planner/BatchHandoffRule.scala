@@ -16,8 +16,7 @@ object BatchHandoffRule extends ColumnarRule {
   override def postColumnarTransitions: Rule[SparkPlan] = new Rule[SparkPlan] {
     override def apply(plan: SparkPlan): SparkPlan = plan.transformDown {
       // `ReplaceDataExec` looks into each row.
-      case write: V2ExistingTableWriteExec
-          if takesBatches(write) && !write.isInstanceOf[ReplaceDataExec] =>
+      case write: V2ExistingTableWriteExec if takesBatches(write) && !write.isInstanceOf[ReplaceDataExec] =>
         handoff(write.query, write.query.output).fold[SparkPlan](write) { case (scan, ordinals) =>
           write.withNewChildren(Seq(BatchHandoffExec(write.query.output, ordinals, scan)))
         }

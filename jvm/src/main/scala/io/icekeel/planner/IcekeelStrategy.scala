@@ -57,10 +57,12 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
         case other => other
       }
 
-    case WriteToDataSourceV2(_, microBatch: MicroBatchWrite, _, metrics) if wantsWrite(microBatch.writeSupport) =>
+    case WriteToDataSourceV2(_, microBatch: MicroBatchWrite, _, metrics)
+        if wantsWrite(microBatch.writeSupport) =>
       val write = SparkLine.rewrap(microBatch, wrapStream(microBatch.writeSupport))
       SparkLine.planAsSpark(session, plan).map {
-        case exec: WriteToDataSourceV2Exec => exec.copy(batchWrite = write, writeMetrics = metrics :+ new FilesResentMetric)
+        case exec: WriteToDataSourceV2Exec =>
+          exec.copy(batchWrite = write, writeMetrics = metrics :+ new FilesResentMetric)
         case other => other
       }
 
@@ -113,7 +115,9 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
   }
 
   private def wrapStream(write: StreamingWrite): StreamingWrite =
-    accept(write).fold(new DeclinedStreamingWrite(write, _), _.fold(write)(new IcekeelStreamingWrite(write, _)))
+    accept(write).fold(
+      new DeclinedStreamingWrite(write, _),
+      _.fold(write)(new IcekeelStreamingWrite(write, _)))
 
   /** There is no job for a write of delete files alone. */
   private def accept(write: AnyRef): Either[Fallback, Option[WriteJob]] = {

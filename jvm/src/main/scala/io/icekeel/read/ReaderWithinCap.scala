@@ -6,8 +6,12 @@ import org.apache.spark.sql.connector.read.PartitionReader
 import org.apache.spark.sql.vectorized.ColumnarBatch
 import org.slf4j.LoggerFactory
 
-/** Leaves a task to Java's reader, on the heap, if its first batch does not fit under the native memory cap. */
-private final class ReaderWithinCap(native: PartitionReader[ColumnarBatch], openJava: () => PartitionReader[ColumnarBatch])
+/**
+ * Leaves a task to Java's reader, on the heap, if its first batch does not fit under the native memory cap.
+ */
+private final class ReaderWithinCap(
+    native: PartitionReader[ColumnarBatch],
+    openJava: () => PartitionReader[ColumnarBatch])
     extends PartitionReader[ColumnarBatch] {
   private var reader: PartitionReader[ColumnarBatch] = native
   private var hasStarted: Boolean = false
@@ -16,7 +20,9 @@ private final class ReaderWithinCap(native: PartitionReader[ColumnarBatch], open
     try reader.next()
     catch {
       case error: IcekeelException if !hasStarted && error.kind == IcekeelException.Kind.Memory =>
-        LoggerFactory.getLogger(getClass).warn("Icekeel leaves a task to iceberg-java: {}", error.getMessage: Any)
+        LoggerFactory
+          .getLogger(getClass)
+          .warn("Icekeel leaves a task to iceberg-java: {}", error.getMessage: Any)
         native.close()
         reader = openJava()
         reader.next()

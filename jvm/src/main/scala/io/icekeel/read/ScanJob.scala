@@ -51,6 +51,7 @@ object ScanJob {
       limits.build,
       Settings.MemoryLimit.get(conf),
       Settings.PushdownEnabled.get(conf),
-      Settings.Strict.get(conf))
+      Settings.Strict.get(conf)
+    )
   }
 }

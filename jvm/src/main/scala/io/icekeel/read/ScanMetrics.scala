@@ -8,7 +8,8 @@ object ScanMetrics {
   val RowGroupsPruned: String = "icekeelRowGroupsPruned"
   val TasksPastCap: String = "icekeelTasksPastCap"
 
-  def own: Array[CustomMetric] = Array(new RowGroupsReadMetric, new RowGroupsPrunedMetric, new TasksPastCapMetric)
+  def own: Array[CustomMetric] =
+    Array(new RowGroupsReadMetric, new RowGroupsPrunedMetric, new TasksPastCapMetric)
 }
 
 final class RowGroupsReadMetric extends SumMetric(ScanMetrics.RowGroupsRead, "row groups read natively")
@@ -16,4 +17,5 @@ final class RowGroupsReadMetric extends SumMetric(ScanMetrics.RowGroupsRead, "ro
 final class RowGroupsPrunedMetric
     extends SumMetric(ScanMetrics.RowGroupsPruned, "row groups skipped natively")
 
-final class TasksPastCapMetric extends SumMetric(ScanMetrics.TasksPastCap, "tasks left to Java at the memory cap")
+final class TasksPastCapMetric
+    extends SumMetric(ScanMetrics.TasksPastCap, "tasks left to Java at the memory cap")

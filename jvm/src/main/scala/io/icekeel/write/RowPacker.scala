@@ -1,7 +1,13 @@
 package io.icekeel.write
 
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{BoundReference, Cast, JoinedRow, UnsafeProjection, UnsafeRow}
+import org.apache.spark.sql.catalyst.expressions.{
+  BoundReference,
+  Cast,
+  JoinedRow,
+  UnsafeProjection,
+  UnsafeRow
+}
 import org.apache.spark.sql.types._
 
 /** Gives a row the bytes that the native writer reads. Most rows have them already. */
@@ -9,10 +15,12 @@ private final class RowPacker(schema: StructType) {
   private val isWideEnough: Boolean = widen(schema) == schema
   private val joined: JoinedRow = new JoinedRow
 
-  private lazy val project: UnsafeProjection = UnsafeProjection.create(schema.zipWithIndex.map { case (field, index) =>
-    val column = BoundReference(index, field.dataType, nullable = true)
-    if (widen(field.dataType) == field.dataType) column else Cast(column, widen(field.dataType), Some("UTC"))
-  })
+  private lazy val project: UnsafeProjection =
+    UnsafeProjection.create(schema.zipWithIndex.map { case (field, index) =>
+      val column = BoundReference(index, field.dataType, nullable = true)
+      if (widen(field.dataType) == field.dataType) column
+      else Cast(column, widen(field.dataType), Some("UTC"))
+    })
 
   /** `lineage` may be null. A row that already ends in its lineage, as in a compaction, keeps its own. */
   def pack(row: InternalRow, lineage: InternalRow): UnsafeRow = row match {

@@ -10,7 +10,9 @@ import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.write.{DataWriter, DeltaWriter, WriterCommitMessage}
 
 /** Takes rows, and batches straight from a native scan. */
-private final class TaskWriter(job: WriteJob, files: TaskFiles) extends DataWriter[InternalRow] with NativeWriter.Host {
+private final class TaskWriter(job: WriteJob, files: TaskFiles)
+    extends DataWriter[InternalRow]
+    with NativeWriter.Host {
   private val memory: MemoryBudget = MemoryBudget.ofExecutor(job.memoryLimit)
   private val sender: FileSender = new FileSender(job, files, memory.sendingBytes)
   private val packer: RowPacker = new RowPacker(job.rowSchema)

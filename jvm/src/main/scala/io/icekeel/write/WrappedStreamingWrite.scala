@@ -23,16 +23,19 @@ sealed abstract class WrappedStreamingWrite(iceberg: StreamingWrite) extends Str
 }
 
 /** Changes nothing but the text. */
-final class DeclinedStreamingWrite(iceberg: StreamingWrite, fallback: Fallback) extends WrappedStreamingWrite(iceberg) {
+final class DeclinedStreamingWrite(iceberg: StreamingWrite, fallback: Fallback)
+    extends WrappedStreamingWrite(iceberg) {
   override def toString: String = s"$fallback $iceberg"
 }
 
-final class IcekeelStreamingWrite(iceberg: StreamingWrite, job: WriteJob) extends WrappedStreamingWrite(iceberg) {
+final class IcekeelStreamingWrite(iceberg: StreamingWrite, job: WriteJob)
+    extends WrappedStreamingWrite(iceberg) {
   override def createStreamingWriterFactory(info: PhysicalWriteInfo): StreamingDataWriterFactory =
     new StreamingWriterFactory(job, super.createStreamingWriterFactory(info))
 
   override def abort(epoch: Long, messages: Array[WriterCommitMessage]): Unit = {
-    if (epoch > lastCommitStarted) Iceberg.of(iceberg).deleteUncommitted(iceberg, messages.toSeq.filter(_ != null))
+    if (epoch > lastCommitStarted)
+      Iceberg.of(iceberg).deleteUncommitted(iceberg, messages.toSeq.filter(_ != null))
     super.abort(epoch, messages)
   }
 

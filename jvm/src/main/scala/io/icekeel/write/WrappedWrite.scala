@@ -47,7 +47,9 @@ final class IcekeelWrite(iceberg: Write, val job: WriteJob) extends AcceptedWrit
   }
 }
 
-final class IcekeelDeltaWrite(iceberg: DeltaWrite, job: WriteJob) extends AcceptedWrite(iceberg, job) with DeltaWrite {
+final class IcekeelDeltaWrite(iceberg: DeltaWrite, job: WriteJob)
+    extends AcceptedWrite(iceberg, job)
+    with DeltaWrite {
   override def toBatch: DeltaBatchWrite = {
     val batch = iceberg.toBatch
     new WrappedBatchWrite(iceberg, batch, description()) with DeltaBatchWrite {
@@ -58,7 +60,8 @@ final class IcekeelDeltaWrite(iceberg: DeltaWrite, job: WriteJob) extends Accept
 }
 
 /** Iceberg commits. */
-private abstract class WrappedBatchWrite(write: Write, iceberg: BatchWrite, text: String) extends CommitWithSummary {
+private abstract class WrappedBatchWrite(write: Write, iceberg: BatchWrite, text: String)
+    extends CommitWithSummary {
   @volatile private var commitStarted: Boolean = false
 
   override protected def committing(): BatchWrite = {

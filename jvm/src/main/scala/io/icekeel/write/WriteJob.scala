@@ -23,15 +23,16 @@ final case class WriteJob(
 }
 
 object WriteJob {
-  def apply(subject: WriteSubject, parquet: WriteProperties, route: Route, conf: SQLConf): WriteJob = WriteJob(
-    subject.facts.table.location,
-    subject.facts.rowSchema,
-    route,
-    subject.library,
-    parquet.layout(subject.facts.targetFileBytes),
-    parquet.columnOptions,
-    subject.hadoop.fileAttributes,
-    Settings.MemoryLimit.get(conf),
-    conf.getConfString("spark.speculation", "false").trim.toBoolean
-  )
+  def apply(subject: WriteSubject, parquet: WriteProperties, route: Route, conf: SQLConf): WriteJob =
+    WriteJob(
+      subject.facts.table.location,
+      subject.facts.rowSchema,
+      route,
+      subject.library,
+      parquet.layout(subject.facts.targetFileBytes),
+      parquet.columnOptions,
+      subject.hadoop.fileAttributes,
+      Settings.MemoryLimit.get(conf),
+      conf.getConfString("spark.speculation", "false").trim.toBoolean
+    )
 }

@@ -11,7 +11,8 @@ import org.apache.spark.sql.types.StructType
 
 private final class TaskWriterFactory(job: WriteJob, iceberg: DataWriterFactory) extends DataWriterFactory {
   override def createWriter(partitionId: Int, taskId: Long): DataWriter[InternalRow] =
-    if (job.library.failure.nonEmpty) new JavaTaskWriter(iceberg.createWriter(partitionId, taskId), job.rowSchema)
+    if (job.library.failure.nonEmpty)
+      new JavaTaskWriter(iceberg.createWriter(partitionId, taskId), job.rowSchema)
     else new TaskWriter(job, Iceberg.of(iceberg).taskFiles(iceberg, partitionId, taskId, 0))
 }
 
@@ -22,7 +23,8 @@ private final class StreamingWriterFactory(job: WriteJob, iceberg: StreamingData
     else new TaskWriter(job, Iceberg.of(iceberg).taskFiles(iceberg, partitionId, taskId, epoch))
 }
 
-private final class DeltaTaskWriterFactory(job: WriteJob, iceberg: DeltaWriterFactory) extends DeltaWriterFactory {
+private final class DeltaTaskWriterFactory(job: WriteJob, iceberg: DeltaWriterFactory)
+    extends DeltaWriterFactory {
   override def createWriter(partitionId: Int, taskId: Long): DeltaWriter[InternalRow] = {
     val java = iceberg.createWriter(partitionId, taskId)
     if (job.library.failure.nonEmpty) java

@@ -138,7 +138,10 @@ class GateSuite extends SqlSuite {
     val properties = Seq("write.parquet.compression-level" -> "99", "write.parquet.a;b]" -> "true")
     val rules = Seq("compression-level", "write-property")
     val table = create("id int")(properties: _*)
-    assertMentions(assertExplainsFallback(rules: _*)(s"INSERT INTO $table VALUES (1)"), "parquet.a,b)", "1 to 22")
+    assertMentions(
+      assertExplainsFallback(rules: _*)(s"INSERT INTO $table VALUES (1)"),
+      "parquet.a,b)",
+      "1 to 22")
     val created = unique("lake.db.t")
     assertFallback(rules: _*)(sql(
       s"CREATE TABLE $created USING iceberg ${tableProperties(properties)} AS SELECT 1 AS id, array(2) AS l"))
@@ -298,11 +301,7 @@ class GateSuite extends SqlSuite {
     withConf("spark.icekeel.strict" -> true) {
       val failure = failureOf(sql(s"INSERT INTO $table VALUES (NULL)")).last
       assertEquals(failure.asInstanceOf[IcekeelException].kind, IcekeelException.Kind.Fallback)
-      assertMentions(
-        failure.getMessage,
-        "spark.icekeel.strict",
-        "IcekeelFallback[file-format: ",
-        table)
+      assertMentions(failure.getMessage, "spark.icekeel.strict", "IcekeelFallback[file-format: ", table)
       assertMentions(failureOf(spark.table(table).collect()).last.getMessage, "file-format")
       assertEquals(sql(s"SELECT * FROM $table.snapshots").collect().length, 1)
       check(s"SELECT * FROM $plain")

@@ -21,8 +21,10 @@ abstract class TwinSuite extends SqlSuite {
   }
 
   /** Writes `query` with both writers, and returns our table and Java's. */
-  def compare(query: String, clauses: String = "")(properties: (String, Any)*)(implicit at: Location): (String, String) = {
-    val (ours, java) = (createNatively(query, clauses)(properties: _*), createAs(query, clauses)(properties: _*))
+  def compare(query: String, clauses: String = "")(properties: (String, Any)*)(implicit
+      at: Location): (String, String) = {
+    val (ours, java) =
+      (createNatively(query, clauses)(properties: _*), createAs(query, clauses)(properties: _*))
     assertSameTables(ours, java)
     (ours, java)
   }
@@ -53,7 +55,9 @@ abstract class TwinSuite extends SqlSuite {
   }
 
   private def summaries(table: String): Seq[Any] = iceberg(table).snapshots.asScala.toSeq.map { snapshot =>
-    val summary = snapshot.summary.asScala.filterNot { case (key, _) => key.endsWith("-size") || key.matches(".*(queryId|snapshot-id)") }
+    val summary = snapshot.summary.asScala.filterNot { case (key, _) =>
+      key.endsWith("-size") || key.matches(".*(queryId|snapshot-id)")
+    }
     (snapshot.operation, summary.toSeq.sorted)
   }
 
@@ -68,7 +72,9 @@ abstract class TwinSuite extends SqlSuite {
       case other => String.valueOf(other)
     }
     def sorted(metric: JMap[Integer, _], skip: Integer => Boolean = _ => false) =
-      Option(metric).map(_.asScala.toSeq.filterNot(entry => skip(entry._1)).sortBy(_._1.intValue).map { case (id, value) => (id, show(value)) })
+      Option(metric).map(_.asScala.toSeq.filterNot(entry => skip(entry._1)).sortBy(_._1.intValue).map {
+        case (id, value) => (id, show(value))
+      })
     def describe(file: DataFile): String = Seq[Any](
       file.location.replaceAll(".*/data/", "").replaceAll("-\\d+-[0-9a-f-]{36}-", "-task-query-"),
       (0 until file.partition.size).map(n => show(file.partition.get(n, classOf[AnyRef]))),

@@ -50,7 +50,8 @@ class RandomWritesSuite extends TwinSuite {
           twins.alter(s"ADD PARTITION FIELD ${pick(unused.head: _*)}")
           unused = unused.tail
         }
-        val rows = (firstId until firstId + pick(5, 150)).map(id => Row.fromSeq(id +: schema.tail.map(field => data.valueOrNull(field.dataType))))
+        val rows = (firstId until firstId + pick(5, 150)).map(id =>
+          Row.fromSeq(id +: schema.tail.map(field => data.valueOrNull(field.dataType))))
         firstId = rows.last.getLong(0) - 2
         spark.createDataFrame(rows.asJava, schema).coalesce(1).createOrReplaceTempView("fresh")
         val insert = (t: String) => s"INSERT INTO $t SELECT * FROM fresh"
@@ -58,7 +59,8 @@ class RandomWritesSuite extends TwinSuite {
           t => s"INSERT INTO $t SELECT * FROM $t",
           t => s"INSERT OVERWRITE $t SELECT * FROM fresh",
           t => s"UPDATE $t SET id = id - 1000 WHERE id % 3 = 0",
-          t => s"MERGE INTO $t t USING fresh f ON t.id = f.id WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
+          t =>
+            s"MERGE INTO $t t USING fresh f ON t.id = f.id WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
         )
         twins.both(if (step == 0) insert else pick(others :+ insert: _*))
       }
@@ -66,8 +68,11 @@ class RandomWritesSuite extends TwinSuite {
   }
 
   test("every transform puts edge values where Java does") {
-    val micros = for (hours <- Seq(-8784L, -24L, -1L, 0L, 24L); offset <- Seq(-1L, 0L, 5L, 999999L, 1000000L)) yield hours * 3600000000L + offset
-    val numbers = micros ++ Seq(Long.MinValue, Long.MinValue + 9, Long.MaxValue, -129, -128, 127, 128, -10, 10)
+    val micros =
+      for (hours <- Seq(-8784L, -24L, -1L, 0L, 24L); offset <- Seq(-1L, 0L, 5L, 999999L, 1000000L))
+        yield hours * 3600000000L + offset
+    val numbers =
+      micros ++ Seq(Long.MinValue, Long.MinValue + 9, Long.MaxValue, -129, -128, 127, 128, -10, 10)
     val texts = Seq("", "a", "aé", "aè", "a🙂b", "a🙂c", "a🙁", "a string of some length")
     val rows = numbers.zipWithIndex.map { case (number, n) => s"(${number}L, '${texts(n % texts.size)}')" }
     val query =
@@ -75,11 +80,22 @@ class RandomWritesSuite extends TwinSuite {
          |  s, binary(s) AS b, timestamp_micros(l % 1000000000000000) AS ts, cast(timestamp_micros(l % 1000000000000000) AS timestamp_ntz) AS ntz,
          |  date_from_unix_date(int(l % 400)) AS d, if(l = 5, NULL, named_struct('inner', l % 2)) AS nested
          |FROM VALUES ${rows.mkString(", ")}, (NULL, NULL) AS t(l, s)""".stripMargin
-    val specs = Seq("l", "i", "wide", "narrow", "s", "b").flatMap(c => Seq(s"bucket(3, $c)", s"truncate(2, $c)")) ++
-      Seq("hours(ts)", "days(ts)", "months(ntz)", "years(ts)", "bucket(3, ts)", "months(d)", "bucket(3, d)", "nested.inner", "truncate(2000000000, i)")
+    val specs =
+      Seq("l", "i", "wide", "narrow", "s", "b").flatMap(c => Seq(s"bucket(3, $c)", s"truncate(2, $c)")) ++
+        Seq(
+          "hours(ts)",
+          "days(ts)",
+          "months(ntz)",
+          "years(ts)",
+          "bucket(3, ts)",
+          "months(d)",
+          "bucket(3, d)",
+          "nested.inner",
+          "truncate(2000000000, i)")
     for (spec <- specs)
       assertSameTables(
         createNatively(query, s"PARTITIONED BY ($spec)", "disk")("write.distribution-mode" -> "none"),
-        createAs(query, s"PARTITIONED BY ($spec)", "disk")("write.distribution-mode" -> "none"))
+        createAs(query, s"PARTITIONED BY ($spec)", "disk")("write.distribution-mode" -> "none")
+      )
   }
 }

@@ -15,7 +15,8 @@ class StatementsSuite extends TwinSuite {
       val modes = Seq("delete", "update", "merge").map(command => s"write.$command.mode" -> mode)
       val twins = new Twins(createAs(Rows, "PARTITIONED BY (p)")(modes :+ ("format-version" -> version): _*))
       import twins.{both, java, ours}
-      def rowIds: Set[String] = if (version < 3) Set.empty else check(s"SELECT id, _row_id FROM $ours WHERE id < 300").toSet
+      def rowIds: Set[String] =
+        if (version < 3) Set.empty else check(s"SELECT id, _row_id FROM $ours WHERE id < 300").toSet
       val idsBefore = rowIds
       val delete = (table: String) => s"DELETE FROM $table WHERE id = 50 OR id = 250"
       if (mode == "copy-on-write") both(delete)
@@ -59,11 +60,15 @@ class StatementsSuite extends TwinSuite {
     assertEquals(check(s"SELECT s FROM $ours WHERE id < 0"), Seq("('staged')"))
     val elsewhere = s"${Env.hdfs.uri}/${unique("elsewhere")}"
     val moved = createNatively(Rows)("write.data.path" -> elsewhere)
-    assert(dataFiles(moved).forall(_.location.startsWith(elsewhere)) && check(s"SELECT * FROM $moved").size == 300)
+    assert(
+      dataFiles(moved).forall(_.location.startsWith(elsewhere)) && check(s"SELECT * FROM $moved").size == 300)
   }
 
   private def streamInto(table: String, writer: DataStreamWriter[Row]): Long = {
-    val query = writer.option("checkpointLocation", s"${Env.hdfs.uri}/checkpoints/$table").trigger(Trigger.AvailableNow).toTable(table)
+    val query = writer
+      .option("checkpointLocation", s"${Env.hdfs.uri}/checkpoints/$table")
+      .trigger(Trigger.AvailableNow)
+      .toTable(table)
     query.awaitTermination()
     query.recentProgress.map(_.sink.numOutputRows).sum
   }
@@ -86,7 +91,9 @@ class StatementsSuite extends TwinSuite {
     val source = createAs(Rows)()
     val twins = new Twins(create("p bigint, count bigint")())
     def drain(table: String): Long =
-      streamInto(table, spark.readStream.table(source).groupBy("p").count().writeStream.outputMode("complete"))
+      streamInto(
+        table,
+        spark.readStream.table(source).groupBy("p").count().writeStream.outputMode("complete"))
     assert(watch(drain(twins.ours)).has("IcekeelWrite"))
     off(drain(twins.java))
     assertSameTables(twins.ours, twins.java)
@@ -94,12 +101,21 @@ class StatementsSuite extends TwinSuite {
 
   test("a continuous stream") {
     val table = create("value bigint")()
-    val query = spark.readStream.format("rate").option("numPartitions", 1).option("rowsPerSecond", 20).load().select("value")
-      .writeStream.option("checkpointLocation", s"file:${Env.scratch()}").trigger(Trigger.Continuous(500)).toTable(table)
+    val query = spark.readStream
+      .format("rate")
+      .option("numPartitions", 1)
+      .option("rowsPerSecond", 20)
+      .load()
+      .select("value")
+      .writeStream
+      .option("checkpointLocation", s"file:${Env.scratch()}")
+      .trigger(Trigger.Continuous(500))
+      .toTable(table)
     try eventually("two epochs were not committed")(dataFiles(table).size > 1)
     finally query.stop()
     val values = check(s"SELECT count(*) - max(value), count(DISTINCT value) - max(value) FROM $table")
     assertEquals(values, Seq("(1, 1)"))
-    assert(dataFiles(table).forall(file => Data.footer(file.location).getFileMetaData.getCreatedBy.startsWith("Icekeel")))
+    assert(dataFiles(table).forall(file =>
+      Data.footer(file.location).getFileMetaData.getCreatedBy.startsWith("Icekeel")))
   }
 }

@@ -20,7 +20,11 @@ import org.apache.spark.{SparkEnv, TaskContext, TaskResultLost}
 class HookedCatalog extends HadoopCatalog {
   override protected def newTableOps(table: TableIdentifier): TableOperations = {
     val io = super.newTableOps(table).io
-    new HadoopTableOperations(new Path(defaultWarehouseLocation(table)), io, getConf, LockManagers.defaultLockManager) {
+    new HadoopTableOperations(
+      new Path(defaultWarehouseLocation(table)),
+      io,
+      getConf,
+      LockManagers.defaultLockManager) {
       override def commit(base: TableMetadata, next: TableMetadata): Unit =
         HookedCatalog.around(() => super.commit(base, next))
     }
@@ -42,7 +46,10 @@ class WriteFaultSuite extends TwinSuite {
 
   private def withHooks(body: String => Unit): Unit = {
     val name = unique("catalog")
-    val settings = Env.catalog(name, "catalog-impl" -> classOf[HookedCatalog].getName, "warehouse" -> s"${Env.hdfs.uri}/warehouse")
+    val settings = Env.catalog(
+      name,
+      "catalog-impl" -> classOf[HookedCatalog].getName,
+      "warehouse" -> s"${Env.hdfs.uri}/warehouse")
     withConf(settings.toSeq: _*)(body(name))
   }
 
@@ -80,9 +87,13 @@ class WriteFaultSuite extends TwinSuite {
       "write.merge.distribution-mode" -> "none")
     val before = filesOnStorage(table)
     val source = "SELECT id FROM range(0, 4000, 1, 1)"
-    val merge = s"MERGE INTO $table t USING ($source) n ON t.id = n.id WHEN MATCHED THEN UPDATE SET n = stop(n.id)"
+    val merge =
+      s"MERGE INTO $table t USING ($source) n ON t.id = n.id WHEN MATCHED THEN UPDATE SET n = stop(n.id)"
     spark.udf.register("stop", (id: Long) => if (TaskContext.getPartitionId() == 2) sys.error("stop") else id)
-    withConf("spark.sql.shuffle.partitions" -> 3, "spark.sql.adaptive.enabled" -> false, "spark.sql.autoBroadcastJoinThreshold" -> -1) {
+    withConf(
+      "spark.sql.shuffle.partitions" -> 3,
+      "spark.sql.adaptive.enabled" -> false,
+      "spark.sql.autoBroadcastJoinThreshold" -> -1) {
       assert(watch(assertMentions(failureOf(sql(merge)).mkString, "stop")).has("IcekeelWrite"))
     }
     eventually(s"files were left: ${filesOnStorage(table)}")(filesOnStorage(table) == before)
@@ -96,7 +107,8 @@ class WriteFaultSuite extends TwinSuite {
       (id: Long) => {
         val (task, judge) = (TaskContext.get(), SparkEnv.get.outputCommitCoordinator)
         val rival = Seq(task.stageId(), task.stageAttemptNumber(), task.partitionId(), 99).map(Int.box)
-        val (call, arguments) = if (task.attemptNumber() == 0) ("canCommit", rival) else ("taskCompleted", rival :+ TaskResultLost)
+        val (call, arguments) =
+          if (task.attemptNumber() == 0) ("canCommit", rival) else ("taskCompleted", rival :+ TaskResultLost)
         judge.getClass.getMethods.find(_.getName == call).get.invoke(judge, arguments: _*)
         id + task.attemptNumber()
       }
@@ -110,7 +122,9 @@ class WriteFaultSuite extends TwinSuite {
   }
 
   test("an exceeded quota, of space or of names") {
-    for ((names, bytes, cause) <- Seq((QUOTA_DONT_SET, 100000L, "DiskSpace quota"), (2L, QUOTA_DONT_SET, "NameSpace quota"))) {
+    for ((names, bytes, cause) <- Seq(
+        (QUOTA_DONT_SET, 100000L, "DiskSpace quota"),
+        (2L, QUOTA_DONT_SET, "NameSpace quota"))) {
       val table = create("id bigint, b binary")()
       val folder = new Path(iceberg(table).location, "data")
       Env.fs.mkdirs(folder)
@@ -123,7 +137,9 @@ class WriteFaultSuite extends TwinSuite {
   test("full disks") {
     val full = Map("dfs.datanode.du.reserved" -> (1L << 60).toString)
     Using.resource(HdfsCluster.start(Env.scratch(), dataNodes = 1, settings = full)) { cluster =>
-      assertRefused(create("id bigint, b binary")("write.data.path" -> s"${cluster.uri}/data"), "could only be written to 0")
+      assertRefused(
+        create("id bigint, b binary")("write.data.path" -> s"${cluster.uri}/data"),
+        "could only be written to 0")
       eventually("files were left")(!cluster.mini.getFileSystem.listFiles(new Path("/"), true).hasNext)
     }
   }
@@ -134,9 +150,11 @@ class WriteFaultSuite extends TwinSuite {
       val lostReply = new IOException("the reply was lost")
       for ((statement, error) <- Seq(
           s"INSERT INTO $table $Random" -> new CommitStateUnknownException(lostReply),
-          s"UPDATE $table SET id = -id WHERE id < 10" -> new IllegalStateException(lostReply)))
+          s"UPDATE $table SET id = -id WHERE id < 10" -> new IllegalStateException(lostReply)
+        ))
         HookedCatalog.using { commit => commit(); throw error } {
-          assert(watch(assertMentions(failureOf(sql(statement)).mkString, "reply was lost")).has("IcekeelWrite"))
+          assert(
+            watch(assertMentions(failureOf(sql(statement)).mkString, "reply was lost")).has("IcekeelWrite"))
         }
       assertEquals(check(s"SELECT count(b), min(id) FROM $table"), Seq("(20000, -9)"))
     }
@@ -146,7 +164,8 @@ class WriteFaultSuite extends TwinSuite {
     test(s"a compaction that races a $mode MERGE ends as it does without us") {
       withHooks { catalog =>
         def race(compactionIsOvertaken: Boolean): (Boolean, Seq[String], Int) = {
-          val table = createAs("SELECT id, 0 AS n FROM range(0, 90, 1, 3)", catalog = catalog)("write.merge.mode" -> mode)
+          val table = createAs("SELECT id, 0 AS n FROM range(0, 90, 1, 3)", catalog = catalog)(
+            "write.merge.mode" -> mode)
           val statements = (
             s"CALL $catalog.system.rewrite_data_files(table => '$table', options => map('rewrite-all', 'true'))",
             s"MERGE INTO $table t USING range(85, 95) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET n = 1 " +

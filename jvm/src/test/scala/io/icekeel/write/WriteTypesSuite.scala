@@ -10,7 +10,8 @@ import org.apache.iceberg.types.Types
 class WriteTypesSuite extends TwinSuite {
   private def assertSameSchemas(ours: String, java: String): Unit = {
     val Seq(schema, javaSchema) =
-      Seq(ours, java).map(table => Data.footer(dataFiles(table).head.location).getFileMetaData.getSchema.toString): @unchecked
+      Seq(ours, java).map(table =>
+        Data.footer(dataFiles(table).head.location).getFileMetaData.getSchema.toString): @unchecked
     assertEquals(schema, javaSchema)
   }
 
@@ -32,34 +33,48 @@ class WriteTypesSuite extends TwinSuite {
   test("every primitive type inside a struct, a list and a map") {
     val columns = sql(Data.primitives(0)).columns.toSeq
     val lists = columns.map(column => s"array($column, NULL, $column) AS l_$column")
-    compare(s"SELECT if(id % 9 = 0, NULL, struct(*)) AS s, map(id, struct(*)) AS m, ${lists.mkString(", ")} FROM (${Data.primitives(600)})")()
+    compare(s"SELECT if(id % 9 = 0, NULL, struct(*)) AS s, map(id, struct(*)) AS m, ${lists.mkString(
+        ", ")} FROM (${Data.primitives(600)})")()
   }
 
   test("page indexes of nested columns lose no row") {
     val table = createNatively(Data.Nested)("write.parquet.page-row-limit" -> 7)
     for (filter <- Seq("id = 1234", "s.a BETWEEN 500 AND 530", "s.b IS NULL AND id > 1900"))
-      assertEquals(rowsOf(spark.read.parquet(dataFiles(table).head.location).where(filter).drop("deep")), rowsOf(sql(Data.Nested).where(filter).drop("deep")))
+      assertEquals(
+        rowsOf(spark.read.parquet(dataFiles(table).head.location).where(filter).drop("deep")),
+        rowsOf(sql(Data.Nested).where(filter).drop("deep")))
   }
 
   test("required fields, and a null in one") {
-    val twins = new Twins(create("s struct<a: int NOT NULL, b: struct<c: string NOT NULL>>, n struct<d: double NOT NULL> NOT NULL")())
-    twins.both(table => s"INSERT INTO $table SELECT if(id = 0, NULL, named_struct('a', int(id), 'b', if(id = 1, NULL, named_struct('c', 'x')))), named_struct('d', 1D) FROM range(0, 3, 1, 1)")
+    val twins = new Twins(
+      create(
+        "s struct<a: int NOT NULL, b: struct<c: string NOT NULL>>, n struct<d: double NOT NULL> NOT NULL")())
+    twins.both(table =>
+      s"INSERT INTO $table SELECT if(id = 0, NULL, named_struct('a', int(id), 'b', if(id = 1, NULL, named_struct('c', 'x')))), named_struct('d', 1D) FROM range(0, 3, 1, 1)")
     val lenient = create("s struct<a: int NOT NULL>")("write.spark.accept-any-schema" -> true)
-    val write = sql("SELECT named_struct('a', int(NULL)) AS s").writeTo(lenient).option("check-nullability", false)
+    val write =
+      sql("SELECT named_struct('a', int(NULL)) AS s").writeTo(lenient).option("check-nullability", false)
     assertMentions(failureOf(write.append()).last.getMessage, "column s: a is required, and a value is null")
   }
 
   test("bytes and shorts, and strings that are not UTF-8") {
-    val twins = new Twins(create("b int, l array<int>, s string", "PARTITIONED BY (bucket(3, s), truncate(1, s))")("write.spark.accept-any-schema" -> true))
+    val twins = new Twins(
+      create("b int, l array<int>, s string", "PARTITIONED BY (bucket(3, s), truncate(1, s))")(
+        "write.spark.accept-any-schema" -> true))
     twins.both(table =>
       s"INSERT INTO $table SELECT -1Y AS b, array(-2S, NULL) AS l, string(unhex(h)) AS s FROM VALUES ('FF'), ('FE'), ('EFBFBD'), ('61C3') AS t(h)")
-    twins.both(table => s"CALL lake.system.rewrite_data_files(table => '$table', options => map('rewrite-all', 'true'))")
-    assertEquals(check(s"SELECT hex(s) FROM ${twins.ours}"), Seq("('61C3')", "('EFBFBD')", "('FE')", "('FF')"))
+    twins.both(table =>
+      s"CALL lake.system.rewrite_data_files(table => '$table', options => map('rewrite-all', 'true'))")
+    assertEquals(
+      check(s"SELECT hex(s) FROM ${twins.ours}"),
+      Seq("('61C3')", "('EFBFBD')", "('FE')", "('FF')"))
   }
 
   test("uuid, fixed and unknown") {
     val twins = new Twins({
-      val table = create("id int, before void, s struct<n: void, a: int>")("format-version" -> 3, "write.distribution-mode" -> "none")
+      val table = create("id int, before void, s struct<n: void, a: int>")(
+        "format-version" -> 3,
+        "write.distribution-mode" -> "none")
       iceberg(table).updateSchema
         .addColumn("u", Types.UUIDType.get)
         .addColumn("f", Types.FixedType.ofLength(3))
@@ -74,22 +89,34 @@ class WriteTypesSuite extends TwinSuite {
     twins.alter("ADD PARTITION FIELD bucket(3, u)")
     twins.alter("ADD PARTITION FIELD bucket(2, f)")
     twins.both(table => s"INSERT INTO $table $rows")
-    for ((values, cause) <- Seq("NULL, NULL, array('1-2')" -> "\"1-2\" is not a UUID", "NULL, X'01', NULL" -> "1 bytes is not fixed(3)"))
-      assertMentions(failureOf(sql(s"INSERT INTO ${twins.ours} VALUES (1, NULL, NULL, $values)")).last.getMessage, cause)
+    for ((values, cause) <- Seq(
+        "NULL, NULL, array('1-2')" -> "\"1-2\" is not a UUID",
+        "NULL, X'01', NULL" -> "1 bytes is not fixed(3)"))
+      assertMentions(
+        failureOf(sql(s"INSERT INTO ${twins.ours} VALUES (1, NULL, NULL, $values)")).last.getMessage,
+        cause)
   }
 
   test("variants") {
-    val documents = Seq("""{"b": [1, 2.5, null], "a": "a string of some length"}""", "null", "7", "{}").map(json => s"('$json')")
+    val documents =
+      Seq("""{"b": [1, 2.5, null], "a": "a string of some length"}""", "null", "7", "{}").map(json =>
+        s"('$json')")
     val rows = "SELECT /*+ COALESCE(1) */ v, named_struct('v', v), array(v, NULL), map(1, v) " +
       s"FROM (SELECT parse_json(j) AS v FROM VALUES ${documents.mkString(", ")}, (NULL) AS t(j))"
-    compareBothInputs(new Twins(create("v variant, s struct<v: variant>, l array<variant>, m map<int, variant>")("format-version" -> 3)), rows)
+    compareBothInputs(
+      new Twins(
+        create("v variant, s struct<v: variant>, l array<variant>, m map<int, variant>")(
+          "format-version" -> 3)),
+      rows)
   }
 
   test("geometry and geography") {
     assume(!isOldestIceberg, "Iceberg writes them from 1.12 on")
     val point = "if(id = 0, NULL, X'0101000000000000000000F03F0000000000000040')"
     compareBothInputs(
-      new Twins(create("shape geometry(4326), place geography(4326), s struct<shape: geometry(3857)>")("format-version" -> 3)),
+      new Twins(
+        create("shape geometry(4326), place geography(4326), s struct<shape: geometry(3857)>")(
+          "format-version" -> 3)),
       s"SELECT st_setsrid(st_geomfromwkb(p), 4326), st_geogfromwkb(p), named_struct('shape', st_setsrid(st_geomfromwkb(p), 3857)) FROM (SELECT $point AS p FROM range(0, 3, 1, 1))"
     )
   }
@@ -99,11 +126,15 @@ class WriteTypesSuite extends TwinSuite {
     // Neither takes Iceberg's timestamps before the year 1, or a map whose key is a struct.
     val query = sql(Data.primitives(2000)).drop("ts").join(sql(Data.Nested).drop("deep"), "id")
     query.createOrReplaceTempView("for_others")
-    val table = createNatively("SELECT *, timestamp_micros(id) AS ts FROM for_others", "PARTITIONED BY (bool, bucket(2, id))", "disk")(
+    val table = createNatively(
+      "SELECT *, timestamp_micros(id) AS ts FROM for_others",
+      "PARTITIONED BY (bool, bucket(2, id))",
+      "disk")(
       Data.SmallGroups :+ ("write.parquet.bloom-filter-enabled.column.id" -> true) :+ ("write.parquet.bloom-filter-max-bytes" -> 256): _*)
     val output = Env.scratch()
     val metadata = iceberg(table).asInstanceOf[HasTableOperations].operations.current.metadataFileLocation
-    val process = new ProcessBuilder(Seq("python3", "dev/read_with_others.py", metadata, output.toString).asJava)
+    val process =
+      new ProcessBuilder(Seq("python3", "dev/read_with_others.py", metadata, output.toString).asJava)
     process.environment.put("PYTHONPATH", StockSpark.exported("ICEKEEL_PYTHON_TOOLS"))
     StockSpark.run(process)
     val expected = check(s"SELECT * FROM $table")

@@ -81,9 +81,7 @@ object Bench {
           s"${size.fold("")(ratio => f"$ratio%.3f")} | ${result.route} |")
       val checks = Seq(
         (result.answer != base.answer, s"answers ${result.answer} where Java answers ${base.answer}"),
-        (
-          engine == "icekeel" && result.route != Measure.Native,
-          s"took the route ${result.route}"),
+        (engine == "icekeel" && result.route != Measure.Native, s"took the route ${result.route}"),
         (engine == "icekeel" && size.exists(_ > 1.05), "wrote over 5% more than Java")
       )
       checks.collect { case (true, fault) => s"$engine, ${work.name}: $fault" }

@@ -57,9 +57,10 @@ object Measure {
     val (scan, write) =
       if (engine == "comet") ("CometIcebergNativeScan", "CometIcebergWrite")
       else ("IcekeelScan(route=direct", "IcekeelWrite(route=direct")
-    val missing = work.table.filterNot(_ => plans.has(scan) && plans.tasksPastCap == 0).map(_ => "scan") ++ work.target
-      .filterNot(_ => plans.has(write) && plans.filesResent == 0)
-      .map(_ => "write")
+    val missing =
+      work.table.filterNot(_ => plans.has(scan) && plans.tasksPastCap == 0).map(_ => "scan") ++ work.target
+        .filterNot(_ => plans.has(write) && plans.filesResent == 0)
+        .map(_ => "write")
     if (missing.isEmpty) Native else missing.mkString("Java ", " and ", "")
   }
 }

@@ -19,7 +19,8 @@ private object DataSettings {
   def of(source: AnyRef): DataSettings = {
     val isDelta = source.isInstanceOf[DeltaWrite] || source.isInstanceOf[DeltaWriterFactory]
     val holder = if (isDelta) Reflect.field[AnyRef](source, "context") else source
-    def field[T](name: String, deltaName: String): T = Reflect.field[T](holder, if (isDelta) deltaName else name)
+    def field[T](name: String, deltaName: String): T =
+      Reflect.field[T](holder, if (isDelta) deltaName else name)
     DataSettings(
       field[Schema]("writeSchema", "dataSchema"),
       field[StructType]("dsSchema", "dataSparkType"),

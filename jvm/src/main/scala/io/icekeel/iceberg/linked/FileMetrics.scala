@@ -13,7 +13,11 @@ import org.apache.iceberg.util.{BinaryUtil, UnicodeUtil}
 
 /** Applies the table's metrics modes to the native writer's raw statistics. */
 private object FileMetrics {
-  def of(file: FileSummary, schema: Schema, config: MetricsConfig, withoutStatistics: Int => Boolean): Metrics = {
+  def of(
+      file: FileSummary,
+      schema: Schema,
+      config: MetricsConfig,
+      withoutStatistics: Int => Boolean): Metrics = {
     val sizes, values, nulls, nans = new HashMap[Integer, JLong]
     val lowers, uppers = new HashMap[Integer, ByteBuffer]
     val boundTypes = new HashMap[Integer, Type]

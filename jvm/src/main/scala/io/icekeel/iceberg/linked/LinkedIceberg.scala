@@ -60,7 +60,9 @@ final class LinkedIceberg extends Iceberg {
           WriteSchemas.hasVariants(data.schema),
           data.rowSchema,
           data.targetFileBytes,
-          table.properties.asScala.toMap ++ Reflect.field[JMap[String, String]](write, "writeProperties").asScala
+          table.properties.asScala.toMap ++ Reflect
+            .field[JMap[String, String]](write, "writeProperties")
+            .asScala
         )
     }
   }
@@ -70,7 +72,9 @@ final class LinkedIceberg extends Iceberg {
 
   override def deleteUncommitted(write: AnyRef, messages: Seq[WriterCommitMessage]): Unit = {
     val parts = if (write.isInstanceOf[DeltaWrite]) Seq("dataFiles", "deleteFiles") else Seq("files")
-    val files = for (message <- messages; part <- parts; file <- Reflect.call[Array[ContentFile[_]]](message, part)) yield file.location
+    val files =
+      for (message <- messages; part <- parts; file <- Reflect.call[Array[ContentFile[_]]](message, part))
+        yield file.location
     LinkedTaskFiles.delete(Reflect.field[Table](outerWrite(write), "table").io, files.distinct)
   }
 

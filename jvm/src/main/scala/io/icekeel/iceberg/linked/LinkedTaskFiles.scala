@@ -42,7 +42,8 @@ private final class LinkedTaskFiles(factory: AnyRef, partitionId: Int, taskId: L
 
   private val isPartitioned: Boolean = !spec.isUnpartitioned
   private val key: PartitionKey = if (isPartitioned) new PartitionKey(spec, schema) else null
-  private val rowAsStruct: StructLike = Reflect.construct("InternalRowWrapper", data.rowSchema, schema.asStruct)
+  private val rowAsStruct: StructLike =
+    Reflect.construct("InternalRowWrapper", data.rowSchema, schema.asStruct)
   private val wrapRow: Method =
     Reflect.accessible(rowAsStruct.getClass.getDeclaredMethod("wrap", classOf[InternalRow]))
   private val partitions: mutable.ArrayBuffer[PartitionKey] = mutable.ArrayBuffer.empty

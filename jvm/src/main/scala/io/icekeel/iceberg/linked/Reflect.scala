@@ -18,7 +18,8 @@ private object Reflect {
 
   def construct[T](className: String, arguments: AnyRef*): T = {
     val constructor =
-      sourceClass(className).getDeclaredConstructors.find(_.getParameterTypes.toSeq.corresponds(arguments)(_.isInstance(_)))
+      sourceClass(className).getDeclaredConstructors.find(
+        _.getParameterTypes.toSeq.corresponds(arguments)(_.isInstance(_)))
     val found = constructor.getOrElse(throw new NoSuchMethodException(s"$className.<init>"))
     accessible(found).newInstance(arguments: _*).asInstanceOf[T]
   }

@@ -26,7 +26,8 @@ private object WriteSchemas {
     require(columns.size == rows.size, "the rows do not have the table's columns")
     val isAllUnknown = columns.forall(isUnknown)
     Schemas.unreadable(schema) ++ columns.zip(rows.fields).collect {
-      case (column, row) if isAllUnknown || !writable(column.`type`, row.dataType) => s"${column.name} (${column.`type`})"
+      case (column, row) if isAllUnknown || !writable(column.`type`, row.dataType) =>
+        s"${column.name} (${column.`type`})"
     }
   }
 
@@ -36,15 +37,23 @@ private object WriteSchemas {
     val children = Schemas.children(stored)
     def holds(parts: spark.DataType*): Boolean = children.map(_.`type`).corresponds(parts)(writable)
     (stored.typeId, held) match {
-      case (TypeID.STRUCT, struct: spark.StructType) => !children.forall(isUnknown) && holds(struct.map(_.dataType): _*)
+      case (TypeID.STRUCT, struct: spark.StructType) =>
+        !children.forall(isUnknown) && holds(struct.map(_.dataType): _*)
       case (TypeID.LIST, list: spark.ArrayType) => !children.exists(isUnknown) && holds(list.elementType)
-      case (TypeID.MAP, map: spark.MapType) => !children.exists(isUnknown) && holds(map.keyType, map.valueType)
-      case (TypeID.DECIMAL, decimal: spark.DecimalType) => stored == Types.DecimalType.of(decimal.precision, decimal.scale)
-      case (TypeID.BOOLEAN, spark.BooleanType) | (TypeID.LONG, spark.LongType) | (TypeID.UNKNOWN, spark.NullType) => true
+      case (TypeID.MAP, map: spark.MapType) =>
+        !children.exists(isUnknown) && holds(map.keyType, map.valueType)
+      case (TypeID.DECIMAL, decimal: spark.DecimalType) =>
+        stored == Types.DecimalType.of(decimal.precision, decimal.scale)
+      case (TypeID.BOOLEAN, spark.BooleanType) | (TypeID.LONG, spark.LongType) |
+          (TypeID.UNKNOWN, spark.NullType) =>
+        true
       case (TypeID.INTEGER, spark.ByteType | spark.ShortType | spark.IntegerType) => true
       case (TypeID.FLOAT, spark.FloatType) | (TypeID.DOUBLE, spark.DoubleType) => true
-      case (TypeID.DATE, spark.DateType) | (TypeID.TIMESTAMP, spark.TimestampType | spark.TimestampNTZType) => true
-      case (TypeID.STRING | TypeID.UUID, _: spark.StringType) | (TypeID.BINARY | TypeID.FIXED, spark.BinaryType) => true
+      case (TypeID.DATE, spark.DateType) | (TypeID.TIMESTAMP, spark.TimestampType | spark.TimestampNTZType) =>
+        true
+      case (TypeID.STRING | TypeID.UUID, _: spark.StringType) |
+          (TypeID.BINARY | TypeID.FIXED, spark.BinaryType) =>
+        true
       // By name, since not every Spark line has these types.
       case (TypeID.VARIANT | TypeID.GEOMETRY | TypeID.GEOGRAPHY, _) =>
         held.typeName.takeWhile(_ != '(').equalsIgnoreCase(stored.typeId.name)
@@ -55,13 +64,17 @@ private object WriteSchemas {
   def plan(schema: Schema, spec: PartitionSpec, options: Map[String, ColumnOptions]): WritePlan.Builder = {
     val plan = WritePlan.newBuilder.setSchemaJson(SchemaParser.toJson(schema))
     schema.columns.forEach(column => plan.addColumns(withStoredNames(Schemas.field(column))))
-    spec.fields.asScala.filterNot(_.transform.isVoid).foreach(field => plan.addPartitionSources(source(schema, field)))
+    spec.fields.asScala
+      .filterNot(_.transform.isVoid)
+      .foreach(field => plan.addPartitionSources(source(schema, field)))
     val primitives = TypeUtil.indexById(schema.asStruct).values.asScala.filter(_.`type`.isPrimitiveType)
     val byName = primitives.map(field => (schema.findColumnName(field.fieldId), field)).toMap
     for (name <- options.keySet -- byName.keySet)
       LoggerFactory.getLogger(getClass).warn(s"The Parquet properties of $name apply to no primitive column")
     for ((name, field) <- byName)
-      plan.putOptions(field.fieldId, withForm(options.getOrElse(name, ColumnOptions.getDefaultInstance), field.`type`))
+      plan.putOptions(
+        field.fieldId,
+        withForm(options.getOrElse(name, ColumnOptions.getDefaultInstance), field.`type`))
     plan
   }
 
