@@ -19,9 +19,15 @@ export MINICLUSTER_JAR := $(LIBS)/hadoop-client-minicluster-$(call pom,hadoop.ve
 export TPCH_JAR := $(LIBS)/tpch-1.2.jar
 export COMET_JAR := $(LIBS)/comet-spark-spark$(SPARK_LINE)-1.2.0.jar
 export REST_CATALOG_LIBS := $(CURDIR)/dev/rest-catalog/target/dependency
-PYTHON_TOOLS := pyiceberg[pyarrow]==0.12.0 duckdb==2.0.1 ruff==0.17.8
+export SECURE_CLUSTER_LIBS := $(CURDIR)/dev/secure-cluster/target/dependency
+# Iceberg's bundle has most of Amazon's SDK. Hadoop's S3A needs two more parts of the same release.
+S3_ARTIFACTS := org.apache.iceberg:iceberg-aws-bundle:$(ICEBERG_VERSION) org.apache.hadoop:hadoop-aws:$(call pom,hadoop.version) \
+  software.amazon.awssdk:apache-client:2.54.17 software.amazon.awssdk:s3-transfer-manager:2.54.17
+S3_LIBS := $(LIBS)/s3-$(firstword $(shell echo '$(S3_ARTIFACTS)' | cksum))
+PYTHON_TOOLS := pyiceberg[pyarrow]==0.12.0 duckdb==2.0.1 ruff==0.17.8 moto[s3]==5.2.7 flask~=3.1 flask-cors~=6.0
 export ICEKEEL_PYTHON_TOOLS := $(ICEKEEL_CACHE)/python-$(firstword $(shell echo '$(PYTHON_TOOLS)' | cksum))
 export SPARK_LOCAL_IP := 127.0.0.1
+export AWS_EC2_METADATA_DISABLED := true
 
 PLATFORM := $(shell uname -sm | tr 'A-Z ' 'a-z-' | sed 's/x86_64/amd64/')
 LIBRARY := jvm/target/native/$(PLATFORM)/libicekeel.so
@@ -29,16 +35,16 @@ RUNTIME := $(SPARK_HOME) $(ICEBERG_JAR) $(MINICLUSTER_JAR)
 RUFF := $(ICEKEEL_PYTHON_TOOLS)/bin/ruff
 JAVA := java @dev/jvm.options
 DEV_CLASSPATH := $(ICEKEEL_DEV_JAR):$(MINICLUSTER_JAR):$(SPARK_HOME)/jars/*
-TEST_CLASSPATH := $(ICEKEEL_JAR):jvm/target/test-classes:jvm/target/test-libraries/*:$(REST_CATALOG_LIBS)/sqlite-jdbc.jar:$(DEV_CLASSPATH)
+TEST_CLASSPATH := $(ICEKEEL_JAR):jvm/target/test-classes:jvm/target/test-libraries/*:$(REST_CATALOG_LIBS)/sqlite-jdbc.jar:$(DEV_CLASSPATH):$(S3_LIBS)/*
 
-.PHONY: jar demo test test-rust test-jvm test-oldest-iceberg lint format docs bench cluster own-target FORCE
+.PHONY: jar demo test test-rust test-jvm test-kerberos test-oldest-iceberg lint format docs bench cluster own-target FORCE
 
 jar: $(ICEKEEL_JAR)
 
 demo: $(ICEKEEL_JAR) $(RUNTIME)
 	@$(JAVA) -cp '$(DEV_CLASSPATH)' io.icekeel.dev.Demo
 
-test: test-rust test-jvm test-oldest-iceberg
+test: test-rust test-jvm test-kerberos test-oldest-iceberg
 
 test-rust: own-target
 	cargo test --release --locked
@@ -47,8 +53,14 @@ test-rust: own-target
 OLDEST_SUITES := $(or $(SUITES),ScanSuite TypesSuite DeletesSuite WriteSuite WriteTypesSuite StatementsSuite GateSuite CatalogSuite CorpusSuite:equality_nulls StockSparkSuite:are_enough)
 suites = ICEBERG_JAR=$(1) $(JAVA) -XX:TieredStopAtLevel=1 -XX:+UseParallelGC -Xmx6g -cp '$(1):$(TEST_CLASSPATH)' io.icekeel.support.RunSuites $(2)
 
-test-jvm: $(ICEKEEL_JAR) $(RUNTIME) $(REST_CATALOG_LIBS) $(ICEKEEL_PYTHON_TOOLS)
+test-jvm: $(ICEKEEL_JAR) $(RUNTIME) $(REST_CATALOG_LIBS) $(S3_LIBS) $(ICEKEEL_PYTHON_TOOLS)
 	@$(call suites,$(ICEBERG_JAR),$(SUITES))
+
+# Hadoop's login and Kerberos's files belong to a whole process, so this suite has its own.
+test-kerberos: $(ICEKEEL_JAR) $(RUNTIME) $(SECURE_CLUSTER_LIBS)
+	@realm=$$(mktemp -d) && trap 'rm -rf $$realm' EXIT && \
+	  KRB5_CONFIG=$$realm/krb5.conf KRB5CCNAME=FILE:$$realm/tickets HADOOP_TOKEN_FILE_LOCATION=$$realm/tokens \
+	  $(call suites,$(ICEBERG_JAR),$(or $(SUITES),KerberosSuite))
 
 test-oldest-iceberg: $(ICEKEEL_JAR) $(RUNTIME) $(OLDEST_ICEBERG_JAR) $(REST_CATALOG_LIBS)
 	@$(call suites,$(OLDEST_ICEBERG_JAR),$(OLDEST_SUITES))
@@ -100,7 +112,10 @@ $(SPARK_HOME):
 $(ICEKEEL_PYTHON_TOOLS):
 	$(call install,$@,$(PYTHON_TOOLS:%='%'))
 
-fetch = $(MVN) --non-recursive dependency:copy -DoutputDirectory=$(LIBS) -Dartifact=$(1)
+fetch = $(MVN) --non-recursive dependency:copy -DoutputDirectory=$(or $(2),$(LIBS)) -Dartifact=$(1)
+
+$(S3_LIBS):
+	$(foreach artifact,$(S3_ARTIFACTS),$(call fetch,$(artifact),$@.partial) &&) mv $@.partial $@
 
 $(LIBS)/iceberg-spark-runtime-$(SPARK_LINE)-%.jar:
 	$(call fetch,org.apache.iceberg:iceberg-spark-runtime-$(SPARK_LINE):$*)
@@ -114,6 +129,6 @@ $(LIBS)/tpch-%.jar:
 $(LIBS)/comet-spark-spark$(SPARK_LINE)-%.jar:
 	$(call fetch,org.apache.datafusion:comet-spark-spark$(SPARK_LINE):$*)
 
-$(REST_CATALOG_LIBS): dev/rest-catalog/pom.xml
+$(CURDIR)/dev/%/target/dependency: dev/%/pom.xml
 	rm -rf $@
 	$(MVN) --file $< dependency:copy-dependencies

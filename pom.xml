@@ -129,6 +129,7 @@
             <includes>
               <include>src/**/*.java</include>
               <include>rest-catalog/*.java</include>
+              <include>secure-cluster/*.java</include>
             </includes>
             <googleJavaFormat>
               <version>1.28.0</version>

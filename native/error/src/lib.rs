@@ -10,6 +10,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum ErrorKind {
     NotFound,
     Denied,
+    /// Storage does not know who is calling.
+    Unauthenticated,
     /// Storage failed in a way that may pass.
     Io,
     Timeout,
@@ -68,7 +70,7 @@ impl Error {
 
     /// Names the file, unless an inner layer has named one already.
     pub fn in_file(mut self, file: &str) -> Self {
-        self.0.file.get_or_insert_with(|| file.to_owned());
+        self.0.file.get_or_insert_with(|| without_password(file));
         self
     }
 
@@ -80,6 +82,16 @@ impl Error {
     pub fn in_column(mut self, column: &str) -> Self {
         self.0.column.get_or_insert_with(|| column.to_owned());
         self
+    }
+}
+
+/// Old `s3a` locations carry their keys before the bucket.
+fn without_password(location: &str) -> String {
+    let Some((scheme, rest)) = location.split_once("://") else { return location.to_owned() };
+    let authority = rest.split('/').next().unwrap_or_default();
+    match authority.rfind('@') {
+        Some(at) if authority[..at].contains(':') => format!("{scheme}://{}", &rest[at + 1..]),
+        _ => location.to_owned(),
     }
 }
 

@@ -3,6 +3,8 @@
 #![allow(unsafe_code)]
 
 mod allocator;
+mod attach;
+mod bridge;
 mod file;
 mod guard;
 mod handle;

@@ -1,4 +1,4 @@
-//! Facts about the library as a whole, and its one call back into the JVM.
+//! Facts about the library as a whole, and how it learns that a task is cancelled.
 
 use std::sync::OnceLock;
 

@@ -1,12 +1,15 @@
 //! The scan handle, and the batches that it exports by the Arrow C Data Interface.
 
+use std::sync::Arc;
+
 use arrow_array::Array;
 use arrow_array::ffi::FFI_ArrowArray;
 use icekeel_scan::{Progress, Scan};
 use jni::EnvUnowned;
-use jni::objects::{JByteArray, JClass, JLongArray};
+use jni::objects::{JByteArray, JClass, JLongArray, JObject};
 use jni::sys::jlong;
 
+use crate::bridge::JavaFiles;
 use crate::guard::{guard, jvm_error};
 use crate::handle::Handle;
 use crate::library::TASK_INTERRUPT;
@@ -16,9 +19,11 @@ extern "system" fn Java_io_icekeel_bridge_Native_scanOpen(
     env: EnvUnowned,
     class: JClass,
     plan: JByteArray,
+    bridge: JObject,
 ) -> Handle<Scan> {
     guard(env, &class, |env| {
-        let task = icekeel_plan::scan_task(&env.convert_byte_array(&plan).map_err(jvm_error)?)?;
+        let files = Arc::new(JavaFiles::new(env, &bridge)?);
+        let task = icekeel_plan::scan_task(&env.convert_byte_array(&plan).map_err(jvm_error)?, files)?;
         Ok(Handle::new(Scan::new(task, TASK_INTERRUPT)))
     })
 }
@@ -34,10 +39,11 @@ extern "system" fn Java_io_icekeel_bridge_Native_scanNext(
 ) -> Handle<FFI_ArrowArray> {
     guard(env, &class, |env| {
         let batch = scan.get().next_batch()?;
-        let Progress { bytes_read, rows_deleted, row_groups_read, row_groups_pruned } = scan.get().progress();
+        let Progress { bytes_direct, bytes_bridged, rows_deleted, row_groups_read, row_groups_pruned } =
+            scan.get().progress();
         let split = batch.as_ref().map_or(0, |batch| batch.split as u64);
-        let values =
-            [split, bytes_read, rows_deleted, row_groups_read, row_groups_pruned].map(|value| value as jlong);
+        let values = [split, bytes_direct, bytes_bridged, rows_deleted, row_groups_read, row_groups_pruned]
+            .map(|value| value as jlong);
         state.set_region(env, 0, &values).map_err(jvm_error)?;
         Ok(batch.map(|batch| Handle::new(FFI_ArrowArray::new(&batch.rows.into_data()))).unwrap_or_default())
     })

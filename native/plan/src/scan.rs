@@ -1,10 +1,13 @@
 //! Scan plans.
 
+use std::sync::Arc;
+
 use icekeel_error::Result;
 use icekeel_model::Literal;
 use icekeel_scan::{
     DeleteContent, DeleteFile, Limits, MappedField, NameMapping, Op, Predicate, ScanTask, Split, StoredFile,
 };
+use icekeel_storage::ForeignFiles;
 
 use crate::schema::{field, literal};
 use crate::storage::Storages;
@@ -12,18 +15,18 @@ use crate::wire::delete_file::Content;
 use crate::wire::predicate::Op as WireOp;
 use crate::{decode, each, invalid, positive, required, wire};
 
-pub fn scan_task(plan: &[u8]) -> Result<ScanTask> {
+pub fn scan_task(plan: &[u8], host: Arc<dyn ForeignFiles>) -> Result<ScanTask> {
     let plan: wire::ScanPlan = decode(plan)?;
-    let mut storages = Storages::new(plan.storage)?;
+    let storages = Storages::new(plan.storage, Some(host))?;
     let limits = required(plan.limits, "limits")?;
     let predicates = each(plan.predicates, predicate)?;
-    let delete_files = each(plan.delete_files, |file| delete_file(file, &mut storages))?;
+    let delete_files = each(plan.delete_files, |file| delete_file(file, &storages))?;
     let index = |index: u32, count: usize| {
         required(Some(index as usize).filter(|&index| index < count), "such index")
     };
     let splits = each(plan.splits, |split| {
         Ok(Split {
-            file: stored_file(split.file, &mut storages)?,
+            file: stored_file(split.file, &storages)?,
             range: split.start..split.start.saturating_add(split.length),
             constants: split
                 .constants
@@ -54,7 +57,7 @@ pub fn scan_task(plan: &[u8]) -> Result<ScanTask> {
     })
 }
 
-fn stored_file(file: Option<wire::StoredFile>, storages: &mut Storages) -> Result<StoredFile> {
+fn stored_file(file: Option<wire::StoredFile>, storages: &Storages) -> Result<StoredFile> {
     let file = required(file, "file")?;
     Ok(StoredFile {
         location: storages.locate(file.location)?,
@@ -63,7 +66,7 @@ fn stored_file(file: Option<wire::StoredFile>, storages: &mut Storages) -> Resul
     })
 }
 
-fn delete_file(delete: wire::DeleteFile, storages: &mut Storages) -> Result<DeleteFile> {
+fn delete_file(delete: wire::DeleteFile, storages: &Storages) -> Result<DeleteFile> {
     let content = match required(delete.content, "kind of delete")? {
         Content::DeletionVector(blob) => {
             DeleteContent::DeletionVector(blob.offset..blob.offset.saturating_add(blob.length))

@@ -1,42 +1,72 @@
 //! Locations and the storage behind them.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use icekeel_error::Result;
-use icekeel_storage::{HdfsConfig, Location, Storage, StorageConfig, connect};
+use icekeel_storage::{
+    Bridge, Direct, ForeignFiles, HdfsConfig, Location, S3Config, StorageConfig, Store, connect,
+};
 
+use crate::wire::store::Settings;
 use crate::{invalid, positive, required, wire};
 
-/// Connects once for each scheme that a plan uses.
 pub struct Storages {
-    config: StorageConfig,
-    connected: HashMap<String, Arc<dyn Storage>>,
+    stores: Vec<Arc<Store>>,
+    bridge: Option<Bridge>,
 }
 
 impl Storages {
-    pub fn new(config: Option<wire::StorageConfig>) -> Result<Self> {
+    pub fn new(config: Option<wire::StorageConfig>, host: Option<Arc<dyn ForeignFiles>>) -> Result<Self> {
         let config = required(config, "storage")?;
-        let hdfs = config.hdfs.map(|cluster| HdfsConfig {
-            nameservice: cluster.nameservice,
-            name_nodes: cluster.name_nodes,
-            client_options: cluster.client_options.into_iter().collect(),
-            user: cluster.user,
-        });
         let timeout = Duration::from_millis(positive(config.timeout_millis, "timeout")? as u64);
-        Ok(Self { config: StorageConfig { hdfs, timeout }, connected: HashMap::new() })
+        let stores = config.stores.into_iter().enumerate().map(|(number, store)| {
+            let storage = connect(&store.scheme, &storage_config(store.settings, timeout));
+            Store::new(number, storage, store.has_own_user)
+        });
+        let bridge = host
+            .zip(config.bridge_timeout_millis)
+            .map(|(files, millis)| Bridge { files, timeout: Duration::from_millis(millis) });
+        Ok(Self { stores: stores.collect(), bridge })
     }
 
-    pub fn locate(&mut self, location: Option<wire::Location>) -> Result<Location> {
-        let wire::Location { scheme, path, uri } = required(location, "location")?;
-        if !path.starts_with('/') {
-            return Err(invalid("the path is not absolute").in_file(&uri));
-        }
-        if !self.connected.contains_key(&scheme) {
-            self.connected
-                .insert(scheme.clone(), connect(&scheme, &self.config).map_err(|error| error.in_file(&uri))?);
-        }
-        Ok(Location { storage: Arc::clone(&self.connected[&scheme]), path, uri })
+    pub fn locate(&self, location: Option<wire::Location>) -> Result<Location> {
+        let wire::Location { store, path, uri } = required(location, "location")?;
+        let direct = store.map(|number| {
+            if !path.starts_with('/') {
+                return Err(invalid("the path is not absolute").in_file(&uri));
+            }
+            Ok(Direct { store: Arc::clone(required(self.stores.get(number as usize), "such store")?), path })
+        });
+        Ok(Location { direct: direct.transpose()?, bridge: self.bridge.clone(), uri })
     }
+}
+
+fn storage_config(settings: Option<Settings>, timeout: Duration) -> StorageConfig {
+    let mut config = StorageConfig { hdfs: None, s3: None, timeout };
+    match settings {
+        Some(Settings::Hdfs(cluster)) => {
+            config.hdfs = Some(HdfsConfig {
+                nameservice: cluster.nameservice,
+                name_nodes: cluster.name_nodes,
+                client_options: cluster.client_options.into_iter().collect(),
+                user: cluster.user,
+                principal: cluster.principal,
+                keytab: cluster.keytab,
+            })
+        }
+        Some(Settings::S3(bucket)) => {
+            config.s3 = Some(S3Config {
+                bucket: bucket.name,
+                endpoint: bucket.endpoint,
+                region: bucket.region,
+                is_path_style: bucket.is_path_style,
+                access_key: bucket.access_key,
+                secret_key: bucket.secret_key,
+                session_token: bucket.session_token,
+            })
+        }
+        None => {}
+    }
+    config
 }

@@ -88,7 +88,7 @@ pub fn send_target(plan: &[u8]) -> Result<(Location, FileAttributes)> {
     let wire::FileAttributes { mode, replication, block_size } =
         required(plan.attributes, "file attributes")?;
     Ok((
-        Storages::new(plan.storage)?.locate(plan.location)?,
+        Storages::new(plan.storage, None)?.locate(plan.location)?,
         FileAttributes { mode, replication, block_size },
     ))
 }

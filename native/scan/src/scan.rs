@@ -36,7 +36,8 @@ pub struct Batch {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Progress {
-    pub bytes_read: u64,
+    pub bytes_direct: u64,
+    pub bytes_bridged: u64,
     pub rows_deleted: u64,
     pub row_groups_read: u64,
     pub row_groups_pruned: u64,
@@ -63,7 +64,8 @@ impl Scan {
     }
 
     pub fn progress(&self) -> Progress {
-        Progress { bytes_read: self.io.bytes_read(), ..self.progress }
+        let traffic = &self.io.traffic;
+        Progress { bytes_direct: traffic.direct(), bytes_bridged: traffic.bridged(), ..self.progress }
     }
 
     /// After an error, every later call returns that error.

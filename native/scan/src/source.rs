@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use icekeel_error::{Error, Result};
-use icekeel_storage::{Location, Pending, ReadFile, TaskIo};
+use icekeel_storage::{Location, Pending, RoutedFile, TaskIo};
 
 /// Enough for most footers.
 const TAIL_BYTES: u64 = 64 << 10;
@@ -15,7 +15,7 @@ const WHOLE_FILE_BYTES: u64 = 256 << 10;
 const FILES_AHEAD: usize = 8;
 
 pub struct Source {
-    file: Arc<dyn ReadFile>,
+    file: Arc<RoutedFile>,
     tail: Bytes,
     io: TaskIo,
 }
@@ -38,10 +38,10 @@ impl Source {
     pub fn open(location: &Location, io: &TaskIo) -> Pending<Self> {
         let (location, task_io) = (location.clone(), io.clone());
         io.spawn(async move {
-            let file = location.storage.open(&location.path).await?;
+            let file = Arc::new(location.open(Arc::clone(&task_io.traffic)).await?);
             let size = file.size();
             let tail = file.read(if size <= WHOLE_FILE_BYTES { 0 } else { size - TAIL_BYTES }..size).await?;
-            task_io.count_bytes_read(tail.len() as u64);
+
             Ok(Self { file, tail, io: task_io })
         })
     }
@@ -62,7 +62,7 @@ impl Source {
             ));
         }
         let file = Arc::clone(&self.file);
-        self.io.count_bytes_read(range.end - range.start);
+
         Ok(Fetch::Pending(self.io.spawn(async move { file.read(range).await })))
     }
 

@@ -14,11 +14,8 @@ use icekeel_error::{Error, ErrorKind, Result};
 use tokio::sync::RwLock;
 
 use crate::hdfs_cluster::{Cluster, Connection, classify};
-use crate::runtime::within;
+use crate::runtime::{retrying, within};
 use crate::{FileAttributes, ReadFile, Storage, StorageConfig};
-
-/// The pause before each further attempt at a read.
-const BACKOFF: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(2)];
 
 pub(crate) fn connect(config: &StorageConfig) -> Result<Arc<dyn Storage>> {
     let hdfs = config.hdfs.as_ref().ok_or_else(|| Error::internal("the plan names no HDFS cluster"))?;
@@ -63,19 +60,6 @@ impl Hdfs {
         }
         self.call(writer.close()).await
     }
-}
-
-/// Runs `attempt`, telling it whether it is a retry, until it succeeds or cannot.
-async fn retrying<T, F: Future<Output = Result<T>>>(attempt: impl Fn(bool) -> F) -> Result<T> {
-    let mut outcome = attempt(false).await;
-    for pause in BACKOFF {
-        if !outcome.as_ref().is_err_and(|error| matches!(error.kind(), ErrorKind::Io | ErrorKind::Timeout)) {
-            break;
-        }
-        tokio::time::sleep(pause).await;
-        outcome = attempt(true).await;
-    }
-    outcome
 }
 
 impl Storage for Hdfs {

@@ -16,6 +16,11 @@ pub struct HdfsConfig {
     pub name_nodes: Vec<String>,
     pub client_options: BTreeMap<String, String>,
     pub user: String,
+    /// Empty unless the user holds a Kerberos login. Naming it keeps another login in the process's ticket
+    /// cache from being taken for it.
+    pub principal: String,
+    /// Empty for a login from the ticket cache.
+    pub keytab: String,
 }
 
 /// A client that has written is never freed, so clients are shared instead of made for each task.
@@ -60,7 +65,7 @@ impl Cluster {
 }
 
 fn connect(config: &HdfsConfig, generation: usize) -> Result<Connection> {
-    let HdfsConfig { nameservice, name_nodes, client_options, user } = config;
+    let HdfsConfig { nameservice, name_nodes, client_options, user, principal, keytab } = config;
     let first = name_nodes.first().ok_or_else(|| Error::internal("the plan names no NameNode"))?;
     let mut options = client_options.clone();
     let mut ids: Vec<String> = (0..name_nodes.len()).map(|index| format!("nn{index}")).collect();
@@ -69,7 +74,14 @@ fn connect(config: &HdfsConfig, generation: usize) -> Result<Connection> {
     }
     ids.rotate_left(generation % name_nodes.len());
     options.insert(format!("dfs.ha.namenodes.{nameservice}"), ids.join(","));
-    let client = ClientBuilder::new()
+    let mut builder = ClientBuilder::new();
+    if !principal.is_empty() {
+        builder = builder.with_kerberos_principal(principal);
+    }
+    if !keytab.is_empty() {
+        builder = builder.with_kerberos_keytab(keytab);
+    }
+    let client = builder
         .with_url(format!("hdfs://{}", if nameservice.is_empty() { first } else { nameservice }))
         // The JVM has resolved Hadoop's XML. The client's own reader would misread it.
         .with_config_dir("/dev/null")
@@ -90,11 +102,21 @@ pub(crate) fn classify(error: HdfsError) -> Error {
             let cause = format!("{class}: {}", message.lines().next().unwrap_or_default());
             match class.rsplit('.').next() {
                 Some("FileNotFoundException") => missing(),
+                Some("InvalidToken" | "SecretManager$InvalidToken" | "SaslException") => {
+                    // The message would quote the token's identifier.
+                    Error::new(ErrorKind::Unauthenticated, format!("authentication failed: {class}"))
+                }
+                Some("AccessControlException") if message.contains("authentication is not enabled") => {
+                    Error::new(ErrorKind::Unauthenticated, format!("authentication failed: {cause}"))
+                }
                 Some("AccessControlException" | "AuthorizationException") => {
                     Error::new(ErrorKind::Denied, cause)
                 }
                 _ => Error::new(ErrorKind::Io, cause),
             }
+        }
+        HdfsError::SASLError(_) | HdfsError::GSSAPIError(..) | HdfsError::NoSASLMechanism => {
+            Error::new(ErrorKind::Unauthenticated, format!("authentication failed: {error}"))
         }
         // The full text lists every replica's capacity figures.
         HdfsError::DataTransferError(text) if text.starts_with("All DataNodes failed") => {

@@ -1,9 +1,12 @@
 //! Moves bytes to and from files, on Tokio, behind one trait.
 
+mod bridge;
 mod hdfs;
 mod hdfs_cluster;
 mod local;
+mod route;
 mod runtime;
+mod s3;
 mod spool;
 mod upload;
 
@@ -16,8 +19,11 @@ use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 use icekeel_error::{Error, Result};
 
+pub use bridge::{Bridge, ForeignFile, ForeignFiles};
 pub use hdfs_cluster::HdfsConfig;
+pub use route::{Direct, Location, RoutedFile, Store, Traffic};
 pub use runtime::{Interrupt, Pending, TaskIo, repeat_while};
+pub use s3::S3Config;
 pub use spool::Spool;
 pub use upload::Upload;
 
@@ -49,17 +55,9 @@ pub struct FileAttributes {
 }
 
 #[derive(Clone)]
-pub struct Location {
-    pub storage: Arc<dyn Storage>,
-    /// Absolute and unescaped.
-    pub path: String,
-    /// As the table's metadata spells it.
-    pub uri: String,
-}
-
-#[derive(Clone, Debug)]
 pub struct StorageConfig {
     pub hdfs: Option<HdfsConfig>,
+    pub s3: Option<S3Config>,
     /// How long one call may go without progress.
     pub timeout: Duration,
 }
@@ -67,7 +65,8 @@ pub struct StorageConfig {
 type Connect = fn(&StorageConfig) -> Result<Arc<dyn Storage>>;
 
 /// Every scheme here can be both read and written.
-const ARMS: [(&str, Connect); 2] = [("file", local::connect), ("hdfs", hdfs::connect)];
+const ARMS: [(&str, Connect); 4] =
+    [("file", local::connect), ("hdfs", hdfs::connect), ("s3", s3::connect), ("s3a", s3::connect)];
 
 pub fn schemes() -> impl Iterator<Item = &'static str> {
     ARMS.iter().map(|(scheme, _)| *scheme)

@@ -1,7 +1,7 @@
 //! The shared Tokio runtime, and how a task's own thread waits for it.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::atomic::{AtomicU64, Ordering};
+
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -11,7 +11,12 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 
+use crate::Traffic;
+
 const MAX_WORKERS: usize = 16;
+
+/// The pause before each further attempt at a call.
+const BACKOFF: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(2)];
 
 /// Each request in flight holds a DataNode thread.
 const REQUESTS_PER_TASK: usize = 4;
@@ -45,21 +50,13 @@ impl Interrupt {
 #[derive(Clone)]
 pub struct TaskIo {
     permits: Arc<Semaphore>,
-    bytes_read: Arc<AtomicU64>,
+    pub traffic: Arc<Traffic>,
     pub interrupt: Interrupt,
 }
 
 impl TaskIo {
     pub fn new(interrupt: Interrupt) -> Self {
-        Self { permits: Arc::new(Semaphore::new(REQUESTS_PER_TASK)), bytes_read: Arc::default(), interrupt }
-    }
-
-    pub fn count_bytes_read(&self, bytes: u64) {
-        self.bytes_read.fetch_add(bytes, Ordering::Relaxed);
-    }
-
-    pub fn bytes_read(&self) -> u64 {
-        self.bytes_read.load(Ordering::Relaxed)
+        Self { permits: Arc::new(Semaphore::new(REQUESTS_PER_TASK)), traffic: Arc::default(), interrupt }
     }
 
     pub fn spawn<T: Send + 'static>(
@@ -118,6 +115,19 @@ pub(crate) async fn within<T>(limit: Duration, call: impl Future<Output = Result
             format!("storage did not answer within {limit:?} (spark.icekeel.io.timeout)"),
         )),
     }
+}
+
+/// Runs `attempt`, telling it whether it is a retry, until it succeeds or cannot.
+pub(crate) async fn retrying<T, F: Future<Output = Result<T>>>(attempt: impl Fn(bool) -> F) -> Result<T> {
+    let mut outcome = attempt(false).await;
+    for pause in BACKOFF {
+        if !outcome.as_ref().is_err_and(|error| matches!(error.kind(), ErrorKind::Io | ErrorKind::Timeout)) {
+            break;
+        }
+        tokio::time::sleep(pause).await;
+        outcome = attempt(true).await;
+    }
+    outcome
 }
 
 /// Runs a blocking file call off the runtime's own threads.

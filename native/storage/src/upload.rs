@@ -38,7 +38,7 @@ impl Upload {
             }
         });
         let handle = RUNTIME.spawn(async move {
-            let sent = location.storage.put(&location.path, attributes, pieces.boxed()).await;
+            let sent = location.put(attributes, pieces.boxed()).await;
             sent.map_err(|error| error.in_file(&location.uri))
         });
         Self { handle: Some(handle), stop }

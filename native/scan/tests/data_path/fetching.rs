@@ -37,7 +37,7 @@ fn only_the_wanted_columns_are_fetched_and_neighbours_together() {
         assert_eq!(sizes[0], TAIL);
         sizes[1..].iter().map(|size| size / 800_000).collect()
     };
-    assert_eq!(columns(&[]), []);
+    assert!(columns(&[]).is_empty());
     assert_eq!(columns(&fields[1..2]), [1]);
     assert_eq!(columns(&fields[..2]), [2]);
     assert_eq!(columns(&[fields[2].clone(), fields[0].clone()]), [1, 1]);

@@ -16,7 +16,7 @@ use icekeel_format::Codec;
 use icekeel_memory::Cap;
 use icekeel_model::{Field, Type, arrow_fields};
 use icekeel_scan::{Limits, Predicate, Scan, ScanTask, Split, StoredFile};
-use icekeel_storage::{FileAttributes, Interrupt, Location, ReadFile, Storage};
+use icekeel_storage::{Direct, FileAttributes, Interrupt, Location, ReadFile, Storage, Store};
 use icekeel_write::{DataFile, Grouping, Host, Layout, PartitionSource, WriteTask, Writer};
 
 pub const LAYOUT: Layout = Layout {
@@ -99,8 +99,8 @@ impl MemoryFile {
         predicate: Predicate,
         limits: Limits,
     ) -> Result<Vec<ArrayRef>> {
-        let location =
-            Location { storage: Arc::new(self.clone()), path: "/file".into(), uri: "memory:/file".into() };
+        let direct = Direct { store: Store::new(0, Ok(Arc::new(self.clone())), false), path: "/file".into() };
+        let location = Location { direct: Some(direct), bridge: None, uri: "memory:/file".into() };
         let splits = (0..self.size()).step_by(split_bytes as usize).map(|start| Split {
             file: StoredFile { location: location.clone(), size: self.size(), record_count: 0 },
             range: start..start + split_bytes,

@@ -8,6 +8,7 @@ public final class IcekeelException extends RuntimeException {
   public enum Kind {
     NotFound,
     Denied,
+    Unauthenticated,
     Io,
     Timeout,
     Corrupt,

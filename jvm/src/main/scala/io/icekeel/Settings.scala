@@ -35,6 +35,11 @@ object Settings {
     number(name, default, s"a size from $least to $most", doc, bytes(least), bytes(most))(bytes)
   }
 
+  private def time(name: String, default: String, least: String, doc: String): Setting[Long] = {
+    val millis: String => Long = JavaUtils.timeStringAsMs
+    number(name, default, s"a time from $least to 1d", doc, millis(least), millis("1d"))(millis)
+  }
+
   val Enabled: Setting[Boolean] =
     switch("enabled", default = true, "Off, Spark plans as if Icekeel were absent.")
 
@@ -85,13 +90,43 @@ object Settings {
       "of the executor's memory overhead."
   )(Some(_).filter(_.nonEmpty).map(JavaUtils.byteStringAsBytes).map(Some(_).filter(_ >= (16L << 20)).get))
 
-  val IoTimeout: Setting[Long] = number(
-    "io.timeout",
-    "120s",
-    "a time from 100ms to 1d",
-    "How long a storage call may go without progress. A read is tried three times.",
-    100,
-    86400000)(JavaUtils.timeStringAsMs)
+  val IoTimeout: Setting[Long] =
+    time(
+      "io.timeout",
+      "120s",
+      "100ms",
+      "How long a call on the direct route may go without progress. A read is tried three times.")
+
+  val Route: Setting[String] = Setting(
+    Prefix + "storage.route",
+    "auto",
+    "auto, direct or bridge",
+    "Forces a [route](storage.md). With `direct`, a task that fails there does not drop to the bridge."
+  )(text => Some(text.toLowerCase(Locale.ROOT)).filter(Set("auto", "direct", "bridge")).get)
+
+  val BridgeSchemes: Setting[Set[String]] = Setting(
+    Prefix + "storage.bridge.schemes",
+    "viewfs,webhdfs,swebhdfs,ofs,abfs,abfss,gs",
+    "schemes separated by commas, or nothing",
+    "The schemes that the bridge serves besides the direct route's."
+  )(_.split(',').map(_.trim).filter(_.nonEmpty).map(Some(_).filter(_.matches("[a-zA-Z][\\w+.-]*")).get).toSet)
+
+  val BridgeTimeout: Setting[Long] = time(
+    "storage.bridge.timeout",
+    "15m",
+    "100ms",
+    "How long a call on the bridge may go without progress. It must cover the retries of Java's client.")
+
+  val RetryDirectAfter: Setting[Long] = time(
+    "storage.retryDirectAfter",
+    "10m",
+    "0s",
+    "How long an executor keeps to the bridge after the direct route failed where the bridge did not.")
+
+  val MultiAuthority: Setting[Boolean] = switch(
+    "hdfs.multiAuthority.enabled",
+    default = false,
+    "On, one scan may read from several HDFS authorities, with a client for each.")
 
   val LibraryDirectory: Setting[Option[String]] = Setting(
     Prefix + "library.directory",
@@ -112,6 +147,11 @@ object Settings {
     DeleteCacheBytes,
     MemoryLimit,
     IoTimeout,
+    Route,
+    BridgeSchemes,
+    BridgeTimeout,
+    RetryDirectAfter,
+    MultiAuthority,
     LibraryDirectory
   )
 }

@@ -63,7 +63,7 @@ class StockSparkSuite extends SqlSuite {
       output,
       "IcekeelScan(route=direct, location=hdfs://",
       "IcekeelWrite(route=direct, location=hdfs://")
-    assert(!output.contains("IcekeelFallback") && !output.contains("Java's client"), output)
+    assert(!output.contains("IcekeelFallback") && !output.contains("bridge route"), output)
     assertEquals(writerOf(copy), "Icekeel")
   }
 

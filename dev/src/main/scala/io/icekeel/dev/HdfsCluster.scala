@@ -42,12 +42,16 @@ object HdfsCluster {
   }
 
   /** Two NameNodes, `nn0` and `nn1`, of which the second is active. */
-  def startHighlyAvailable(directory: Path, nameservice: String): HdfsCluster = {
+  def startHighlyAvailable(
+      directory: Path,
+      nameservice: String,
+      dataNodes: Int = 2,
+      serverSettings: Map[String, String] = Map.empty): HdfsCluster = {
     val nameNodes = new MiniDFSNNTopology.NSConf(nameservice)
     Seq("nn0", "nn1").foreach(id => nameNodes.addNN(new MiniDFSNNTopology.NNConf(id)))
-    val mini = builder(directory, Map.empty)
+    val mini = builder(directory, serverSettings)
       .nnTopology(new MiniDFSNNTopology().addNameservice(nameNodes))
-      .numDataNodes(2)
+      .numDataNodes(dataNodes)
       .build()
     mini.transitionToActive(1)
     val addresses = Seq(0, 1).map(n =>

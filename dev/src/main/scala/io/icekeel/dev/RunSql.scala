@@ -9,6 +9,7 @@ object RunSql {
     for (statement <- statements) {
       val (rows, plans) = SqlTab.during(spark)(spark.sql(statement).collect())
       println(plans.text)
+      println(s"bytes: direct=${plans.bytesDirect} bridge=${plans.bytesBridged}")
       rows.foreach(println)
     }
   }

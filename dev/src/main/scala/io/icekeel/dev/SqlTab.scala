@@ -27,7 +27,12 @@ final case class SqlTab(nodes: Seq[String], metrics: Map[String, Long]) {
 
   def tasksPastCap: Long = metric("tasks left to Java at the memory cap")
 
-  def filesResent: Long = metric("files sent through Java's client")
+  def filesResent: Long = metric("files sent again by the bridge")
+
+  def bytesDirect: Long =
+    metric("bytes read by the direct route") + metric("bytes written by the direct route")
+
+  def bytesBridged: Long = metric("bytes read by the bridge") + metric("bytes written by the bridge")
 }
 
 object SqlTab {

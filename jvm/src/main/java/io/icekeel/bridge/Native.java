@@ -18,7 +18,7 @@ public final class Native {
   /** The most that was in use since the last call. */
   public static native long takePeakBytes();
 
-  static native long scanOpen(byte[] plan);
+  static native long scanOpen(byte[] plan, ReadBridge bridge);
 
   static native long scanNext(long scan, long[] state);
 

@@ -10,16 +10,16 @@ import org.apache.spark.sql.vectorized.ColumnarBatch;
 public final class NativeScan extends NativeHandle {
   private final ArrowVector[] vectors;
   private final ColumnarBatch batch;
-  private final long[] state = new long[5];
+  private final long[] state = new long[6];
   private long exported;
   private Thread consumer;
 
-  public static NativeScan open(ScanPlan plan, StructType schema) {
+  public static NativeScan open(ScanPlan plan, StructType schema, ReadBridge bridge) {
     ArrowVector[] vectors =
         Arrays.stream(schema.fields())
             .map(field -> new ArrowVector(field.dataType()))
             .toArray(ArrowVector[]::new);
-    return new NativeScan(Native.scanOpen(plan.toByteArray()), vectors);
+    return new NativeScan(Native.scanOpen(plan.toByteArray(), bridge), vectors);
   }
 
   private NativeScan(long address, ArrowVector[] vectors) {
@@ -49,20 +49,24 @@ public final class NativeScan extends NativeHandle {
     return (int) state[0];
   }
 
-  public long bytesRead() {
+  public long bytesDirect() {
     return state[1];
   }
 
-  public long rowsDeleted() {
+  public long bytesBridged() {
     return state[2];
   }
 
-  public long rowGroupsRead() {
+  public long rowsDeleted() {
     return state[3];
   }
 
-  public long rowGroupsPruned() {
+  public long rowGroupsRead() {
     return state[4];
+  }
+
+  public long rowGroupsPruned() {
+    return state[5];
   }
 
   private void release() {

@@ -3,7 +3,6 @@ package io.icekeel.bridge;
 import io.icekeel.proto.FileSummary;
 import io.icekeel.proto.SendPlan;
 import java.io.IOException;
-import java.io.OutputStream;
 
 /** A finished file whose bytes the library still holds. Closing it stops a send in progress. */
 public final class StagedFile extends NativeHandle {
@@ -24,12 +23,8 @@ public final class StagedFile extends NativeHandle {
     Native.fileAwait(address());
   }
 
-  public synchronized void copyTo(OutputStream out) throws IOException {
-    long offset = 0;
-    for (byte[] piece;
-        (piece = Native.fileRead(address(), offset)).length > 0;
-        offset += piece.length) {
-      out.write(piece);
-    }
+  /** Some of the bytes from {@code offset} on, and none at the end. */
+  public synchronized byte[] read(long offset) {
+    return Native.fileRead(address(), offset);
   }
 }

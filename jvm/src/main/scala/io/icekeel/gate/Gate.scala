@@ -7,8 +7,8 @@ import scala.util.control.NonFatal
 import io.icekeel.{IcekeelException, Settings}
 import io.icekeel.bridge.Library
 import io.icekeel.iceberg.{Facts, Iceberg, ScanFacts}
-import io.icekeel.plan.Route
 import io.icekeel.spark.SparkLine
+import io.icekeel.storage.RoutePolicy
 import org.apache.spark.sql.connector.read.{InputPartition, Scan}
 import org.apache.spark.sql.internal.SQLConf
 import org.slf4j.LoggerFactory
@@ -18,11 +18,12 @@ final class Gate(conf: SQLConf) {
   import Gate._
 
   private val library: Library = Library(Settings.LibraryDirectory.get(conf))
+  private val policy: RoutePolicy = RoutePolicy(conf)
 
   def scan(scan: Scan, partitions: Option[Seq[InputPartition]]): Either[Fallback, Subject[ScanFacts]] =
     decide[Subject[ScanFacts]](scan, _ => CommonRules) { iceberg =>
       val facts = iceberg.scanFacts(scan, partitions)
-      new Subject(facts, catalogOf(facts), library)
+      new Subject(facts, catalogOf(facts), library, policy)
     }
 
   /** `write` is a `Write` or a `StreamingWrite`. */
@@ -31,14 +32,8 @@ final class Gate(conf: SQLConf) {
       write,
       subject => if (subject.facts.writesOnlyDeletes) Nil else CommonRules ++ WriteRules.all) { iceberg =>
       val facts = iceberg.writeFacts(write)
-      new WriteSubject(facts, catalogOf(facts), library)
+      new WriteSubject(facts, catalogOf(facts), library, policy)
     }
-
-  /** For an accepted subject. */
-  def route(subject: Subject[Facts]): Route = Route(
-    subject.hadoop.paths,
-    subject.clusters.collectFirst { case (origin, Right(cluster)) => (origin, cluster) },
-    Settings.IoTimeout.get(conf))
 
   /** A table's name starts with its catalog's. Not every catalog hands its properties to its `FileIO`. */
   private def catalogOf(facts: Facts): Map[String, String] = {

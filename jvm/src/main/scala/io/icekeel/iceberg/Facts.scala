@@ -3,13 +3,14 @@ package io.icekeel.iceberg
 import org.apache.hadoop.conf.Configuration
 import org.apache.spark.sql.types.StructType
 
-/** @param hadoopConf present when the table's `FileIO` is known to use Hadoop's file systems */
+/** @param fileIoOf the class of the `FileIO` that in the end opens a location */
 final case class TableFacts(
     name: String,
     location: String,
     isMetadataTable: Boolean,
     isEncrypted: Boolean,
-    fileIoClass: String,
+    fileIoOf: String => String,
+    hasStorageCredentials: Boolean,
     hadoopConf: Option[Configuration],
     fileIoProperties: Map[String, String])
 

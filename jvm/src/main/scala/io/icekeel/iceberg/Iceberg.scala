@@ -4,6 +4,7 @@ import java.io.OutputStream
 
 import scala.util.Using
 
+import io.icekeel.bridge.OpenFile
 import io.icekeel.proto.{ColumnOptions, FileSummary, Location, ScanPlan, WritePlan}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.read.{InputPartition, Scan}
@@ -21,6 +22,8 @@ trait Iceberg {
   /** The columns, splits and deletes of one input partition. */
   def scanPlan(partition: InputPartition, locate: String => Location, prune: Boolean): ScanPlan.Builder
 
+  def fileAccess(partition: InputPartition): FileAccess
+
   /** `write` is a `Write` or a `StreamingWrite`. */
   def writeFacts(write: AnyRef): WriteFacts
 
@@ -31,6 +34,20 @@ trait Iceberg {
 
   /** Deletes the files of tasks that finished, for a job that never tried to commit. */
   def deleteUncommitted(write: AnyRef, messages: Seq[WriterCommitMessage]): Unit
+}
+
+/** A table's `FileIO`. Its calls can block for long. */
+trait FileAccess {
+
+  /** A known `size` saves asking storage. */
+  def open(location: String, size: Option[Long]): OpenFile
+
+  def create(location: String): OutputStream
+
+  def delete(location: String): Unit
+
+  /** Of a file on HDFS. None if it is replicated. */
+  def erasureCodec(location: String): Option[String]
 }
 
 /** Iceberg's side of one write task: partitions, file names, metrics and the commit message. */
@@ -48,17 +65,18 @@ trait TaskFiles {
   /** Names a finished file and records it for the commit. */
   def add(file: FileSummary): String
 
-  /** Takes a file out of the commit, and deletes what there is of it. */
-  def discard(location: String): Unit
+  /** Takes a file out of the commit. */
+  def forget(location: String): Unit
 
-  def createThroughFileIo(location: String): OutputStream
+  def locations: Seq[String]
+
+  def access: FileAccess
 
   def commitMessage(): WriterCommitMessage
 
   /** For a delta write. `deletes` is the message of Iceberg's writer, which wrote only delete files. */
   def commitMessage(deletes: WriterCommitMessage): WriterCommitMessage
 
-  def deleteAll(): Unit
 }
 
 object Iceberg {

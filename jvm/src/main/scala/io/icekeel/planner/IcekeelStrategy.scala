@@ -62,7 +62,7 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
       val write = SparkLine.rewrap(microBatch, wrapStream(microBatch.writeSupport))
       SparkLine.planAsSpark(session, plan).map {
         case exec: WriteToDataSourceV2Exec =>
-          exec.copy(batchWrite = write, writeMetrics = metrics :+ new FilesResentMetric)
+          exec.copy(batchWrite = write, writeMetrics = metrics ++ WriteMetrics.own)
         case other => other
       }
 
@@ -85,17 +85,12 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
     case _ => false
   }
 
-  private def wrapScan(scan: Scan, partitions: Option[Seq[InputPartition]]): WrappedScan = {
-    val gate = new Gate(conf)
-    gate.scan(scan, partitions) match {
+  private def wrapScan(scan: Scan, partitions: Option[Seq[InputPartition]]): WrappedScan =
+    new Gate(conf).scan(scan, partitions) match {
       case Left(fallback) => new DeclinedScan(scan, fallback)
       case Right(subject) =>
-        new IcekeelScan(
-          scan,
-          subject.facts.table.location,
-          ScanJob(scan.readSchema(), gate.route(subject), subject.library, conf))
+        new IcekeelScan(scan, ScanJob(scan.readSchema(), subject.routes.route, subject.library, conf))
     }
-  }
 
   private def planMicroBatch(exec: MicroBatchScanExec): SparkPlan = {
     val scan = wrapScan(exec.scan, Some(exec.inputPartitions))
@@ -120,8 +115,6 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
       _.fold(write)(new IcekeelStreamingWrite(write, _)))
 
   /** There is no job for a write of delete files alone. */
-  private def accept(write: AnyRef): Either[Fallback, Option[WriteJob]] = {
-    val gate = new Gate(conf)
-    gate.write(write).map(subject => subject.parquet.map(WriteJob(subject, _, gate.route(subject), conf)))
-  }
+  private def accept(write: AnyRef): Either[Fallback, Option[WriteJob]] =
+    new Gate(conf).write(write).map(subject => subject.parquet.map(WriteJob(subject, _, conf)))
 }

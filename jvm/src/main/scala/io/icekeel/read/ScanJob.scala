@@ -5,11 +5,13 @@ import java.util.UUID
 import io.icekeel.Settings
 import io.icekeel.bridge.Library
 import io.icekeel.iceberg.Iceberg
-import io.icekeel.plan.{MemoryBudget, Route}
-import io.icekeel.proto.{Location, ScanLimits, ScanPlan}
-import org.apache.spark.sql.connector.read.InputPartition
+import io.icekeel.plan.MemoryBudget
+import io.icekeel.proto.ScanLimits
+import io.icekeel.storage.{Route, TaskBridge, TaskRoute}
+import org.apache.spark.sql.connector.read.{InputPartition, PartitionReader}
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types.StructType
+import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /** What the driver decided for every task of one scan. Its size does not follow the table's. */
 final case class ScanJob(
@@ -21,19 +23,16 @@ final case class ScanJob(
     memoryLimit: Option[Long],
     prune: Boolean,
     isStrict: Boolean) {
-  def plan(partition: InputPartition): ScanPlan =
-    Iceberg
-      .of(partition)
-      .scanPlan(partition, locate, prune)
+  def open(partition: InputPartition): PartitionReader[ColumnarBatch] = {
+    val (iceberg, taskRoute) = (Iceberg.of(partition), new TaskRoute(route, isWrite = false))
+    val plan = iceberg
+      .scanPlan(partition, taskRoute.locate, prune)
       .setScanId(id)
       .setLimits(MemoryBudget.ofExecutor(memoryLimit).restrict(limits))
-      .setStorage(route.storageConfig)
+      .setStorage(taskRoute.config)
       .build
-
-  private def locate(uri: String): Location =
-    route
-      .locate(uri)
-      .getOrElse(throw new IllegalStateException(s"$uri is not on the storage that the scan was planned for"))
+    new ScanReader(plan, schema, new TaskBridge(iceberg.fileAccess(partition), plan, taskRoute))
+  }
 }
 
 object ScanJob {

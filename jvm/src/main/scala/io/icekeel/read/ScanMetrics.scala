@@ -4,13 +4,24 @@ import io.icekeel.SumMetric
 import org.apache.spark.sql.connector.metric.CustomMetric
 
 object ScanMetrics {
+  val BytesDirect: String = "icekeelBytesReadDirect"
+  val BytesBridged: String = "icekeelBytesReadBridge"
   val RowGroupsRead: String = "icekeelRowGroupsRead"
   val RowGroupsPruned: String = "icekeelRowGroupsPruned"
   val TasksPastCap: String = "icekeelTasksPastCap"
 
   def own: Array[CustomMetric] =
-    Array(new RowGroupsReadMetric, new RowGroupsPrunedMetric, new TasksPastCapMetric)
+    Array(
+      new BytesReadDirectMetric,
+      new BytesReadBridgedMetric,
+      new RowGroupsReadMetric,
+      new RowGroupsPrunedMetric,
+      new TasksPastCapMetric)
 }
+
+final class BytesReadDirectMetric extends SumMetric(ScanMetrics.BytesDirect, "bytes read by the direct route")
+
+final class BytesReadBridgedMetric extends SumMetric(ScanMetrics.BytesBridged, "bytes read by the bridge")
 
 final class RowGroupsReadMetric extends SumMetric(ScanMetrics.RowGroupsRead, "row groups read natively")
 

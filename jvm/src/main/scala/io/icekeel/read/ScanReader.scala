@@ -1,7 +1,7 @@
 package io.icekeel.read
 
 import io.icekeel.Counter
-import io.icekeel.bridge.NativeScan
+import io.icekeel.bridge.{NativeScan, ReadBridge}
 import io.icekeel.proto.ScanPlan
 import io.icekeel.spark.SparkInternals
 import org.apache.hadoop.fs.FileSystem
@@ -22,7 +22,7 @@ private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFact
   override def createColumnarReader(partition: InputPartition): PartitionReader[ColumnarBatch] =
     if (job.library.failure.nonEmpty) javaReader(partition)
     else {
-      val native = new ScanReader(job.plan(partition), job.schema)
+      val native = job.open(partition)
       if (job.isStrict) native else new ReaderWithinCap(native, () => javaReader(partition))
     }
 
@@ -31,16 +31,18 @@ private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFact
     else new RowsAsBatches(iceberg.createReader(partition), job.schema)
 }
 
-private final class ScanReader(plan: ScanPlan, schema: StructType) extends PartitionReader[ColumnarBatch] {
-  private val scan: NativeScan = NativeScan.open(plan, schema)
+private final class ScanReader(plan: ScanPlan, schema: StructType, bridge: ReadBridge)
+    extends PartitionReader[ColumnarBatch] {
+  private val scan: NativeScan = NativeScan.open(plan, schema, bridge)
   private val inputStatistics: FileSystem.Statistics = SparkInternals.inputStatistics()
   private var split: Int = -1
   private var bytesReported: Long = 0
 
   override def next(): Boolean = {
     val hasBatch = scan.next()
-    inputStatistics.incrementBytesRead(scan.bytesRead - bytesReported)
-    bytesReported = scan.bytesRead
+    val bytesRead = scan.bytesDirect + scan.bytesBridged
+    inputStatistics.incrementBytesRead(bytesRead - bytesReported)
+    bytesReported = bytesRead
     if (hasBatch && scan.split != split) {
       split = scan.split
       val current = plan.getSplits(split)
@@ -55,6 +57,8 @@ private final class ScanReader(plan: ScanPlan, schema: StructType) extends Parti
   override def currentMetricsValues(): Array[CustomTaskMetric] = Array(
     Counter("numSplits", plan.getSplitsCount.toLong),
     Counter("numDeletes", scan.rowsDeleted),
+    Counter(ScanMetrics.BytesDirect, scan.bytesDirect),
+    Counter(ScanMetrics.BytesBridged, scan.bytesBridged),
     Counter(ScanMetrics.RowGroupsRead, scan.rowGroupsRead),
     Counter(ScanMetrics.RowGroupsPruned, scan.rowGroupsPruned)
   )

@@ -39,8 +39,8 @@ final class DeclinedScan(iceberg: Scan, fallback: Fallback) extends WrappedScan(
   override def columnarSupportMode(): Scan.ColumnarSupportMode = iceberg.columnarSupportMode()
 }
 
-final class IcekeelScan(iceberg: Scan, tableLocation: String, job: ScanJob) extends WrappedScan(iceberg) {
-  override def description(): String = job.route.describe("IcekeelScan", tableLocation, iceberg.description())
+final class IcekeelScan(iceberg: Scan, job: ScanJob) extends WrappedScan(iceberg) {
+  override def description(): String = job.route.describe("IcekeelScan", iceberg.description())
 
   /** Not cached, because a runtime filter changes what Iceberg plans. */
   override def toBatch: Batch = new IcekeelBatch(iceberg.toBatch, (iceberg.description(), readSchema()), this)

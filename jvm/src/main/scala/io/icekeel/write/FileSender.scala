@@ -3,88 +3,91 @@ package io.icekeel.write
 import scala.collection.mutable
 import scala.util.Using
 
-import io.icekeel.{IcekeelException, SumMetric}
+import io.icekeel.IcekeelException
 import io.icekeel.bridge.StagedFile
 import io.icekeel.iceberg.TaskFiles
-import io.icekeel.proto.SendPlan
-import org.slf4j.LoggerFactory
+import io.icekeel.proto.{FileSummary, Location, SendPlan}
+import io.icekeel.storage.{Cleanup, TaskRoute}
 
 /**
  * Sends a task's finished files to storage, a few at a time, while the task goes on encoding. `hdfs-native`
- * cannot write around a dead DataNode or repeat a call whose reply was lost, so a file that it fails to send
- * goes again through the table's `FileIO`.
+ * cannot write around a dead DataNode or repeat a call whose reply was lost, so a file that fails on the
+ * direct route goes again by the bridge.
  */
 private final class FileSender(job: WriteJob, files: TaskFiles, memoryBytes: Long) extends AutoCloseable {
-  import FileSender._
-
+  private val route: TaskRoute = new TaskRoute(job.route, isWrite = true)
+  private val parity: ParityCheck = new ParityCheck(files.access, job.route.policy.bridgeTimeoutMillis)
   private val queue: mutable.Queue[Sending] = mutable.Queue.empty
-  private var resent: Long = 0
 
-  def filesResent: Long = resent
+  val metrics: WriteMetrics = new WriteMetrics
 
   def send(file: StagedFile): Unit = {
-    val sending = new Sending(file)
-    queue += sending
-    val summary = file.summary
-    sending.memoryBytes = summary.getMemoryBytes
-    sending.location = files.add(summary)
-    // A custom location provider may put a file on storage that the gate never saw.
-    for (location <- job.route.locate(sending.location)) {
-      file.send(
-        SendPlan.newBuilder
-          .setStorage(job.route.storageConfig)
-          .setLocation(location)
-          .setAttributes(job.attributes)
-          .build)
-      sending.isStarted = true
-    }
-    while (queue.size >= MaxInFlight || queue.map(_.memoryBytes).sum > memoryBytes) awaitOldest()
+    queue += new Sending(file)
+    queue.last.start()
+    while (queue.size >= FileSender.MaxInFlight || queue.map(_.summary.getMemoryBytes).sum > memoryBytes)
+      awaitOldest()
   }
 
   def awaitAll(): Unit = while (queue.nonEmpty) awaitOldest()
 
-  private def awaitOldest(): Unit = {
-    val sending = queue.dequeue()
-    Using.resource(sending.file) { file =>
-      if (!sending.isStarted) sendThroughJava(file, sending.location)
-      else if (!arrived(file)) {
-        // Under a new name: a native call that timed out could still land, and delete the old one.
-        files.discard(sending.location)
-        sendThroughJava(file, files.add(file.summary))
+  private def awaitOldest(): Unit = Using.resource(queue.dequeue())(_.await())
+
+  override def close(): Unit = queue.removeAll().foreach(_.close())
+
+  private final class Sending(file: StagedFile) extends AutoCloseable {
+    lazy val summary: FileSummary = file.summary
+    private lazy val target: Location = route.locate(files.add(summary))
+    private var bridged: Option[BridgeUpload] = None
+
+    def start(): Unit =
+      if (!target.hasStore) startBridged(target.getUri)
+      else
+        file.send(
+          SendPlan.newBuilder
+            .setStorage(route.config)
+            .setLocation(target)
+            .setAttributes(job.attributes)
+            .build)
+
+    private def startBridged(location: String): Unit =
+      bridged = Some(new BridgeUpload(file, files.access, location, job.route.policy.bridgeTimeoutMillis))
+
+    def await(): Unit = if (target.hasStore) awaitDirect() else awaitBridged()
+
+    private def awaitBridged(): Unit = {
+      bridged.foreach(_.await())
+      bridged = None
+      metrics.bytesBridged += summary.getSize
+    }
+
+    private def awaitDirect(): Unit =
+      try {
+        file.awaitSent()
+        if (route.config.getStores(target.getStore).hasHdfs) parity.verify(target.getUri)
+        metrics.bytesDirect += summary.getSize
+      } catch {
+        case failure: IcekeelException if route.mayBridge(target.getStore, failure) => resend(failure)
       }
-    }
-  }
 
-  private def sendThroughJava(file: StagedFile, location: String): Unit = {
-    Using.resource(files.createThroughFileIo(location))(file.copyTo)
-    resent += 1
-  }
-
-  private def arrived(file: StagedFile): Boolean =
-    try {
-      file.awaitSent()
-      true
-    } catch {
-      case error: IcekeelException if error.kind != IcekeelException.Kind.Denied =>
-        LoggerFactory
-          .getLogger(getClass)
-          .warn("Icekeel sends a file again through Java's client: {}", error.getMessage: Any)
-        false
+    /** Under a new name: a direct call that timed out could still land, and delete the old one. */
+    private def resend(failure: IcekeelException): Unit = {
+      startBridged(files.add(summary))
+      awaitBridged()
+      route.noteSetback(target.getStore, failure.kind, failure.getMessage)
+      metrics.filesResent += 1
+      files.forget(target.getUri)
+      Cleanup.delete(files.access, Seq(target.getUri))
     }
 
-  override def close(): Unit = queue.removeAll().foreach(_.file.close())
+    override def close(): Unit = {
+      bridged.foreach(_.abandon())
+      file.close()
+    }
+  }
 }
 
 private object FileSender {
 
   /** Each holds a pipeline of DataNode threads, and a block's worth of reserved disk. */
   private val MaxInFlight: Int = 4
-
-  private final class Sending(val file: StagedFile) {
-    var location: String = _
-    var memoryBytes: Long = 0
-    var isStarted: Boolean = false
-  }
 }
-
-final class FilesResentMetric extends SumMetric("icekeelFilesResent", "files sent through Java's client")

@@ -6,6 +6,7 @@ import io.icekeel.bridge.{NativeWriter, RowBuffer, StagedFile}
 import io.icekeel.iceberg.TaskFiles
 import io.icekeel.plan.MemoryBudget
 import io.icekeel.spark.SparkInternals
+import io.icekeel.storage.Cleanup
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.write.{DataWriter, DeltaWriter, WriterCommitMessage}
 
@@ -55,7 +56,7 @@ private final class TaskWriter(job: WriteJob, files: TaskFiles)
     writer.write(rows)
     writer.finish()
     sender.awaitAll()
-    SparkInternals.setTaskMetric(new FilesResentMetric().description, sender.filesResent)
+    sender.metrics.report()
     val result = message
     if (job.isSpeculative) SparkInternals.claimCommit()
     stopIfKilled()
@@ -64,7 +65,7 @@ private final class TaskWriter(job: WriteJob, files: TaskFiles)
 
   override def abort(): Unit =
     try close()
-    finally files.deleteAll()
+    finally Cleanup.delete(files.access, files.locations)
 
   override def close(): Unit = Using.resources(sender, writer)((_, _) => ())
 }

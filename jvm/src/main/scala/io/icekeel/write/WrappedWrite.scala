@@ -34,7 +34,7 @@ sealed abstract class AcceptedWrite(iceberg: Write, job: WriteJob) extends Wrapp
   override def description(): String = job.describe(iceberg)
 
   override def supportedCustomMetrics(): Array[CustomMetric] =
-    iceberg.supportedCustomMetrics() :+ new FilesResentMetric
+    iceberg.supportedCustomMetrics() ++ WriteMetrics.own
 }
 
 final class IcekeelWrite(iceberg: Write, val job: WriteJob) extends AcceptedWrite(iceberg, job) {

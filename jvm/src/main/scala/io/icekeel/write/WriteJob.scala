@@ -3,14 +3,14 @@ package io.icekeel.write
 import io.icekeel.Settings
 import io.icekeel.bridge.Library
 import io.icekeel.gate.WriteSubject
-import io.icekeel.plan.{Route, WriteProperties}
+import io.icekeel.plan.WriteProperties
 import io.icekeel.proto.{ColumnOptions, FileAttributes, ParquetLayout}
+import io.icekeel.storage.Route
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types.StructType
 
 /** What the driver decided for every task of one write. */
 final case class WriteJob(
-    tableLocation: String,
     rowSchema: StructType,
     route: Route,
     library: Library,
@@ -19,15 +19,14 @@ final case class WriteJob(
     attributes: FileAttributes,
     memoryLimit: Option[Long],
     isSpeculative: Boolean) {
-  def describe(iceberg: AnyRef): String = route.describe("IcekeelWrite", tableLocation, iceberg.toString)
+  def describe(iceberg: AnyRef): String = route.describe("IcekeelWrite", iceberg.toString)
 }
 
 object WriteJob {
-  def apply(subject: WriteSubject, parquet: WriteProperties, route: Route, conf: SQLConf): WriteJob =
+  def apply(subject: WriteSubject, parquet: WriteProperties, conf: SQLConf): WriteJob =
     WriteJob(
-      subject.facts.table.location,
       subject.facts.rowSchema,
-      route,
+      subject.routes.route,
       subject.library,
       parquet.layout(subject.facts.targetFileBytes),
       parquet.columnOptions,

@@ -8,16 +8,11 @@ import scala.util.Try
 
 import io.icekeel.IcekeelException
 import io.icekeel.bridge.Native
+import io.icekeel.storage.RoutePlanner
 import io.icekeel.support.{Data, Env, SqlSuite}
 import org.apache.hadoop.fs.{FileUtil, Path => HadoopPath}
-import org.apache.hadoop.hdfs.DistributedFileSystem
 import org.apache.iceberg.FileMetadata
-import org.apache.iceberg.hadoop.HadoopFileIO
 import org.apache.spark.sql.streaming.Trigger
-
-class CustomFileIo extends HadoopFileIO
-
-class CustomHdfs extends DistributedFileSystem
 
 class GateSuite extends SqlSuite {
   private lazy val plain = createAs("SELECT 1 AS id")()
@@ -33,34 +28,25 @@ class GateSuite extends SqlSuite {
     withConf("spark.sql.iceberg.locality.enabled" -> false)(
       assertExplainsFallback(rules: _*)(s"SELECT * FROM $table"))
 
-  test("the allowlists are the native storage's schemes") {
+  test("the direct route's allowlist is the native storage's schemes") {
     check(s"SELECT * FROM $plain")
-    assertEquals(StorageRules.ReadSchemes, Native.storageSchemes.split(",").toSet)
-    assertEquals(StorageRules.WriteSchemes, Native.storageSchemes.split(",").toSet)
+    assertEquals(RoutePlanner.DirectSchemes, Native.storageSchemes.split(",").toSet)
   }
 
   test("storage-scheme covers data files, delete files and writes, and shows no secret") {
     val plan =
-      declines("storage-scheme")(withFilesAt("s3a://key:hunter2@bucket/f.parquet", "viewfs://x/f.parquet"))
-    assertMentions(plan, "s3a", "viewfs")
+      declines("storage-scheme")(withFilesAt("ftp://key:hunter2@localhost/f.parquet", "oss://x/f.parquet"))
+    assertMentions(plan, "ftp", "oss")
     assert(!plan.contains("hunter2"))
     declines("storage-scheme")(withFilesAt("file://elsewhere/f.parquet"))
 
     val table = createAs("SELECT 1 AS id")("write.data.path" -> s"${Env.hdfs.uri}/${unique("data")}")
     val delete =
-      FileMetadata.deleteFileBuilder(iceberg(table).spec).ofEqualityDeletes(1).withPath("gs://b/d.parquet")
+      FileMetadata.deleteFileBuilder(iceberg(table).spec).ofEqualityDeletes(1).withPath("cosn://b/d.parquet")
     iceberg(table).newRowDelta.addDeletes(delete.withFileSizeInBytes(9).withRecordCount(1).build).commit()
-    assertMentions(declines("storage-scheme")(table), "gs")
+    assertMentions(declines("storage-scheme")(table), "cosn")
     assertExplainsFallback("storage-scheme")(
       s"INSERT INTO ${create("id int")("write.data.path" -> "file://elsewhere/data")} VALUES (1)")
-  }
-
-  test("an hdfs scheme that is mapped to another file system is declined") {
-    withCatalog(s"${Env.hdfs.uri}/warehouse", "hadoop.fs.hdfs.impl" -> classOf[CustomHdfs].getName) {
-      catalog =>
-        val table = plain.replace("lake", catalog)
-        assertMentions(checkDeclined("storage-scheme")(s"SELECT * FROM $table"), "CustomHdfs")
-    }
   }
 
   test("paths are qualified by fs.defaultFS and the working directory") {
@@ -69,8 +55,8 @@ class GateSuite extends SqlSuite {
     FileUtil.copy(Env.fs, source, Env.fs, new HadoopPath(relative), false, Env.fs.getConf)
     val table = create("id int")()
     val path = source.toUri.getPath
-    Seq(path, s"hdfs:$path", s"hdfs://$path", s"hdfs://LOCALHOST:20500/$path", relative).foreach(
-      Data.register(iceberg(table), _, 1))
+    Seq(path, s"hdfs:$path", s"hdfs://$path", s"hdfs://LOCALHOST:${Env.Port}/$path", relative)
+      .foreach(Data.register(iceberg(table), _, 1))
     assertEquals(check(s"SELECT *, _file FROM $table").size, 5)
     withCatalog(s"${Env.hdfs.uri}/warehouse", "hadoop.fs.defaultFS" -> "file:///") { catalog =>
       assertMentions(
@@ -83,11 +69,12 @@ class GateSuite extends SqlSuite {
   test("single-authority compares authorities as written, after pruning") {
     val table = createAs("SELECT 1 AS id, 'here' AS p", "PARTITIONED BY (p)")()
     byJava(
-      s"ALTER TABLE $table SET TBLPROPERTIES ('write.data.path'='hdfs://127.0.0.1:20500/${unique("other")}')",
-      s"INSERT INTO $table VALUES (2, 'there')")
+      s"ALTER TABLE $table SET TBLPROPERTIES ('write.data.path'='hdfs://127.0.0.1:${Env.Port}/${unique("other")}')",
+      s"INSERT INTO $table VALUES (2, 'there')"
+    )
     assertMentions(
       checkDeclined("single-authority")(s"SELECT * FROM $table"),
-      "127.0.0.1:20500 and localhost:20500")
+      s"127.0.0.1:${Env.Port} and localhost:${Env.Port}")
     assertEquals(check(s"SELECT * FROM $table WHERE p = 'there'").size, 1)
     val spellings = withFilesAt(
       "hdfs://127.0.0.1/a",
@@ -109,29 +96,6 @@ class GateSuite extends SqlSuite {
     val lookalike = s"lake.${unique("db")}.files"
     byJava(s"CREATE TABLE $lookalike USING iceberg AS SELECT 1 AS id")
     check(s"SELECT * FROM $lookalike")
-  }
-
-  test("file-io") {
-    withCatalog(s"${Env.hdfs.uri}/warehouse", "io-impl" -> classOf[CustomFileIo].getName) { catalog =>
-      assertMentions(
-        checkDeclined("file-io")(s"SELECT * FROM ${plain.replace("lake", catalog)}"),
-        "CustomFileIo")
-    }
-  }
-
-  test("hdfs-security, by each setting") {
-    val settings = Seq(
-      "hadoop.security.authentication" -> "kerberos",
-      "dfs.encrypt.data.transfer" -> "true",
-      "dfs.data.transfer.protection" -> "privacy",
-      "hadoop.security.key.provider.path" -> "kms://http@localhost:1/kms"
-    )
-    for ((key, value) <- settings) withCatalog(s"${Env.hdfs.uri}/warehouse", s"hadoop.$key" -> value) {
-      catalog =>
-        val table = plain.replace("lake", catalog)
-        assertMentions(checkDeclined("hdfs-security")(s"SELECT * FROM $table"), key)
-        assertExplainsFallback("hdfs-security")(s"INSERT INTO $table VALUES (2)")
-    }
   }
 
   test("every reason is shown, in EXPLAIN and for a CTAS in the SQL tab") {
@@ -289,7 +253,10 @@ class GateSuite extends SqlSuite {
     for ((key, value) <- Seq(
         "spark.icekeel.enabled" -> "yes",
         "spark.icekeel.scan.batchRows" -> "0",
-        "spark.icekeel.scan.batchBytes" -> "lots"))
+        "spark.icekeel.storage.route" -> "fastest",
+        "spark.icekeel.storage.bridge.schemes" -> "gs://",
+        "spark.icekeel.scan.batchBytes" -> "lots"
+      ))
       assertMentions(
         withConf(key -> value)(failureOf(spark.table(plain).collect())).last.getMessage,
         s"$key must be",

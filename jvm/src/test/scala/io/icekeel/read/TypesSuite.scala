@@ -127,6 +127,12 @@ class TypesSuite extends SqlSuite {
     check(s"SELECT * FROM $table")
   }
 
+  test("a null struct stays null when its first field is a partition column, where Java fills it in") {
+    val table =
+      createAs("SELECT if(id = 0, NULL, named_struct('p', id)) AS s FROM range(2)", "PARTITIONED BY (s.p)")()
+    assertEquals(nativeRows(spark.table(table)), Seq("((1))", "(null)"))
+  }
+
   test("a struct whose stored fields were all dropped is still null only where it was") {
     val table = createAs(
       "SELECT id, if(id = 0, NULL, named_struct('old', array(id))) AS s, array_repeat(named_struct('old', 1), int(id)) AS l FROM range(3)")()

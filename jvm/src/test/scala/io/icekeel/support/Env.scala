@@ -9,8 +9,8 @@ import org.apache.spark.sql.SparkSession
 /** The cluster and the Spark that all suites share. */
 object Env {
 
-  /** Some tables of the public corpus name this port. */
-  private val Port = 20500
+  /** Some tables of the public corpus name the default. */
+  val Port: Int = sys.env.getOrElse("ICEKEEL_PORT", "20500").toInt
 
   private val root: Path = Files.createTempDirectory("icekeel-test-")
   sys.addShutdownHook(FileUtil.fullyDelete(root.toFile))

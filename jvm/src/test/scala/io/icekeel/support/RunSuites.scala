@@ -11,6 +11,10 @@ import org.junit.runner.notification.{Failure, RunListener}
 
 /** Runs every suite in one JVM, or those named. `Suite:some_words` picks the tests whose names hold them. */
 object RunSuites {
+
+  /** `make test-kerberos` runs it. */
+  private val RunApart = Set("KerberosSuite")
+
   def main(args: Array[String]): Unit = {
     val root = Path.of(getClass.getProtectionDomain.getCodeSource.getLocation.toURI)
     val names =
@@ -50,7 +54,7 @@ object RunSuites {
         .map(_.split(":", 2))
         .filter(_(0) == suite.getSimpleName)
         .map(_.lift(1).getOrElse(""))
-      if args.isEmpty || wanted.nonEmpty
+      if wanted.nonEmpty || args.isEmpty && !RunApart(suite.getSimpleName)
     } junit.run(
       Request
         .aClass(suite)

@@ -89,7 +89,7 @@ abstract class SqlSuite extends munit.FunSuite {
   def assertNativeScans(tab: SqlTab)(implicit at: Location): Unit = {
     val scans = tab.nodes.filter(_.contains("BatchScan"))
     assert(scans.nonEmpty && scans.forall(_.contains("IcekeelScan(route=direct")), tab.text)
-    assertEquals(tab.tasksPastCap, 0L)
+    assertEquals((tab.tasksPastCap, tab.bytesBridged), (0L, 0L))
   }
 
   /** For where iceberg-java cannot be the reference. */
@@ -111,7 +111,7 @@ abstract class SqlSuite extends munit.FunSuite {
   def writeNatively(statement: String)(implicit at: Location): SqlTab = {
     val tab = watch(sql(statement))
     assert(tab.has("IcekeelWrite(route=direct") && tab.fallbacks.isEmpty, tab.text)
-    assertEquals(tab.filesResent, 0L)
+    assertEquals(tab.bytesBridged, 0L)
     tab
   }
 

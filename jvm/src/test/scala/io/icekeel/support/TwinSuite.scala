@@ -75,8 +75,10 @@ abstract class TwinSuite extends SqlSuite {
       Option(metric).map(_.asScala.toSeq.filterNot(entry => skip(entry._1)).sortBy(_._1.intValue).map {
         case (id, value) => (id, show(value))
       })
+    def nameOf(file: DataFile): String =
+      file.location.replaceAll(".*/data/", "").replaceAll("-\\d+-[0-9a-f-]{36}-", "-task-query-")
     def describe(file: DataFile): String = Seq[Any](
-      file.location.replaceAll(".*/data/", "").replaceAll("-\\d+-[0-9a-f-]{36}-", "-task-query-"),
+      nameOf(file).replaceAll("\\d+\\.parquet$", ""),
       (0 until file.partition.size).map(n => show(file.partition.get(n, classOf[AnyRef]))),
       (file.recordCount, file.specId, file.sortOrderId),
       sorted(file.columnSizes).map(_.map(_._1)),
@@ -86,6 +88,8 @@ abstract class TwinSuite extends SqlSuite {
       sorted(file.lowerBounds),
       sorted(file.upperBounds)
     ).mkString("\n")
-    dataFiles(table).map(describe).sorted
+    // Which partition gets which of a task's numbers follows the order of its input, which varies.
+    val files = dataFiles(table)
+    files.map(describe).sorted ++ files.map(nameOf(_).split('/').last).sorted
   }
 }

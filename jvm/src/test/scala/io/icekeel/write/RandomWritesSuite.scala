@@ -78,7 +78,7 @@ class RandomWritesSuite extends TwinSuite {
     val query =
       s"""SELECT /*+ COALESCE(1) */ l, int(l % 2147483648) AS i, cast(l AS decimal(25, 2)) AS wide, cast(l % 1000 / 100 AS decimal(9, 2)) AS narrow,
          |  s, binary(s) AS b, timestamp_micros(l % 1000000000000000) AS ts, cast(timestamp_micros(l % 1000000000000000) AS timestamp_ntz) AS ntz,
-         |  date_from_unix_date(int(l % 400)) AS d, if(l = 5, NULL, named_struct('inner', l % 2)) AS nested
+         |  date_from_unix_date(int(l % 400)) AS d, if(l = 5, NULL, named_struct('first', s, 'inner', l % 2)) AS nested
          |FROM VALUES ${rows.mkString(", ")}, (NULL, NULL) AS t(l, s)""".stripMargin
     val specs =
       Seq("l", "i", "wide", "narrow", "s", "b").flatMap(c => Seq(s"bucket(3, $c)", s"truncate(2, $c)")) ++

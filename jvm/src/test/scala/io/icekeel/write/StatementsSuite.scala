@@ -26,7 +26,7 @@ class StatementsSuite extends TwinSuite {
         byJava(delete(java))
       }
       both(t => s"UPDATE $t SET s = 'updated', p = 7 WHERE id IN (51, 120)")
-      both(t => s"""MERGE INTO $t t USING range(290, 310) n ON t.id = n.id
+      both(t => s"""MERGE INTO $t t USING (SELECT * FROM range(290, 310)) n ON t.id = n.id
                    |WHEN MATCHED AND n.id % 2 = 0 THEN DELETE WHEN MATCHED THEN UPDATE SET s = 'merged', l = array(1, NULL)
                    |WHEN NOT MATCHED THEN INSERT (id, p, s, l) VALUES (n.id, 3, 'new', NULL)""".stripMargin)
       assertEquals(deleteFiles(ours).size, deleteFiles(java).size)

@@ -9,6 +9,7 @@ import io.icekeel.dev.HdfsCluster
 import io.icekeel.support.{Env, TwinSuite}
 import org.apache.hadoop.fs.Path
 import org.apache.hadoop.hdfs.protocol.HdfsConstants.QUOTA_DONT_SET
+import org.apache.hadoop.hdfs.server.datanode.fsdataset.impl.FsVolumeImpl
 import org.apache.iceberg.{TableMetadata, TableOperations}
 import org.apache.iceberg.catalog.TableIdentifier
 import org.apache.iceberg.exceptions.CommitStateUnknownException
@@ -135,8 +136,10 @@ class WriteFaultSuite extends TwinSuite {
   }
 
   test("full disks") {
-    val full = Map("dfs.datanode.du.reserved" -> (1L << 60).toString)
-    Using.resource(HdfsCluster.start(Env.scratch(), dataNodes = 1, settings = full)) { cluster =>
+    Using.resource(HdfsCluster.start(Env.scratch(), dataNodes = 1)) { cluster =>
+      Using.resource(cluster.mini.getDataNodes.get(0).getFSDataset.getFsVolumeReferences)(
+        _.forEach(_.asInstanceOf[FsVolumeImpl].setCapacityForTesting(1000)))
+      cluster.mini.triggerHeartbeats()
       assertRefused(
         create("id bigint, b binary")("write.data.path" -> s"${cluster.uri}/data"),
         "could only be written to 0")
@@ -168,7 +171,7 @@ class WriteFaultSuite extends TwinSuite {
             "write.merge.mode" -> mode)
           val statements = (
             s"CALL $catalog.system.rewrite_data_files(table => '$table', options => map('rewrite-all', 'true'))",
-            s"MERGE INTO $table t USING range(85, 95) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET n = 1 " +
+            s"MERGE INTO $table t USING (SELECT * FROM range(85, 95)) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET n = 1 " +
               "WHEN NOT MATCHED THEN INSERT (id, n) VALUES (s.id, 2)"
           )
           val (slow, quick) = if (compactionIsOvertaken) statements else statements.swap

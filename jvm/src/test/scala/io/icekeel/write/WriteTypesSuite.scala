@@ -6,6 +6,7 @@ import io.icekeel.dev.StockSpark
 import io.icekeel.support.{Data, Env, TwinSuite}
 import org.apache.iceberg.HasTableOperations
 import org.apache.iceberg.types.Types
+import org.apache.spark.sql.DataFrame
 
 class WriteTypesSuite extends TwinSuite {
   private def assertSameSchemas(ours: String, java: String): Unit = {
@@ -19,7 +20,8 @@ class WriteTypesSuite extends TwinSuite {
   private def compareBothInputs(twins: Twins, rows: String): Unit = {
     twins.both(table => s"INSERT INTO $table $rows")
     assertSameSchemas(twins.ours, twins.java)
-    assert(twins.both(table => s"INSERT INTO $table SELECT * FROM $table").has("IcekeelBatchHandoff"))
+    // From the same table, since row groups decide which task gets a row.
+    assert(twins.both(table => s"INSERT INTO $table SELECT * FROM ${twins.java}").has("IcekeelBatchHandoff"))
   }
 
   test("structs, lists and maps at any depth") {
@@ -51,10 +53,9 @@ class WriteTypesSuite extends TwinSuite {
         "s struct<a: int NOT NULL, b: struct<c: string NOT NULL>>, n struct<d: double NOT NULL> NOT NULL")())
     twins.both(table =>
       s"INSERT INTO $table SELECT if(id = 0, NULL, named_struct('a', int(id), 'b', if(id = 1, NULL, named_struct('c', 'x')))), named_struct('d', 1D) FROM range(0, 3, 1, 1)")
-    val lenient = create("s struct<a: int NOT NULL>")("write.spark.accept-any-schema" -> true)
-    val write =
-      sql("SELECT named_struct('a', int(NULL)) AS s").writeTo(lenient).option("check-nullability", false)
-    assertMentions(failureOf(write.append()).last.getMessage, "column s: a is required, and a value is null")
+    val insert =
+      s"INSERT INTO ${twins.ours} VALUES (named_struct('a', NULL, 'b', NULL), named_struct('d', 1D))"
+    assertMentions(failureOf(sql(insert)).mkString, "NOT_NULL_ASSERT_VIOLATION")
   }
 
   test("bytes and shorts, and strings that are not UTF-8") {
@@ -124,21 +125,29 @@ class WriteTypesSuite extends TwinSuite {
   test("PyIceberg and DuckDB read the same values") {
     assume(!isOldestIceberg, "the files do not depend on Iceberg's release")
     // Neither takes Iceberg's timestamps before the year 1, or a map whose key is a struct.
-    val query = sql(Data.primitives(2000)).drop("ts").join(sql(Data.Nested).drop("deep"), "id")
+    val query = sql(Data.primitives(2000)).drop("ts", "l").join(sql(Data.Nested).drop("deep"), "id")
     query.createOrReplaceTempView("for_others")
-    val table = createNatively(
-      "SELECT *, timestamp_micros(id) AS ts FROM for_others",
-      "PARTITIONED BY (bool, bucket(2, id))",
-      "disk")(
-      Data.SmallGroups :+ ("write.parquet.bloom-filter-enabled.column.id" -> true) :+ ("write.parquet.bloom-filter-max-bytes" -> 256): _*)
+    val (rows, layout) =
+      ("SELECT *, timestamp_micros(id) AS ts FROM for_others", "PARTITIONED BY (bool, bucket(2, id))")
+    val properties = Data.SmallGroups ++
+      Seq(
+        "write.parquet.bloom-filter-enabled.column.id" -> true,
+        "write.parquet.bloom-filter-max-bytes" -> 256)
+    val table = createNatively(rows, layout, "disk")(properties: _*)
+    val (ours, java) = (readByOthers(table), readByOthers(createAs(rows, layout, "disk")(properties: _*)))
+    assertEquals(rowsOf(ours("duckdb")), check(s"SELECT * FROM $table"))
+    // PyIceberg returns a null list or map of structs as an empty one, whoever wrote it.
+    assertEquals(rowsOf(ours("pyiceberg")), rowsOf(java("pyiceberg")))
+    assertEquals(rowsOf(ours("pyiceberg").drop("l", "m")), rowsOf(spark.table(table).drop("l", "m")))
+  }
+
+  private def readByOthers(table: String): String => DataFrame = {
     val output = Env.scratch()
     val metadata = iceberg(table).asInstanceOf[HasTableOperations].operations.current.metadataFileLocation
     val process =
       new ProcessBuilder(Seq("python3", "dev/read_with_others.py", metadata, output.toString).asJava)
     process.environment.put("PYTHONPATH", StockSpark.exported("ICEKEEL_PYTHON_TOOLS"))
     StockSpark.run(process)
-    val expected = check(s"SELECT * FROM $table")
-    for (reader <- Seq("pyiceberg", "duckdb"))
-      assertEquals(rowsOf(spark.read.parquet(s"file:$output/$reader.parquet")), expected, reader)
+    reader => spark.read.parquet(s"file:$output/$reader.parquet")
   }
 }

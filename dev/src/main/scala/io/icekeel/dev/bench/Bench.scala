@@ -56,6 +56,8 @@ object Bench {
   private def setUp(engine: String): (Seq[String], Map[String, String]) = engine match {
     case "java" => (Seq(exported("ICEBERG_JAR")), Map.empty)
     case "icekeel" => (Seq(exported("ICEBERG_JAR"), exported("ICEKEEL_JAR")), StockSpark.Plugin)
+    case "bridge" =>
+      (setUp("icekeel")._1, StockSpark.Plugin + ("spark.icekeel.storage.route" -> "bridge"))
     case "comet" =>
       val settings = Map(
         // Beside a newer Iceberg, Comet's writer falls back without a word.
@@ -67,7 +69,7 @@ object Bench {
         "spark.comet.write.iceberg.enabled" -> "true"
       )
       (Nil, settings)
-    case _ => sys.error(s"No engine is named $engine. There are: java, icekeel, comet")
+    case _ => sys.error(s"No engine is named $engine. There are: java, icekeel, bridge, comet")
   }
 
   /** Fails on a wrong answer. For Icekeel, also on a wrong route or on files over 5% larger than Java's. */
@@ -81,8 +83,8 @@ object Bench {
           s"${size.fold("")(ratio => f"$ratio%.3f")} | ${result.route} |")
       val checks = Seq(
         (result.answer != base.answer, s"answers ${result.answer} where Java answers ${base.answer}"),
-        (engine == "icekeel" && result.route != Measure.Native, s"took the route ${result.route}"),
-        (engine == "icekeel" && size.exists(_ > 1.05), "wrote over 5% more than Java")
+        (engine != "comet" && result.route != Measure.Native, s"took the route ${result.route}"),
+        (engine != "comet" && size.exists(_ > 1.05), "wrote over 5% more than Java")
       )
       checks.collect { case (true, fault) => s"$engine, ${work.name}: $fault" }
     }

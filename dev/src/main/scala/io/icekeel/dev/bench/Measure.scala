@@ -54,13 +54,15 @@ object Measure {
     Spark3Util.loadIcebergTable(spark, table).currentSnapshot.summary.get("added-files-size").toLong
 
   private def route(engine: String, work: Case, plans: SqlTab): String = {
+    val (route, strayBytes) =
+      if (engine == "bridge") ("bridge", plans.bytesDirect) else ("direct", plans.bytesBridged)
     val (scan, write) =
       if (engine == "comet") ("CometIcebergNativeScan", "CometIcebergWrite")
-      else ("IcekeelScan(route=direct", "IcekeelWrite(route=direct")
+      else (s"IcekeelScan(route=$route", s"IcekeelWrite(route=$route")
     val missing =
-      work.table.filterNot(_ => plans.has(scan) && plans.tasksPastCap == 0).map(_ => "scan") ++ work.target
-        .filterNot(_ => plans.has(write) && plans.filesResent == 0)
-        .map(_ => "write")
+      work.table.filterNot(_ => plans.has(scan) && plans.tasksPastCap == 0).map(_ => "scan") ++
+        work.target.filterNot(_ => plans.has(write)).map(_ => "write") ++
+        Option.when(strayBytes > 0)("client")
     if (missing.isEmpty) Native else missing.mkString("Java ", " and ", "")
   }
 }

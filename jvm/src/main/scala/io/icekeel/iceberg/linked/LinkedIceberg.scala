@@ -3,14 +3,16 @@ package io.icekeel.iceberg.linked
 import java.util.{List => JList, Map => JMap}
 
 import scala.jdk.CollectionConverters._
+import scala.util.Try
 
-import io.icekeel.iceberg.{Iceberg, ScanFacts, TableFacts, TaskFiles, WriteFacts}
+import io.icekeel.iceberg.{FileAccess, Iceberg, ScanFacts, TableFacts, TaskFiles, WriteFacts}
 import io.icekeel.proto.{Location, ScanPlan}
+import io.icekeel.storage.Cleanup
 import org.apache.hadoop.conf.Configuration
 import org.apache.iceberg.{BaseMetadataTable, ContentFile, ScanTask, ScanTaskGroup, Schema, Table}
 import org.apache.iceberg.encryption.PlaintextEncryptionManager
-import org.apache.iceberg.hadoop.HadoopFileIO
-import org.apache.iceberg.io.ResolvingFileIO
+import org.apache.iceberg.hadoop.HadoopConfigurable
+import org.apache.iceberg.io.{FileIO, ResolvingFileIO, SupportsStorageCredentials}
 import org.apache.spark.sql.connector.read.{InputPartition, Scan}
 import org.apache.spark.sql.connector.write.{DeltaWrite, WriterCommitMessage}
 import org.apache.spark.sql.connector.write.streaming.StreamingWrite
@@ -40,6 +42,9 @@ final class LinkedIceberg extends Iceberg {
       locate: String => Location,
       prune: Boolean): ScanPlan.Builder =
     new ScanPlanner(partition, locate, prune).plan()
+
+  override def fileAccess(partition: InputPartition): FileAccess =
+    new LinkedFileAccess(Reflect.call[FileIO](partition, "io"))
 
   /** A streaming write is an inner class of the write that holds its settings. */
   private def outerWrite(write: AnyRef): AnyRef =
@@ -75,23 +80,29 @@ final class LinkedIceberg extends Iceberg {
     val files =
       for (message <- messages; part <- parts; file <- Reflect.call[Array[ContentFile[_]]](message, part))
         yield file.location
-    LinkedTaskFiles.delete(Reflect.field[Table](outerWrite(write), "table").io, files.distinct)
+    Cleanup.delete(new LinkedFileAccess(Reflect.field[Table](outerWrite(write), "table").io), files.distinct)
   }
 
   private def tableFacts(table: Table): TableFacts = {
     val io = table.io
-    // A subclass could send the bytes anywhere.
-    val conf = Option.when(io.getClass == classOf[HadoopFileIO] || io.getClass == classOf[ResolvingFileIO]) {
-      Option(Reflect.call[Configuration](io, "getConf")).getOrElse(new Configuration)
+    // Exact classes, since a subclass could send the bytes anywhere.
+    val fileIoOf: String => String = io match {
+      case resolving: ResolvingFileIO if io.getClass == classOf[ResolvingFileIO] =>
+        resolving.ioClass(_).getName
+      case _ => _ => io.getClass.getName
     }
     TableFacts(
       table.name,
       table.location,
       table.isInstanceOf[BaseMetadataTable],
       !table.encryption.isInstanceOf[PlaintextEncryptionManager],
-      io.getClass.getName,
-      conf,
-      conf.flatMap(_ => Option(io.properties)).fold(Map.empty[String, String])(_.asScala.toMap)
+      fileIoOf,
+      Some(io).collect { case vended: SupportsStorageCredentials => vended.credentials }.exists(!_.isEmpty),
+      // A custom `FileIO` need not tell either of these.
+      Some(io).collect { case hadoop: HadoopConfigurable =>
+        Try(hadoop.getConf).filter(_ != null).getOrElse(new Configuration)
+      },
+      Try(io.properties.asScala.toMap).getOrElse(Map.empty)
     )
   }
 }

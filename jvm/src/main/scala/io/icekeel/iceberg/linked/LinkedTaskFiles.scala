@@ -1,23 +1,20 @@
 package io.icekeel.iceberg.linked
 
-import java.io.OutputStream
 import java.lang.reflect.Method
 import java.util.ArrayList
 import java.util.function.{Function => JFunction}
 
 import scala.collection.mutable
 import scala.jdk.CollectionConverters._
-import scala.util.control.NonFatal
 
-import io.icekeel.iceberg.TaskFiles
+import io.icekeel.iceberg.{FileAccess, TaskFiles}
 import io.icekeel.proto.{ColumnOptions, FileSummary, WritePlan}
 import org.apache.iceberg._
-import org.apache.iceberg.io.{FileIO, OutputFileFactory, WriteResult}
+import org.apache.iceberg.io.{OutputFileFactory, WriteResult}
 import org.apache.iceberg.util.StructLikeMap
 import org.apache.spark.broadcast.Broadcast
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.write.{DeltaWriterFactory, WriterCommitMessage}
-import org.slf4j.LoggerFactory
 
 /** Takes its settings from Iceberg's own writer factory, and partitions and names from Iceberg's own code. */
 private final class LinkedTaskFiles(factory: AnyRef, partitionId: Int, taskId: Long, epoch: Long)
@@ -97,12 +94,11 @@ private final class LinkedTaskFiles(factory: AnyRef, partitionId: Int, taskId: L
     location
   }
 
-  override def discard(location: String): Unit = {
-    files.remove(files.lastIndexWhere(_.location == location))
-    LinkedTaskFiles.delete(table.io, Seq(location))
-  }
+  override def forget(location: String): Unit = files.remove(files.lastIndexWhere(_.location == location))
 
-  override def createThroughFileIo(location: String): OutputStream = table.io.newOutputFile(location).create
+  override def locations: Seq[String] = files.map(_.location).toSeq
+
+  override val access: FileAccess = new LinkedFileAccess(table.io)
 
   override def commitMessage(): WriterCommitMessage = {
     val message = Reflect.construct[WriterCommitMessage]("SparkWrite$TaskCommit", files.toArray)
@@ -119,20 +115,4 @@ private final class LinkedTaskFiles(factory: AnyRef, partitionId: Int, taskId: L
     Reflect.construct("SparkPositionDeltaWrite$DeltaTaskCommit", result.build)
   }
 
-  override def deleteAll(): Unit = LinkedTaskFiles.delete(table.io, files.map(_.location))
-}
-
-private object LinkedTaskFiles {
-
-  /** Hadoop's client refuses to work on an interrupted thread, which a cancelled task's is. */
-  def delete(io: FileIO, locations: Iterable[String]): Unit = {
-    val wasInterrupted = Thread.interrupted()
-    for (location <- locations)
-      try io.deleteFile(location)
-      catch {
-        case NonFatal(error) =>
-          LoggerFactory.getLogger(getClass).warn(s"Could not delete $location", error)
-      }
-    if (wasInterrupted) Thread.currentThread.interrupt()
-  }
 }

@@ -1,4 +1,4 @@
-package io.icekeel
+package io.icekeel.storage
 
 import java.net.{InetAddress, ServerSocket}
 
@@ -6,23 +6,10 @@ import scala.jdk.CollectionConverters._
 import scala.util.Using
 
 import io.icekeel.dev.HdfsCluster
-import io.icekeel.support.{Env, SqlSuite}
-import org.apache.hadoop.fs.Path
+import io.icekeel.support.{Data, Env, StorageSuite}
+import org.apache.hadoop.fs.{FileUtil, Path}
 
-class HdfsSuite extends SqlSuite {
-  private val Random = "SELECT id, unhex(sha2(string(id), 512)) AS b FROM range(0, 20000, 1, 1)"
-
-  private def asCatalogProperties(settings: Map[String, String]): Seq[(String, String)] =
-    settings.toSeq.map { case (key, value) => (s"hadoop.$key", value) }
-
-  private def roundTrip(catalog: String): String = {
-    val table = create("id bigint, b binary", catalog = catalog)()
-    writeNatively(s"INSERT INTO $table $Random")
-    assertEquals(
-      check(s"SELECT sum(hash(*)) FROM $table"),
-      rowsOf(sql(s"SELECT sum(hash(*)) FROM ($Random)")))
-    table
-  }
+class HdfsSuite extends StorageSuite {
 
   /** Runs `body` with the address of a NameNode that is frozen with its socket open. */
   private def withFrozenNameNode(body: String => Unit): Unit =
@@ -37,8 +24,8 @@ class HdfsSuite extends SqlSuite {
         val status = Env.fs.getFileStatus(new Path(dataFiles(table).head.location))
         (status.getReplication.toInt, status.getBlockSize, status.getPermission.toString)
       }
-      assertEquals(attributes(roundTrip(catalog)), (1, 256L << 10, "rw-r-----"))
-      assertEquals(attributes(roundTrip("lake")), (2, 128L << 20, "rw-r--r--"))
+      assertEquals(attributes(roundTrip(catalog)()), (1, 256L << 10, "rw-r-----"))
+      assertEquals(attributes(roundTrip("lake")()), (2, 128L << 20, "rw-r--r--"))
     }
   }
 
@@ -60,13 +47,13 @@ class HdfsSuite extends SqlSuite {
         cluster.clientSettings.transform((key, value) => if (key.endsWith("nn1")) s"hdfs://$value" else value)
       val warehouse = s"${cluster.uri}/warehouse"
       withCatalog(warehouse, asCatalogProperties(cluster.clientSettings): _*) { catalog =>
-        val table = roundTrip(catalog)
+        val table = roundTrip(catalog)()
         assert(dataFiles(table).head.location.startsWith("hdfs://Prod/"))
         cluster.mini.transitionToStandby(1)
         cluster.mini.transitionToActive(0)
-        roundTrip(catalog)
+        roundTrip(catalog)()
         assertEquals(
-          check(s"SELECT count(*) FROM $table JOIN ${roundTrip("lake")} USING (id, b)"),
+          check(s"SELECT count(*) FROM $table JOIN ${roundTrip("lake")()} USING (id, b)"),
           Seq("(20000)"))
 
         // Java's client is cached by now, so only ours sees these settings.
@@ -85,19 +72,19 @@ class HdfsSuite extends SqlSuite {
   }
 
   test("hdfs.name-node wins for the warehouse's authority, and only there") {
-    val table = roundTrip("lake")
+    val table = roundTrip("lake")()
     val elsewhere =
-      createAs("SELECT 1 AS id")("write.data.path" -> s"hdfs://127.0.0.1:20500/${unique("other")}")
+      createAs("SELECT 1 AS id")("write.data.path" -> s"hdfs://127.0.0.1:${Env.Port}/${unique("other")}")
     withFrozenNameNode { frozen =>
       withCatalog(s"${Env.hdfs.uri}/warehouse", "hdfs.name-node" -> frozen) { catalog =>
-        withConf("spark.icekeel.io.timeout" -> "200ms") {
+        withConf("spark.icekeel.io.timeout" -> "200ms", "spark.icekeel.storage.route" -> "direct") {
           val failure = failureOf(spark.table(table.replace("lake", catalog)).collect()).last
           assertMentions(failure.getMessage, dataFiles(table).head.location, "did not answer within 200ms")
         }
         check(s"SELECT * FROM ${elsewhere.replace("lake", catalog)}")
       }
     }
-    withCatalog(s"${Env.hdfs.uri}/warehouse", "hdfs.name-node" -> "localhost:20500,,") { catalog =>
+    withCatalog(s"${Env.hdfs.uri}/warehouse", "hdfs.name-node" -> s"localhost:${Env.Port},,") { catalog =>
       assertMentions(
         checkDeclined("hdfs-config")(s"SELECT id FROM ${table.replace("lake", catalog)}"),
         "hdfs.name-node")
@@ -105,7 +92,7 @@ class HdfsSuite extends SqlSuite {
   }
 
   test("a read moves on from a frozen NameNode") {
-    val table = roundTrip("lake")
+    val table = roundTrip("lake")()
     withFrozenNameNode { frozen =>
       withCatalog(s"${Env.hdfs.uri}/warehouse", "hdfs.name-node" -> s"$frozen, ${Env.hdfs.uri}") { catalog =>
         withConf("spark.icekeel.io.timeout" -> "2s")(
@@ -119,37 +106,73 @@ class HdfsSuite extends SqlSuite {
       Set("scanNext", "fileAwait")(top.getMethodName)))
 
   test("cancelling frees tasks that wait for a frozen NameNode") {
-    val table = roundTrip("lake")
+    val table = roundTrip("lake")()
     withFrozenNameNode { frozen =>
       withCatalog(s"${Env.hdfs.uri}/warehouse", "hdfs.name-node" -> frozen) { catalog =>
         val stuck = table.replace("lake", catalog)
-        for (statement <- Seq(s"SELECT max(b) FROM $stuck", s"INSERT INTO $stuck $Random"))
+        for (statement <- Seq(s"SELECT max(b) FROM $stuck", s"INSERT INTO $stuck ${randomRows()}"))
           withConf("spark.icekeel.io.timeout" -> "1h")(cancel(sql(statement).collect())(isWaitingNatively))
       }
     }
     assertEquals(filesOnStorage(table).size, 1)
   }
 
-  test("with a DataNode dead, reads go on and files are sent again") {
-    Using.resource(HdfsCluster.start(Env.scratch())) { cluster =>
-      withCatalog(s"${cluster.uri}/warehouse") { catalog =>
-        val table = roundTrip(catalog)
-        cluster.mini.stopDataNode(0)
-        val tab = watch(sql(s"INSERT INTO $table $Random"))
-        assertEquals((tab.has("IcekeelWrite"), tab.filesResent), (true, 1L))
-        assertEquals(check(s"SELECT count(b), count(DISTINCT b) FROM $table"), Seq("(40000, 20000)"))
-        assertEquals(filesOnStorage(table).size, 2)
+  test("multiAuthority reads each file from its own cluster, though the paths are the same") {
+    Using.resource(HdfsCluster.start(Env.scratch(), dataNodes = 1)) { other =>
+      val (table, path) = (create("id int")(), s"/${unique("same")}/f.parquet")
+      for ((cluster, id) <- Seq(Env.hdfs -> 1, other -> 2)) {
+        val source = new Path(dataFiles(createAs(s"SELECT $id AS id")()).head.location)
+        FileUtil.copy(Env.fs, source, cluster.mini.getFileSystem, new Path(path), false, Env.fs.getConf)
+        Data.register(iceberg(table), cluster.uri + path, 1, Some(Env.fs.getFileStatus(source).getLen))
       }
+      assertMentions(checkDeclined("single-authority")(s"SELECT * FROM $table"), "multiAuthority")
+      withConf("spark.icekeel.hdfs.multiAuthority.enabled" -> true)(
+        assertEquals(check(s"SELECT * FROM $table"), Seq("(1)", "(2)")))
     }
   }
 
-  test("a cluster that encrypts transfers is declined, though no client setting says so") {
-    val settings = Map("dfs.encrypt.data.transfer" -> "true", "dfs.block.access.token.enable" -> "true")
+  test("erasure-coded directories, whole and with a DataNode dead") {
+    Using.resource(HdfsCluster.start(Env.scratch(), dataNodes = 5)) { cluster =>
+      val fs = cluster.mini.getFileSystem
+      def tableUnder(policy: String): String = {
+        val folder = new Path(s"${cluster.uri}/$policy")
+        fs.enableErasureCodingPolicy(policy)
+        fs.mkdirs(folder)
+        fs.setErasureCodingPolicy(folder, policy)
+        create(Columns)("write.data.path" -> folder)
+      }
+      val (solomon, xor) = (tableUnder("RS-3-2-1024k"), tableUnder("XOR-2-1-1024k"))
+      // Several stripes, and a part of one.
+      val rows = 120000
+      writeNatively(s"INSERT INTO $solomon ${randomRows(rows)}")
+      assertRoute("direct", "direct")(readBack(solomon, rows))
+      val file = new Path(dataFiles(solomon).head.location)
+      assert(fs.getFileStatus(file).isErasureCoded)
+
+      assertRoute("direct", "bridge")(watch(sql(s"INSERT INTO $xor ${randomRows(rows)}")))
+      assertEquals(fs.listStatus(new Path("/XOR-2-1-1024k")).length, 1)
+      assertRoute("direct", "direct")(readBack(xor, rows))
+
+      // Each read below needs the parity.
+      def loseFirstCell(table: String): Unit =
+        cluster.mini.stopDataNode(
+          fs.getFileBlockLocations(new Path(dataFiles(table).head.location), 0, 1).head.getNames.head)
+      loseFirstCell(xor)
+      assert(readBack(xor, rows).bytesBridged > 0)
+      loseFirstCell(solomon)
+      assertRoute("direct", "direct")(readBack(solomon, rows))
+    }
+  }
+
+  test("a cluster that encrypts transfers takes the bridge, though no client setting says so") {
+    val settings = Map(
+      "dfs.encrypt.data.transfer" -> "true",
+      "dfs.encrypt.data.transfer.cipher.suites" -> "AES/CTR/NoPadding",
+      "dfs.block.access.token.enable" -> "true")
     Using.resource(HdfsCluster.start(Env.scratch(), settings = settings)) { cluster =>
       withCatalog(s"${cluster.uri}/warehouse") { catalog =>
-        val table = create("id int", catalog = catalog)()
-        assertFallback("hdfs-security")(sql(s"INSERT INTO $table VALUES (1)"))
-        assertMentions(checkDeclined("hdfs-security")(s"SELECT * FROM $table"), "encrypted transfer")
+        roundTrip(catalog, "bridge", "decrypts transfers")()
+        withConf("spark.icekeel.storage.route" -> "direct")(roundTrip(catalog)())
       }
     }
   }

@@ -1,4 +1,4 @@
-package io.icekeel.plan
+package io.icekeel.storage
 
 import scala.jdk.CollectionConverters._
 
@@ -32,11 +32,12 @@ final class HadoopSettings(base: Configuration, catalog: Map[String, String], ta
       // Without a proxy provider the client reads from the active NameNode: an observer can lag behind a commit.
       case (key, value) if PassedOn.exists(key.startsWith) => (ClientPrefix + key, value.trim)
     }
+    options ++= Option(conf.getTrimmed(ProtectionKey)).filter(_.nonEmpty).map(ProtectionKey -> _)
     val cluster =
       HdfsCluster.newBuilder.putAllClientOptions(options.asJava).setUser(catalog.getOrElse(UserKey, "").trim)
     val home = paths.originOf(catalog.get("warehouse").filter(_.nonEmpty).getOrElse(tableLocation))
     val explicit =
-      catalog.get(NameNodeKey).filter(_ => home.scheme == Origin.Hdfs && home.cluster == origin.cluster)
+      catalog.get(NameNodeKey).filter(_ => home.isSameAs(origin))
     explicit.map(listed).orElse(nameservice(name)) match {
       case Some(found) =>
         found.map(nodes =>
@@ -72,18 +73,6 @@ final class HadoopSettings(base: Configuration, catalog: Map[String, String], ta
     }
   }
 
-  /** The settings that ask for Kerberos or for encryption. */
-  def securitySettings: Seq[String] = {
-    val kerberos = Some("hadoop.security.authentication").filterNot(
-      conf.getTrimmed(_, "simple").equalsIgnoreCase("simple"))
-    val transfer = Some("dfs.encrypt.data.transfer").filter(conf.getBoolean(_, false))
-    val others = Seq(
-      "dfs.data.transfer.protection",
-      "hadoop.security.key.provider.path",
-      "dfs.encryption.key.provider.uri")
-    kerberos.toSeq ++ transfer ++ others.filter(conf.getTrimmed(_, "").nonEmpty)
-  }
-
   def fileAttributes: FileAttributes = FileAttributes.newBuilder
     .setMode(FsPermission.getFileDefault.applyUMask(FsPermission.getUMask(conf)).toShort.toInt)
     .setReplication(conf.getInt("dfs.replication", 3))
@@ -95,6 +84,7 @@ object HadoopSettings {
   val NameNodeKey: String = "hdfs.name-node"
   val UserKey: String = "hdfs.user"
 
+  private val ProtectionKey: String = "dfs.data.transfer.protection"
   private val ClientPrefix: String = "dfs.client."
 
   /** All that `hdfs-native` reads. Nothing else is sent, so no credential can be. */

@@ -1,4 +1,4 @@
-package io.icekeel.plan
+package io.icekeel.storage
 
 import java.net.URI
 import java.util.Locale
@@ -12,11 +12,14 @@ final case class Origin(scheme: String, authority: String) {
 
   /** Authorities are compared as written, apart from letter case and HDFS's default port. */
   def cluster: String = authority.toLowerCase(Locale.ROOT).stripSuffix(s":${Origin.DefaultHdfsPort}")
+
+  def isSameAs(other: Origin): Boolean = scheme == other.scheme && cluster == other.cluster
 }
 
 object Origin {
   val Hdfs: String = "hdfs"
   val Local: String = "file"
+  val S3: Set[String] = Set("s3", "s3a")
   val DefaultHdfsPort: Int = 8020
 }
 
@@ -43,9 +46,15 @@ final case class Paths(defaultFs: URI, hdfsHomePrefix: String) {
     if (origin.scheme == Origin.Local) System.getProperty("user.dir")
     else s"$hdfsHomePrefix/${UserGroupInformation.getCurrentUser.getShortUserName}"
 
-  /** Parses one path for each way of starting one, since a scan can have very many. */
-  def originsOf(locations: Iterable[String]): Seq[Origin] =
-    locations.iterator.distinctBy(Paths.start).map(originOf).toSeq.distinct
+  /**
+   * One file on each origin. Parses one path for each way of starting one, since a scan can have very many.
+   */
+  def samplesOf(locations: Iterable[String]): Seq[(Origin, String)] =
+    locations.iterator
+      .distinctBy(Paths.start)
+      .map(location => (originOf(location), location))
+      .distinctBy { case (origin, _) => (origin.scheme, origin.cluster) }
+      .toSeq
 }
 
 object Paths {

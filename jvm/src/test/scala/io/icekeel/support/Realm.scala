@@ -1,0 +1,73 @@
+package io.icekeel.support
+
+import java.io.File
+import java.nio.file.{Files, Path}
+import java.util.Properties
+
+import scala.jdk.CollectionConverters._
+import scala.util.Using
+
+import io.icekeel.dev.StockSpark.exported
+import org.apache.hadoop.conf.Configuration
+import org.apache.hadoop.security.UserGroupInformation
+
+/** Runs `dev/secure-cluster` in a JVM of its own, and turns Kerberos on in this one. */
+final class Realm extends AutoCloseable {
+  val directory: Path = Path.of(exported("KRB5_CONFIG")).getParent
+  val ticketCache: Path = Path.of(exported("KRB5CCNAME").stripPrefix("FILE:"))
+  val tokenFile: Path = Path.of(exported("HADOOP_TOKEN_FILE_LOCATION"))
+
+  private val log = directory.resolve("servers.log")
+
+  private val servers = {
+    val classPath = s"${exported("SECURE_CLUSTER_LIBS")}/*"
+    val source = new File("dev/secure-cluster/SecureCluster.java").getAbsolutePath
+    val options = s"@${new File("dev/jvm.options").getAbsolutePath}"
+    val process = new ProcessBuilder(
+      "java",
+      options,
+      "-XX:TieredStopAtLevel=1",
+      "-XX:+UseSerialGC",
+      "-cp",
+      classPath,
+      source,
+      directory.toString)
+    Seq("KRB5CCNAME", "HADOOP_TOKEN_FILE_LOCATION").foreach(process.environment.remove)
+    process.directory(directory.toFile).redirectError(log.toFile).start()
+  }
+
+  private val output = servers.inputReader.lines.iterator.asScala
+  if (!output.contains("ready"))
+    sys.error(s"The servers did not start:\n${Files.readString(log).takeRight(5000)}")
+  // A full pipe would freeze them.
+  new Thread(() => output.foreach(_ => ())).start()
+
+  /** The URI of each HDFS cluster, by its name in `SecureCluster.java`. */
+  val clusters: Map[String, String] =
+    Using.resource(Files.newBufferedReader(directory.resolve("clusters.properties"))) { in =>
+      val properties = new Properties
+      properties.load(in)
+      properties.asScala.toMap
+    }
+
+  val clientSettings: Map[String, String] = {
+    val conf = new Configuration(false)
+    conf.addResource(directory.resolve("conf/core-site.xml").toUri.toURL)
+    conf.asScala.map(entry => (entry.getKey, entry.getValue)).toMap
+  }
+
+  val conf = new Configuration
+  clientSettings.foreach { case (key, value) => conf.set(key, value) }
+  System.setProperty("java.security.krb5.conf", exported("KRB5_CONFIG"))
+  UserGroupInformation.setConfiguration(conf)
+
+  def keytab(user: String): String = directory.resolve(s"$user.keytab").toString
+
+  def login(user: String): UserGroupInformation =
+    UserGroupInformation.loginUserFromKeytabAndReturnUGI(s"$user@EXAMPLE.COM", keytab(user))
+
+  override def close(): Unit = {
+    servers.getOutputStream.close()
+    servers.waitFor()
+  }
+}
