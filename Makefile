@@ -44,13 +44,15 @@ jar: $(ICEKEEL_JAR)
 demo: $(ICEKEEL_JAR) $(RUNTIME)
 	@$(JAVA) -cp '$(DEV_CLASSPATH)' io.icekeel.dev.Demo
 
-test: test-rust test-jvm test-kerberos test-oldest-iceberg
+# A JVM of suites mostly keeps one core busy.
+test: test-rust
+	@$(MAKE) --no-print-directory --jobs=2 test-jvm test-oldest-iceberg test-kerberos
 
 test-rust: own-target
 	cargo test --release --locked
 
 # SUITES picks suites, or tests as Suite:words. The oldest Iceberg gets those that depend on its release.
-OLDEST_SUITES := $(or $(SUITES),ScanSuite TypesSuite DeletesSuite WriteSuite WriteTypesSuite StatementsSuite GateSuite CatalogSuite CorpusSuite:equality_nulls StockSparkSuite:are_enough)
+OLDEST_SUITES := $(or $(SUITES),ScanSuite TypesSuite DeletesSuite WriteSuite WriteTypesSuite StatementsSuite GateSuite CatalogSuite BridgeSuite:forced BridgeSuite:custom StockSparkSuite:are_enough)
 suites = ICEBERG_JAR=$(1) $(JAVA) -XX:TieredStopAtLevel=1 -XX:+UseParallelGC -Xmx6g -cp '$(1):$(TEST_CLASSPATH)' io.icekeel.support.RunSuites $(2)
 
 test-jvm: $(ICEKEEL_JAR) $(RUNTIME) $(REST_CATALOG_LIBS) $(S3_LIBS) $(ICEKEEL_PYTHON_TOOLS)
@@ -63,7 +65,7 @@ test-kerberos: $(ICEKEEL_JAR) $(RUNTIME) $(SECURE_CLUSTER_LIBS)
 	  $(call suites,$(ICEBERG_JAR),$(or $(SUITES),KerberosSuite))
 
 test-oldest-iceberg: $(ICEKEEL_JAR) $(RUNTIME) $(OLDEST_ICEBERG_JAR) $(REST_CATALOG_LIBS)
-	@$(call suites,$(OLDEST_ICEBERG_JAR),$(OLDEST_SUITES))
+	@ICEKEEL_PORT=20501 $(call suites,$(OLDEST_ICEBERG_JAR),$(OLDEST_SUITES))
 
 # The Scala and Java compilers' own lints fail the build of the jar.
 lint: own-target $(ICEKEEL_JAR) $(ICEKEEL_PYTHON_TOOLS)

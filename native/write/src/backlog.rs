@@ -3,7 +3,7 @@
 //! An open file costs a page and a dictionary for each column. A backlog is one run of bytes, which can
 //! spill, so a task can have thousands and still write each partition's files as if it had only that one.
 
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
 
 use icekeel_error::Result;
@@ -89,6 +89,11 @@ impl Replay {
     }
 
     fn read_onto(&mut self, out: &mut Vec<u8>, count: usize) -> io::Result<()> {
+        if let Some(buffered) = self.reader.buffer().get(..count) {
+            out.extend_from_slice(buffered);
+            self.reader.consume(count);
+            return Ok(());
+        }
         let start = out.len();
         out.resize(start + count, 0);
         self.reader.read_exact(&mut out[start..])

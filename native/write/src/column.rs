@@ -150,9 +150,9 @@ impl ColumnEncoder {
         self.levels.definitions.clear();
         self.levels.repetitions.clear();
 
-        // zstd's default level searches harder than its first, which pays only on text.
-        let is_text = self.physical == Physical::Bytes && encoding == Encoding::PLAIN;
-        let level = layout.compression_level.or((layout.codec == Codec::Zstd && !is_text).then_some(1));
+        // zstd's default level searches harder than its first, which does not pay on packed indexes.
+        let is_packed = layout.codec == Codec::Zstd && encoding == Encoding::PLAIN_DICTIONARY;
+        let level = layout.compression_level.or(is_packed.then_some(1));
         let compressed = layout.codec.compress(&page, level)?;
         let start = self.stored.size();
         PageHeader::write_data_page(&mut self.stored.tail, &compressed, page.len(), slots, encoding);

@@ -9,6 +9,8 @@ use crate::physical::Physical;
 
 /// A value this short fits in a word beside its length.
 const SHORT_BYTES: usize = 7;
+/// So many values of a page tell whether its others will be new too.
+const SAMPLE_VALUES: usize = 1024;
 
 #[derive(Default)]
 pub struct Dictionary {
@@ -68,7 +70,13 @@ impl Dictionary {
     ) -> Option<Vec<u32>> {
         let values = plain.as_chunks::<N>().0;
         let mut indexes = Vec::with_capacity(values.len());
+        let known = self.count();
         for value in values {
+            if indexes.len() == SAMPLE_VALUES && self.count() - known > SAMPLE_VALUES / 10 * 9 {
+                // Growing step by step would move every entry several times.
+                let expected = (values.len() - SAMPLE_VALUES).min(max_bytes / N);
+                self.words.reserve(expected, |&(word, _)| self.hasher.hash_one(word));
+            }
             let mut word = [0; 8];
             word[..N].copy_from_slice(value);
             indexes.push(self.index_word(physical, u64::from_le_bytes(word), value, max_bytes)?);
@@ -76,7 +84,7 @@ impl Dictionary {
         Some(indexes)
     }
 
-    #[inline]
+    #[inline(always)]
     fn index_word(&mut self, physical: Physical, word: u64, value: &[u8], max_bytes: usize) -> Option<u32> {
         let hash = self.hasher.hash_one(word);
         if let Some(&(_, index)) = self.words.find(hash, |&(known, _)| known == word) {
@@ -99,6 +107,7 @@ impl Dictionary {
         Some(index)
     }
 
+    #[inline(always)]
     fn add(&mut self, physical: Physical, value: &[u8], max_bytes: usize) -> Option<u32> {
         if self.plain.len() + value.len() > max_bytes {
             return None;

@@ -45,7 +45,9 @@ impl Input {
     }
 
     pub fn levelled(leaf: &Leaf, levels: Levels, values: Values) -> Self {
-        if leaf.max_definition == 0 {
+        let has_no_nulls =
+            || leaf.max_definition == 1 && leaf.max_repetition == 0 && !levels.definitions.contains(&0);
+        if leaf.max_definition == 0 || has_no_nulls() {
             return Self::flat(values, None);
         }
         let (mut starts, mut value) = (Vec::with_capacity(levels.definitions.len() + 1), 0);

@@ -136,7 +136,10 @@ impl Source {
             _ => (VALUE, number),
         };
         key.push(tag);
-        key.extend_from_slice(&group.to_le_bytes());
+        match self.ty {
+            Type::Decimal { .. } => key.extend_from_slice(&group.to_le_bytes()),
+            _ => key.extend_from_slice(&(group as i64).to_le_bytes()),
+        }
     }
 
     fn put_bytes(&self, value: &[u8], key: &mut Vec<u8>) {
