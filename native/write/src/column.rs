@@ -6,13 +6,13 @@
 use std::ops::Range;
 
 use icekeel_error::{Error, Result};
-use icekeel_format::{Codec, PageHeader};
+use icekeel_format::PageHeader;
 use parquet::basic::Encoding;
 use parquet::bloom_filter::Sbbf;
 
 use crate::bounds::Bounds;
 use crate::chunk::{Chunk, ChunkContent, PageSummary};
-use crate::dictionary::Dictionary;
+use crate::dictionary::{Dictionary, may_pay};
 use crate::input::{Input, Levels};
 use crate::physical::Physical;
 use crate::rle;
@@ -139,7 +139,7 @@ impl ColumnEncoder {
         put_levels(repetitions, leaf.max_repetition, &mut page);
         put_levels(definitions, leaf.max_definition, &mut page);
 
-        let (encoding, bounds) = match self.put_indexes(layout, &mut page) {
+        let (encoding, bounds) = match self.put_indexes(slots - nulls, layout, &mut page) {
             Some(bounds) => (Encoding::PLAIN_DICTIONARY, bounds),
             None => (Encoding::PLAIN, self.put_plain(leaf, &mut page)),
         };
@@ -150,10 +150,8 @@ impl ColumnEncoder {
         self.levels.definitions.clear();
         self.levels.repetitions.clear();
 
-        // zstd's default level searches harder than its first, which does not pay on packed indexes.
-        let is_packed = layout.codec == Codec::Zstd && encoding == Encoding::PLAIN_DICTIONARY;
-        let level = layout.compression_level.or(is_packed.then_some(1));
-        let compressed = layout.codec.compress(&page, level)?;
+        let effort = if encoding == Encoding::PLAIN { &leaf.efforts.plain } else { &leaf.efforts.indexes };
+        let compressed = effort.compress(&page, layout)?;
         let start = self.stored.size();
         PageHeader::write_data_page(&mut self.stored.tail, &compressed, page.len(), slots, encoding);
         let stored_bytes = self.stored.size() - start;
@@ -189,7 +187,10 @@ impl ColumnEncoder {
 
     /// Appends the open page as dictionary indexes. Gives the dictionary up instead when it is full,
     /// or when it does not make the first page smaller.
-    fn put_indexes(&mut self, layout: &Layout, page: &mut Vec<u8>) -> Option<Bounds> {
+    fn put_indexes(&mut self, values: usize, layout: &Layout, page: &mut Vec<u8>) -> Option<Bounds> {
+        if self.uses_dictionary && self.pages.is_empty() {
+            self.uses_dictionary = may_pay(self.physical, &self.plain, values);
+        }
         if !self.uses_dictionary {
             return None;
         }
@@ -225,7 +226,7 @@ impl ColumnEncoder {
         let mut uncompressed_bytes: usize = self.pages.iter().map(|page| page.uncompressed_bytes).sum();
         if self.dictionary.count() > 0 {
             let plain = self.dictionary.plain();
-            let compressed = layout.codec.compress(plain, layout.compression_level)?;
+            let compressed = leaf.efforts.dictionary.compress(plain, layout)?;
             PageHeader::write_dictionary_page(
                 &mut dictionary_page,
                 &compressed,

@@ -3,14 +3,17 @@
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
+use foldhash::quality::FixedState;
+use hashbrown::{HashSet, HashTable};
 
 use crate::physical::Physical;
 
 /// A value this short fits in a word beside its length.
 const SHORT_BYTES: usize = 7;
-/// So many values of a page tell whether its others will be new too.
-const SAMPLE_VALUES: usize = 1024;
+/// One in so many of a first page's values is sampled.
+const SAMPLE_ONE_IN: u64 = 6;
+/// Where fewer repeats than this would be expected, a sample proves nothing.
+const MIN_EXPECTED_REPEATS: usize = 16;
 
 #[derive(Default)]
 pub struct Dictionary {
@@ -70,13 +73,8 @@ impl Dictionary {
     ) -> Option<Vec<u32>> {
         let values = plain.as_chunks::<N>().0;
         let mut indexes = Vec::with_capacity(values.len());
-        let known = self.count();
+
         for value in values {
-            if indexes.len() == SAMPLE_VALUES && self.count() - known > SAMPLE_VALUES / 10 * 9 {
-                // Growing step by step would move every entry several times.
-                let expected = (values.len() - SAMPLE_VALUES).min(max_bytes / N);
-                self.words.reserve(expected, |&(word, _)| self.hasher.hash_one(word));
-            }
             let mut word = [0; 8];
             word[..N].copy_from_slice(value);
             indexes.push(self.index_word(physical, u64::from_le_bytes(word), value, max_bytes)?);
@@ -130,7 +128,40 @@ impl Dictionary {
     }
 }
 
+/// False if a sample has under half of the repeats that a dictionary needs to make this page smaller. That
+/// saves building one only to drop it, which a fanout write would do for every small file.
+pub fn may_pay(physical: Physical, plain: &[u8], values: usize) -> bool {
+    let index_bytes = values * values.max(1).ilog2() as usize / 8;
+    // Both values of a pair must be sampled for it to show.
+    let expected = index_bytes * values / plain.len().max(1) / SAMPLE_ONE_IN.pow(2) as usize;
+    if expected < MIN_EXPECTED_REPEATS {
+        return true;
+    }
+    // Not at a fixed stride, which could miss every repeat of a cycle.
+    let is_sampled = |position: &usize| FixedState::default().hash_one(position) < u64::MAX / SAMPLE_ONE_IN;
+    let mut seen = HashSet::with_capacity(values / SAMPLE_ONE_IN as usize * 5 / 4);
+    let sample = physical.values(plain).enumerate().filter(|(position, _)| is_sampled(position));
+    sample.filter(|&(_, value)| !seen.insert(value)).nth(expected / 2).is_some()
+}
+
 fn value_at<'a>(plain: &'a [u8], ends: &[u32], physical: Physical, index: u32) -> &'a [u8] {
     let start = index.checked_sub(1).map_or(0, |previous| ends[previous as usize]) as usize;
     &plain[start + if physical == Physical::Bytes { 4 } else { 0 }..ends[index as usize] as usize]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn may_pay_for(value: impl Fn(u64) -> u64) -> bool {
+        let plain: Vec<u8> = (0..20_000).flat_map(|row| value(row).to_le_bytes()).collect();
+        may_pay(Physical::Int64, &plain, 20_000)
+    }
+
+    #[test]
+    fn a_sample_finds_repeats_in_runs_and_in_cycles_of_any_length() {
+        assert!(!may_pay_for(|row| row));
+        assert!(may_pay_for(|row| row * 3 / 4));
+        assert!((1..15_000).step_by(97).all(|cycle| may_pay_for(|row| row % cycle)));
+    }
 }

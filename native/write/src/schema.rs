@@ -7,6 +7,7 @@ use icekeel_model::{DECIMAL64_DIGITS, Field, Type};
 use parquet::basic::{EdgeInterpolationAlgorithm, LogicalType, Repetition, TimeUnit};
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type as ParquetType, TypePtr};
 
+use crate::effort::Efforts;
 use crate::physical::Physical;
 use crate::task::{BinaryForm, BloomFilter, ColumnOptions, WriteTask};
 
@@ -14,6 +15,7 @@ const DECIMAL32_DIGITS: u8 = 9;
 
 /// One column of the file.
 pub struct Leaf {
+    pub efforts: Efforts,
     /// The field whose metrics come from this column.
     pub field_id: Option<i32>,
     pub descriptor: ColumnDescPtr,
@@ -40,6 +42,7 @@ pub fn declare(task: &WriteTask) -> Result<(TypePtr, Vec<Leaf>)> {
             // parquet-java's version 1 writer has no dictionary for these two.
             let may_use_dictionary = !matches!(physical, Physical::Boolean | Physical::Fixed(_));
             Ok(Leaf {
+                efforts: Efforts::default(),
                 field_id,
                 physical,
                 max_definition: level(descriptor.max_def_level())?,
