@@ -97,6 +97,13 @@ class StockSparkSuite extends SqlSuite {
     (assertNative _).tupled(submit(Seq(icebergJar), settings))
   }
 
+  test("the bridge's threads do not keep a finished job alive") {
+    val (copy, output) =
+      submit(Seq(icebergJar, icekeelJar), StockSpark.Plugin + ("spark.icekeel.storage.route" -> "bridge"))
+    assertMentions(output, "IcekeelScan(route=bridge", "IcekeelWrite(route=bridge")
+    assertEquals(writerOf(copy), "Icekeel")
+  }
+
   test("a library that does not load gives a named fallback and one log line") {
     val (copy, output) = submit(
       Seq(icebergJar, icekeelJar),

@@ -52,10 +52,11 @@ object StorageRules {
   val StorageRoute: Rule[Subject[Facts]] =
     Rule("storage-route", s"`${Settings.Route.key}` is `direct`, and only the bridge can reach the files.") {
       subject =>
+        // The route is worked out here in any case, so that a failure to do so is a reason to decline.
         Option
-          .when(subject.policy.forcesDirect && Seq(StorageScheme, HdfsConfig).forall(_(subject).isEmpty))(
-            subject.routes.direct)
-          .flatMap(_.left.toOption)
+          .when(Seq(StorageScheme, SingleAuthority, HdfsConfig).forall(_(subject).isEmpty))(
+            subject.routes.route)
+          .flatMap(_.stores.left.toOption.filter(_ => subject.policy.forcesDirect))
           .map(why => s"$why, so set ${Settings.Route.key} to auto")
     }
 

@@ -26,21 +26,22 @@ final class RoutePlanner(facts: Facts, hadoop: HadoopSettings, policy: RoutePoli
   }
 
   /** The stores of the direct route, or the first reason why it cannot serve. */
-  lazy val direct: Either[String, Seq[(Origin, Store)]] = {
+  private lazy val direct: Either[String, Seq[(Origin, Store)]] = {
     val (reasons, stores) = samples.partitionMap { case (origin, file) =>
       storeOf(origin, file).map(store => (origin, store.setScheme(origin.scheme).build))
     }
     reasons.headOption.toLeft(stores)
   }
 
-  def route: Route = {
+  /** Encrypted transfer works on the direct route too, but `hdfs-native` is slow at it. */
+  lazy val route: Route = {
     val stores =
       if (policy.forcesBridge) Left(s"${Settings.Route.key} asks for it")
       else if (policy.forcesDirect) direct
       else
         direct.filterOrElse(
           _ => !hdfsOrigins.exists(HdfsProbe.encryptsTransfers(_, hadoop.conf)),
-          "the JVM decrypts transfers faster")
+          "the cluster encrypts its transfers")
     new Route(facts.table.location, hadoop.paths, stores, policy)
   }
 

@@ -41,7 +41,7 @@ class HdfsSuite extends StorageSuite {
     assertEquals(Env.fs.getFileStatus(new Path(dataFiles(table).head.location)).getOwner, "etl")
   }
 
-  test("an HA nameservice, through a failover, and joined with another cluster") {
+  test("an HA nameservice, through a failover") {
     Using.resource(HdfsCluster.startHighlyAvailable(Env.scratch(), "Prod")) { cluster =>
       val prefixed =
         cluster.clientSettings.transform((key, value) => if (key.endsWith("nn1")) s"hdfs://$value" else value)
@@ -52,11 +52,8 @@ class HdfsSuite extends StorageSuite {
         cluster.mini.transitionToStandby(1)
         cluster.mini.transitionToActive(0)
         roundTrip(catalog)()
-        assertEquals(
-          check(s"SELECT count(*) FROM $table JOIN ${roundTrip("lake")()} USING (id, b)"),
-          Seq("(20000)"))
 
-        // Java's client is cached by now, so only ours sees these settings.
+// Java's client is cached by now, so only ours sees these settings.
         cluster.mini.transitionToStandby(0)
         cluster.mini.transitionToActive(1)
         withCatalog(warehouse, asCatalogProperties(prefixed): _*)(other =>
@@ -68,6 +65,25 @@ class HdfsSuite extends StorageSuite {
               missing)
           }
       }
+    }
+  }
+
+  test("two nameservices in the job's Hadoop configuration, one table on each, joined") {
+    def start(name: String) = HdfsCluster.startHighlyAvailable(Env.scratch(), name)
+    Using.resources(start("east"), start("west")) { (east, west) =>
+      // Where `spark.hadoop.*` puts them.
+      val conf = spark.sparkContext.hadoopConfiguration
+      val settings =
+        east.clientSettings ++ west.clientSettings + ("dfs.nameservices" -> "east,west") - "dfs.replication"
+      settings.foreach { case (key, value) => conf.set(key, value) }
+      try
+        withCatalog(s"${east.uri}/warehouse") { one =>
+          withCatalog(s"${west.uri}/warehouse") { other =>
+            val join = s"SELECT count(*) FROM ${roundTrip(one)()} JOIN ${roundTrip(other)()} USING (id, b)"
+            assertEquals(check(join), Seq("(20000)"))
+          }
+        }
+      finally settings.keys.foreach(conf.unset)
     }
   }
 
@@ -171,7 +187,7 @@ class HdfsSuite extends StorageSuite {
       "dfs.block.access.token.enable" -> "true")
     Using.resource(HdfsCluster.start(Env.scratch(), settings = settings)) { cluster =>
       withCatalog(s"${cluster.uri}/warehouse") { catalog =>
-        roundTrip(catalog, "bridge", "decrypts transfers")()
+        roundTrip(catalog, "bridge", "encrypts its transfers")()
         withConf("spark.icekeel.storage.route" -> "direct")(roundTrip(catalog)())
       }
     }
