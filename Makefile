@@ -24,8 +24,13 @@ export SECURE_CLUSTER_LIBS := $(CURDIR)/dev/secure-cluster/target/dependency
 S3_ARTIFACTS := org.apache.iceberg:iceberg-aws-bundle:$(ICEBERG_VERSION) org.apache.hadoop:hadoop-aws:$(call pom,hadoop.version) \
   software.amazon.awssdk:apache-client:2.54.17 software.amazon.awssdk:s3-transfer-manager:2.54.17
 S3_LIBS := $(LIBS)/s3-$(firstword $(shell echo '$(S3_ARTIFACTS)' | cksum))
-PYTHON_TOOLS := pyiceberg[pyarrow]==0.12.0 duckdb==2.0.1 ruff==0.17.8 moto[s3]==5.2.7 flask~=3.1 flask-cors~=6.0
+PYTHON_TOOLS := pyiceberg[pyarrow]==0.12.0 duckdb==2.0.1 ruff==0.17.8 moto[s3]==5.2.7 flask~=3.1 flask-cors~=6.0 \
+  pytest~=9.0 mypy~=1.19 hatchling~=1.27
 export ICEKEEL_PYTHON_TOOLS := $(ICEKEEL_CACHE)/python-$(firstword $(shell echo '$(PYTHON_TOOLS)' | cksum))
+export ICEKEEL_CLI := $(CURDIR)/dist/icekeel
+export ICEKEEL_LEDGER := $(CURDIR)/target/ledger
+# The wheel, installed for the tests.
+export ICEKEEL_PYTHON := $(CURDIR)/target/python
 export SPARK_LOCAL_IP := 127.0.0.1
 export AWS_EC2_METADATA_DISABLED := true
 
@@ -33,33 +38,42 @@ PLATFORM := $(shell uname -sm | tr 'A-Z ' 'a-z-' | sed 's/x86_64/amd64/')
 LIBRARY := jvm/target/native/$(PLATFORM)/libicekeel.so
 RUNTIME := $(SPARK_HOME) $(ICEBERG_JAR) $(MINICLUSTER_JAR)
 RUFF := $(ICEKEEL_PYTHON_TOOLS)/bin/ruff
+PYTHON := PYTHONPATH=$(ICEKEEL_PYTHON):$(ICEKEEL_PYTHON_TOOLS) python3
+BUILT := $(CARGO_TARGET_DIR)/release
 JAVA := java @dev/jvm.options
 DEV_CLASSPATH := $(ICEKEEL_DEV_JAR):$(MINICLUSTER_JAR):$(SPARK_HOME)/jars/*
-TEST_CLASSPATH := $(ICEKEEL_JAR):jvm/target/test-classes:jvm/target/test-libraries/*:$(REST_CATALOG_LIBS)/sqlite-jdbc.jar:$(DEV_CLASSPATH):$(S3_LIBS)/*
+TEST_CLASSPATH := $(ICEKEEL_JAR):jvm/target/test-classes:jvm/target/test-libraries/*:$(REST_CATALOG_LIBS)/sqlite-jdbc.jar:$(DEV_CLASSPATH):$(TPCH_JAR):$(S3_LIBS)/*
 
-.PHONY: jar demo test test-rust test-jvm test-kerberos test-oldest-iceberg lint format docs bench cluster own-target FORCE
+.PHONY: jar cli wheel demo test test-rust test-python test-jvm test-kerberos test-oldest-iceberg lint format docs bench bench-cli cluster own-target libraries programs
 
 jar: $(ICEKEEL_JAR)
+
+cli: $(ICEKEEL_CLI)
+
+wheel: $(ICEKEEL_PYTHON)
 
 demo: $(ICEKEEL_JAR) $(RUNTIME)
 	@$(JAVA) -cp '$(DEV_CLASSPATH)' io.icekeel.dev.Demo
 
 # A JVM of suites mostly keeps one core busy.
 test: test-rust
-	@$(MAKE) --no-print-directory --jobs=2 test-jvm test-oldest-iceberg test-kerberos
+	@$(MAKE) --no-print-directory --jobs=2 test-jvm test-oldest-iceberg test-kerberos test-python
 
 test-rust: own-target
 	cargo test --release --locked
+
+test-python: $(ICEKEEL_PYTHON) $(ICEKEEL_CLI)
+	$(PYTHON) -m pytest --quiet -p no:cacheprovider python/tests
 
 # SUITES picks suites, or tests as Suite:words. The oldest Iceberg gets those that depend on its release.
 OLDEST_SUITES := $(or $(SUITES),ScanSuite TypesSuite DeletesSuite WriteSuite WriteTypesSuite StatementsSuite GateSuite CatalogSuite BridgeSuite:forced BridgeSuite:custom StockSparkSuite:are_enough)
 suites = ICEBERG_JAR=$(1) $(JAVA) -XX:TieredStopAtLevel=1 -XX:+UseParallelGC -Xmx6g -cp '$(1):$(TEST_CLASSPATH)' io.icekeel.support.RunSuites $(2)
 
-test-jvm: $(ICEKEEL_JAR) $(RUNTIME) $(REST_CATALOG_LIBS) $(S3_LIBS) $(ICEKEEL_PYTHON_TOOLS)
+test-jvm: $(ICEKEEL_JAR) $(RUNTIME) $(REST_CATALOG_LIBS) $(S3_LIBS) $(TPCH_JAR) $(ICEKEEL_PYTHON) $(ICEKEEL_CLI) $(ICEKEEL_LEDGER)
 	@$(call suites,$(ICEBERG_JAR),$(SUITES))
 
 # Hadoop's login and Kerberos's files belong to a whole process, so this suite has its own.
-test-kerberos: $(ICEKEEL_JAR) $(RUNTIME) $(SECURE_CLUSTER_LIBS)
+test-kerberos: $(ICEKEEL_JAR) $(RUNTIME) $(SECURE_CLUSTER_LIBS) $(ICEKEEL_CLI) $(ICEKEEL_LEDGER)
 	@realm=$$(mktemp -d) && trap 'rm -rf $$realm' EXIT && \
 	  KRB5_CONFIG=$$realm/krb5.conf KRB5CCNAME=FILE:$$realm/tickets HADOOP_TOKEN_FILE_LOCATION=$$realm/tokens \
 	  $(call suites,$(ICEBERG_JAR),$(or $(SUITES),KerberosSuite))
@@ -67,25 +81,34 @@ test-kerberos: $(ICEKEEL_JAR) $(RUNTIME) $(SECURE_CLUSTER_LIBS)
 test-oldest-iceberg: $(ICEKEEL_JAR) $(RUNTIME) $(OLDEST_ICEBERG_JAR) $(REST_CATALOG_LIBS)
 	@ICEKEEL_PORT=20501 $(call suites,$(OLDEST_ICEBERG_JAR),$(OLDEST_SUITES))
 
+# `cargo clippy` would check every dependency anew. As the compiler of our crates alone, it takes those built.
+CLIPPY := RUSTC_WORKSPACE_WRAPPER=clippy-driver CLIPPY_ARGS=-Dwarnings cargo build --release --locked --all-targets \
+  $(patsubst native/%,--config profile.release.package.icekeel-%.opt-level=0,$(wildcard native/*))
+
 # The Scala and Java compilers' own lints fail the build of the jar.
 lint: own-target $(ICEKEEL_JAR) $(ICEKEEL_PYTHON_TOOLS)
 	cargo fmt --check
-	cargo clippy --release --locked --all-targets -- -D warnings
+	$(CLIPPY)
 	$(MVN) spotless:check
-	$(RUFF) check --no-cache dev
-	$(RUFF) format --no-cache --check dev
+	$(RUFF) check --no-cache dev python
+	$(RUFF) format --no-cache --check dev python
+	$(PYTHON) -m mypy --cache-dir target/mypy python/icekeel python/build_hook.py
 
 format: $(ICEKEEL_PYTHON_TOOLS)
 	cargo fmt
 	$(MVN) spotless:apply
-	$(RUFF) format --no-cache dev
+	$(RUFF) format --no-cache dev python
 
 docs: $(ICEKEEL_JAR) $(RUNTIME)
 	$(JAVA) -cp '$(TEST_CLASSPATH)' io.icekeel.support.ReferencePages
 
-# See docs/benchmarks.md for CASES, RUNS, ENGINES and COMET.
+# See docs/performance.md for CASES, RUNS, ENGINES and COMET.
 bench: $(ICEKEEL_JAR) $(RUNTIME) $(TPCH_JAR) $(if $(COMET),$(COMET_JAR) $(OLDEST_ICEBERG_JAR))
-	@$(JAVA) -cp '$(DEV_CLASSPATH)' io.icekeel.dev.bench.Bench $(ICEKEEL_CACHE)/bench
+	@$(JAVA) -cp '$(DEV_CLASSPATH):$(TPCH_JAR)' io.icekeel.dev.bench.Bench $(ICEKEEL_CACHE)/bench
+
+bench-cli: $(ICEKEEL_CLI) $(ICEKEEL_PYTHON_TOOLS)
+	@$(MAKE) --no-print-directory bench COMET=1 CASES=sums ENGINES=,
+	@$(PYTHON) dev/bench_cli.py $(ICEKEEL_CLI) $(ICEKEEL_CACHE)/bench/local/bench/lineitem
 
 cluster: $(ICEKEEL_JAR) $(RUNTIME)
 	@$(JAVA) -cp '$(DEV_CLASSPATH)' io.icekeel.dev.RunCluster $(ICEKEEL_CACHE)/cluster
@@ -97,10 +120,28 @@ own-target:
 	  echo "$(CURDIR)" > $(CARGO_TARGET_DIR)/checkout; \
 	fi
 
-$(LIBRARY): FORCE | own-target
-	@cargo build --release --locked
-	@mkdir -p $(@D)
-	@cmp -s $(CARGO_TARGET_DIR)/release/$(@F) $@ || cp $(CARGO_TARGET_DIR)/release/$(@F) $@
+# Each build takes the whole workspace, so that dependencies have one set of features and are compiled once.
+libraries: own-target
+	@cargo build --release --locked --lib
+
+programs: libraries
+	@cargo build --release --locked --bins --examples
+
+update = mkdir -p $(@D) && (cmp -s $(1) $@ || cp --remove-destination $(1) $@)
+
+$(LIBRARY) target/libicekeel_python.so: libraries
+	@$(call update,$(BUILT)/$(@F))
+
+$(ICEKEEL_CLI): programs
+	@$(call update,$(BUILT)/$(@F))
+
+$(ICEKEEL_LEDGER): programs
+	@$(call update,$(BUILT)/examples/$(@F))
+
+$(ICEKEEL_PYTHON): target/libicekeel_python.so pyproject.toml $(wildcard python/*.py python/icekeel/*.py*) $(ICEKEEL_PYTHON_TOOLS)
+	rm -f dist/*.whl
+	ICEKEEL_PYTHON_LIBRARY=$< $(PYTHON) -m hatchling build --target wheel
+	$(call install,$@,--no-deps dist/*.whl)
 
 $(ICEKEEL_JAR): $(LIBRARY) $(wildcard pom.xml */pom.xml) $(shell find proto jvm/src dev/src)
 	$(MVN) package

@@ -115,7 +115,9 @@ impl std::error::Error for Error {}
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
         match error.kind() {
-            std::io::ErrorKind::NotFound => Self::new(ErrorKind::NotFound, "the file does not exist"),
+            std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory => {
+                Self::new(ErrorKind::NotFound, "the file does not exist")
+            }
             std::io::ErrorKind::PermissionDenied => Self::new(ErrorKind::Denied, error),
             _ => Self::new(ErrorKind::Io, error),
         }

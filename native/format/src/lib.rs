@@ -7,10 +7,12 @@ mod codec;
 mod delta_check;
 mod footer_check;
 mod page_header;
+mod page_index;
 mod thrift;
 
 pub use codec::Codec;
 pub use delta_check::check_delta_counts;
 pub use footer_check::check_footer;
 pub use page_header::{PageHeader, PageKind};
+pub use page_index::{PageBounds, PageLocation, parse_column_index, parse_offset_index};
 pub use thrift::put_varint;

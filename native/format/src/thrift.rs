@@ -1,4 +1,4 @@
-//! As much of Thrift's compact protocol as page headers and the footer check need.
+//! As much of Thrift's compact protocol as page headers, page indexes and the footer check need.
 
 use icekeel_error::{Error, Result};
 
@@ -7,9 +7,9 @@ pub const BOOL_FALSE: u8 = 2;
 const BYTE: u8 = 3;
 const I16: u8 = 4;
 pub const I32: u8 = 5;
-const I64: u8 = 6;
+pub const I64: u8 = 6;
 const DOUBLE: u8 = 7;
-const BINARY: u8 = 8;
+pub const BINARY: u8 = 8;
 pub const LIST: u8 = 9;
 const SET: u8 = 10;
 pub const STRUCT: u8 = 12;
@@ -62,6 +62,32 @@ impl<'a> Reader<'a> {
         Ok((zigzag >> 1) as i32 ^ -((zigzag & 1) as i32))
     }
 
+    pub fn i64(&mut self) -> Result<i64> {
+        let zigzag = self.varint()?;
+        Ok((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+    }
+
+    pub fn binary(&mut self) -> Result<&'a [u8]> {
+        self.varint().and_then(|length| self.take(length))
+    }
+
+    /// Inside a list, where a flag takes a byte of its own.
+    pub fn flag(&mut self) -> Result<bool> {
+        Ok(self.take(1)?[0] == BOOL_TRUE)
+    }
+
+    /// Reads a list whose elements have one of `types`.
+    pub fn elements<T>(
+        &mut self,
+        types: &[u8],
+        mut read: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        match self.list()? {
+            (length, ty) if types.contains(&ty) => (0..length).map(|_| read(self)).collect(),
+            _ => Err(Error::corrupt("a list in it has the wrong type")),
+        }
+    }
+
     /// Returns a list's length and the type of its elements.
     pub fn list(&mut self) -> Result<(u64, u8)> {
         let header = self.take(1)?[0];
@@ -96,7 +122,7 @@ impl<'a> Reader<'a> {
             BYTE => self.take(1).map(drop),
             I16 | I32 | I64 => self.varint().map(drop),
             DOUBLE => self.take(8).map(drop),
-            BINARY => self.varint().and_then(|length| self.take(length)).map(drop),
+            BINARY => self.binary().map(drop),
             LIST | SET => match self.list()? {
                 (length, BOOL_TRUE | BOOL_FALSE) => self.take(length).map(drop),
                 (length, element) => (0..length).try_for_each(|_| self.skip_nested(element, depth + 1)),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::Array;
 use arrow_array::ffi::FFI_ArrowArray;
-use icekeel_scan::{Progress, Scan};
+use icekeel_compute::Pipeline;
 use jni::EnvUnowned;
 use jni::objects::{JByteArray, JClass, JLongArray, JObject};
 use jni::sys::jlong;
@@ -20,30 +20,40 @@ extern "system" fn Java_io_icekeel_bridge_Native_scanOpen(
     class: JClass,
     plan: JByteArray,
     bridge: JObject,
-) -> Handle<Scan> {
+) -> Handle<Pipeline> {
     guard(env, &class, |env| {
         let files = Arc::new(JavaFiles::new(env, &bridge)?);
-        let task = icekeel_plan::scan_task(&env.convert_byte_array(&plan).map_err(jvm_error)?, files)?;
-        Ok(Handle::new(Scan::new(task, TASK_INTERRUPT)))
+        let (task, computation) =
+            icekeel_plan::scan_task(&env.convert_byte_array(&plan).map_err(jvm_error)?, files)?;
+        Ok(Handle::new(Pipeline::new(task, computation, TASK_INTERRUPT)?))
     })
 }
 
-/// Returns the address of an `ArrowArray`, or zero at the end. `state` takes the batch's split and the
-/// scan's counters, in the order in which `NativeScan` reads them.
+/// Returns the address of an `ArrowArray`, or zero at the end. `state` takes the batch's step and split, and
+/// the scan's counters, in the order in which `NativeScan` reads them.
 #[unsafe(no_mangle)]
 extern "system" fn Java_io_icekeel_bridge_Native_scanNext(
     env: EnvUnowned,
     class: JClass,
-    mut scan: Handle<Scan>,
+    mut scan: Handle<Pipeline>,
     state: JLongArray,
 ) -> Handle<FFI_ArrowArray> {
     guard(env, &class, |env| {
-        let batch = scan.get().next_batch()?;
-        let Progress { bytes_direct, bytes_bridged, rows_deleted, row_groups_read, row_groups_pruned } =
-            scan.get().progress();
-        let split = batch.as_ref().map_or(0, |batch| batch.split as u64);
-        let values = [split, bytes_direct, bytes_bridged, rows_deleted, row_groups_read, row_groups_pruned]
-            .map(|value| value as jlong);
+        let batch = scan.get().next_output()?;
+        let (step, split) = batch.as_ref().map_or((0, 0), |batch| (batch.step as u64, batch.split as u64));
+        let progress = scan.get().progress();
+        let values = [
+            step,
+            split,
+            progress.bytes_direct,
+            progress.bytes_bridged,
+            progress.rows_deleted,
+            progress.row_groups_read,
+            progress.row_groups_pruned,
+            progress.rows_skipped,
+            scan.get().rows_scanned,
+        ]
+        .map(|value| value as jlong);
         state.set_region(env, 0, &values).map_err(jvm_error)?;
         Ok(batch.map(|batch| Handle::new(FFI_ArrowArray::new(&batch.rows.into_data()))).unwrap_or_default())
     })
@@ -53,7 +63,7 @@ extern "system" fn Java_io_icekeel_bridge_Native_scanNext(
 extern "system" fn Java_io_icekeel_bridge_Native_scanClose(
     env: EnvUnowned,
     class: JClass,
-    scan: Handle<Scan>,
+    scan: Handle<Pipeline>,
 ) {
     scan.close(env, &class);
 }

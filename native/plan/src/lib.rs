@@ -1,5 +1,6 @@
 //! Turns protobuf plans into validated tasks, and results back into protobuf.
 
+mod compute;
 mod scan;
 mod schema;
 mod storage;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use icekeel_compute::Computation;
 use icekeel_error::Result;
 use icekeel_model::Literal;
 use icekeel_scan::{
@@ -9,13 +10,14 @@ use icekeel_scan::{
 };
 use icekeel_storage::ForeignFiles;
 
+use crate::compute::computation;
 use crate::schema::{field, literal};
 use crate::storage::Storages;
 use crate::wire::delete_file::Content;
 use crate::wire::predicate::Op as WireOp;
 use crate::{decode, each, invalid, positive, required, wire};
 
-pub fn scan_task(plan: &[u8], host: Arc<dyn ForeignFiles>) -> Result<ScanTask> {
+pub fn scan_task(plan: &[u8], host: Arc<dyn ForeignFiles>) -> Result<(ScanTask, Computation)> {
     let plan: wire::ScanPlan = decode(plan)?;
     let storages = Storages::new(plan.storage, Some(host))?;
     let limits = required(plan.limits, "limits")?;
@@ -37,12 +39,14 @@ pub fn scan_task(plan: &[u8], host: Arc<dyn ForeignFiles>) -> Result<ScanTask> {
             predicate: index(split.predicate, predicates.len())?,
         })
     })?;
-    Ok(ScanTask {
+    let work = plan.computation.unwrap_or_default();
+    let task = ScanTask {
         scan_id: plan.scan_id,
         limits: Limits {
             batch_rows: positive(limits.batch_rows, "batch length")?,
             batch_bytes: limits.batch_bytes,
             prefetch_bytes: limits.prefetch_bytes,
+            files_ahead: limits.files_ahead as usize,
             delete_cache_bytes: limits.delete_cache_bytes as usize,
             cap: icekeel_memory::Cap(limits.memory_cap),
         },
@@ -54,7 +58,10 @@ pub fn scan_task(plan: &[u8], host: Arc<dyn ForeignFiles>) -> Result<ScanTask> {
         predicates,
         delete_files,
         splits,
-    })
+        skips_pages: work.skips_pages,
+        filter: None,
+    };
+    Ok((task, computation(work, limits.aggregate_bytes as usize)?))
 }
 
 fn stored_file(file: Option<wire::StoredFile>, storages: &Storages) -> Result<StoredFile> {

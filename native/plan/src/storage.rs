@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use icekeel_error::Result;
 use icekeel_storage::{
-    Bridge, Direct, ForeignFiles, HdfsConfig, Location, S3Config, StorageConfig, Store, connect,
+    Bridge, Direct, ForeignFiles, HdfsConfig, Location, S3Config, StorageConfig, Store, Timeout, connect,
 };
 
 use crate::wire::store::Settings;
@@ -19,10 +19,11 @@ pub struct Storages {
 impl Storages {
     pub fn new(config: Option<wire::StorageConfig>, host: Option<Arc<dyn ForeignFiles>>) -> Result<Self> {
         let config = required(config, "storage")?;
-        let timeout = Duration::from_millis(positive(config.timeout_millis, "timeout")? as u64);
+        let limit = Duration::from_millis(positive(config.timeout_millis, "timeout")? as u64);
+        let timeout = Timeout { limit, setting: "spark.icekeel.io.timeout" };
         let stores = config.stores.into_iter().enumerate().map(|(number, store)| {
             let storage = connect(&store.scheme, &storage_config(store.settings, timeout));
-            Store::new(number, storage, store.has_own_user)
+            Store::new(number, storage.map(|tree| tree as _), store.has_own_user)
         });
         let bridge = host
             .zip(config.bridge_timeout_millis)
@@ -42,7 +43,7 @@ impl Storages {
     }
 }
 
-fn storage_config(settings: Option<Settings>, timeout: Duration) -> StorageConfig {
+fn storage_config(settings: Option<Settings>, timeout: Timeout) -> StorageConfig {
     let mut config = StorageConfig { hdfs: None, s3: None, timeout };
     match settings {
         Some(Settings::Hdfs(cluster)) => {

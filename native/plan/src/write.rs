@@ -89,7 +89,8 @@ pub fn send_target(plan: &[u8]) -> Result<(Location, FileAttributes)> {
         required(plan.attributes, "file attributes")?;
     Ok((
         Storages::new(plan.storage, None)?.locate(plan.location)?,
-        FileAttributes { mode, replication, block_size },
+        // The JVM checks the code with its own client.
+        FileAttributes { mode, replication, block_size, may_be_erasure_coded: true },
     ))
 }
 

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use bytes::Bytes;
 use icekeel_error::{Error, Result};
 
+use crate::selection::Selection;
 use crate::source::{Fetch, Source};
 
 const WINDOW_BYTES: Range<u64> = 64 << 10..8 << 20;
@@ -35,12 +36,15 @@ pub struct ChunkStream {
     window_bytes: u64,
     buffer: Bytes,
     next: Option<Window>,
-    unrequested: Range<u64>,
+    unrequested: Selection,
 }
 
 impl ChunkStream {
-    /// Starts to fetch each of `ranges`, and returns their streams in the same order.
-    pub fn start(source: &Arc<Source>, ranges: &[Range<u64>], prefetch_bytes: u64) -> Result<Vec<Self>> {
+    /// Starts to fetch each of `chunks`, and returns their streams in the same order. A stream gives the
+    /// selected bytes of the file, with no gaps.
+    pub fn start(source: &Arc<Source>, chunks: &[Selection], prefetch_bytes: u64) -> Result<Vec<Self>> {
+        let ranges: Vec<Range<u64>> =
+            chunks.iter().map(|bytes| bytes.ranges().first().cloned().unwrap_or_default()).collect();
         let share = prefetch_bytes / (WINDOWS_PER_COLUMN * ranges.len().max(1) as u64);
         let window_bytes = share.clamp(WINDOW_BYTES.start, WINDOW_BYTES.end);
         let first =
@@ -64,12 +68,14 @@ impl ChunkStream {
             streams.extend(members.iter().map(|&index| {
                 let window = first(index);
                 let part = (window.start - span.start) as usize..(window.end - span.start) as usize;
+                let mut unrequested = chunks[index].clone();
+                unrequested.take(part.len() as u64);
                 let stream = Self {
                     source: Arc::clone(source),
                     window_bytes,
                     buffer: Bytes::new(),
                     next: Some(Window { request: Arc::clone(&request), part }),
-                    unrequested: window.end..ranges[index].end,
+                    unrequested,
                 };
                 (index, stream)
             }));
@@ -80,16 +86,15 @@ impl ChunkStream {
 
     fn remaining(&self) -> u64 {
         let in_hand = self.buffer.len() + self.next.as_ref().map_or(0, |window| window.part.len());
-        in_hand as u64 + (self.unrequested.end - self.unrequested.start)
+        in_hand as u64 + self.unrequested.count()
     }
 
     fn next_window(&mut self) -> Result<Bytes> {
         let window =
             self.next.take().ok_or_else(|| Error::corrupt("the column ends before its last value"))?;
-        if !self.unrequested.is_empty() {
-            let range =
-                self.unrequested.start..self.unrequested.end.min(self.unrequested.start + self.window_bytes);
-            self.unrequested.start = range.end;
+        if let Some(rest) = self.unrequested.ranges().first() {
+            let range = rest.start..rest.end.min(rest.start + self.window_bytes);
+            self.unrequested.take(range.end - range.start);
             let part = 0..(range.end - range.start) as usize;
             self.next = Some(Window { request: Arc::new(Mutex::new(Some(self.source.fetch(range)?))), part });
         }

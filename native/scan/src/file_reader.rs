@@ -1,7 +1,6 @@
 //! Reads chosen columns from part of one Parquet file. Data files and delete files both go through it.
 
 use std::collections::HashMap;
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
@@ -12,22 +11,37 @@ use crate::footer::{Footer, RowGroup};
 use crate::prune::Pruner;
 use crate::row_group::{FileContext, RowGroupReader};
 use crate::schema::{DecodeSchema, Projection, file_fields};
+use crate::selection::Selection;
 use crate::source::Source;
-use crate::task::{Limits, NameMapping, Predicate};
+use crate::task::{Limits, NameMapping};
 
+#[derive(Clone, Copy)]
 pub struct Request<'a> {
+    pub source: &'a Arc<Source>,
+    pub footer: &'a Arc<Footer>,
     pub columns: &'a [Field],
     pub constants: &'a HashMap<i32, Literal>,
     pub name_mapping: Option<&'a NameMapping>,
-    pub range: Range<u64>,
-    pub predicate: &'a Predicate,
     pub limits: Limits,
 }
 
-/// Consecutive rows of a file.
+/// Some rows of one row group, counted from its start. Never none.
+#[derive(Clone)]
+pub struct Part {
+    pub group: RowGroup,
+    pub rows: Selection,
+}
+
+impl Part {
+    pub fn whole(group: RowGroup) -> Self {
+        Self { group, rows: Selection::of(0..group.rows as u64) }
+    }
+}
+
 pub struct Rows {
     pub columns: Vec<ArrayRef>,
-    pub positions: Range<u64>,
+    /// In the file.
+    pub positions: Selection,
 }
 
 pub struct FileReader {
@@ -36,50 +50,42 @@ pub struct FileReader {
     current: Option<RowGroupReader>,
     /// Already being fetched.
     following: Option<RowGroupReader>,
-    later: std::vec::IntoIter<RowGroup>,
-    pub groups_kept: usize,
-    pub groups_pruned: usize,
+    later: std::vec::IntoIter<Part>,
 }
 
 impl FileReader {
-    pub fn open(source: Source, footer: Footer, request: Request) -> Result<Self> {
+    /// It gives no rows until it is started.
+    pub fn open(request: Request) -> Result<Self> {
+        let (source, footer) = (Arc::clone(request.source), Arc::clone(request.footer));
         let fields = file_fields(footer.metadata.file_metadata().schema_descr(), request.name_mapping)?;
         let projection = Projection::new(request.columns, &fields, request.constants)?;
         let schema = DecodeSchema::new(&projection.stored)?;
-        let file = Arc::new(FileContext { source: Arc::new(source), footer, schema, limits: request.limits });
+        let file = Arc::new(FileContext { source, footer, schema, limits: request.limits });
+        Ok(Self { file, projection, current: None, following: None, later: Vec::new().into_iter() })
+    }
 
-        let pruner = Pruner { file: &file, leaves: &projection.leaves };
-        let (mut kept, mut groups_pruned) = (Vec::new(), 0);
-        for group in
-            file.footer.row_groups()?.into_iter().filter(|group| request.range.contains(&group.midpoint))
-        {
-            if pruner
-                .might_match(&group, request.predicate)
-                .map_err(|error| error.in_row_group(group.index))?
-            {
-                kept.push(group);
-            } else {
-                groups_pruned += 1;
-            }
-        }
-        let groups_kept = kept.len();
-        let mut reader = Self {
-            file,
-            projection,
-            current: None,
-            following: None,
-            later: kept.into_iter(),
-            groups_kept,
-            groups_pruned,
-        };
-        reader.advance()?;
-        Ok(reader)
+    pub fn pruner(&self) -> Pruner<'_> {
+        Pruner { file: &self.file, leaves: &self.projection.leaves }
+    }
+
+    /// What this reader's columns take in the file, in the row groups of `parts`.
+    pub fn stored_bytes(&self, parts: &[Part]) -> u64 {
+        let FileContext { footer, schema, .. } = &*self.file;
+        let chunks = parts
+            .iter()
+            .flat_map(|part| schema.columns.iter().map(|&column| footer.chunk(&part.group, column)));
+        chunks.map(|chunk| chunk.compressed_size() as u64).sum()
+    }
+
+    pub fn start(&mut self, parts: Vec<Part>) -> Result<()> {
+        self.later = parts.into_iter();
+        self.advance()
     }
 
     fn advance(&mut self) -> Result<()> {
         self.current = self.following.take();
-        let start = |group: RowGroup| {
-            RowGroupReader::start(&self.file, group).map_err(|error| error.in_row_group(group.index))
+        let start = |Part { group, rows }| {
+            RowGroupReader::start(&self.file, group, rows).map_err(|error| error.in_row_group(group.index))
         };
         self.following = self.later.next().map(start).transpose()?;
         Ok(())
@@ -88,12 +94,15 @@ impl FileReader {
     pub fn next(&mut self) -> Result<Option<Rows>> {
         loop {
             if let Some(reader) = &mut self.current {
-                let (index, first_row) =
-                    (reader.group.index, reader.group.first_row + reader.rows_read as u64);
-                if let Some((decoded, rows)) = reader.next().map_err(|error| error.in_row_group(index))? {
-                    let columns = self.projection.assemble(&decoded, rows, first_row);
-                    let columns = columns.map_err(|error| error.in_row_group(index))?;
-                    return Ok(Some(Rows { columns, positions: first_row..first_row + rows as u64 }));
+                let index = reader.group.index;
+                if let Some((decoded, positions)) =
+                    reader.next().map_err(|error| error.in_row_group(index))?
+                {
+                    let columns = self.projection.assemble(&decoded, &positions);
+                    return Ok(Some(Rows {
+                        columns: columns.map_err(|error| error.in_row_group(index))?,
+                        positions,
+                    }));
                 }
             }
             if self.following.is_none() {

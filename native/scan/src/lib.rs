@@ -7,16 +7,22 @@ mod deletes;
 mod file_reader;
 mod footer;
 mod meter;
+mod offsets;
 mod pages;
+mod probe;
 mod prune;
 mod row_group;
 mod scan;
 mod schema;
+mod selection;
 mod source;
 mod task;
 mod variant;
 
+pub use prune::Summary;
 pub use scan::{Batch, Progress, Scan};
+pub use schema::literal_array;
 pub use task::{
-    DeleteContent, DeleteFile, Limits, MappedField, NameMapping, Op, Predicate, ScanTask, Split, StoredFile,
+    DeleteContent, DeleteFile, Limits, MappedField, NameMapping, Op, Predicate, RowFilter, ScanTask, Split,
+    StoredFile,
 };

@@ -100,27 +100,28 @@ impl MeteredPages {
         step(&mut self.pages).map_err(|error| self.stop(Stop::Failed(self.leaf, error)))
     }
 
-    fn meter_next_page(&mut self) -> ParquetResult<()> {
+    fn meter_next_page(&mut self, is_decoded: bool) -> ParquetResult<()> {
         let Some(header) = self.step(Pages::peek)?.filter(|header| header.kind != PageKind::Dictionary)
         else {
             return Ok(());
         };
         let elements = if self.repeated { u64::from(header.values) } else { 0 };
-        let turned = self
-            .meter
-            .lock()
-            .turn_page(self.leaf, u64::from(header.uncompressed_size) + elements * VALUE_BYTES);
+        let bytes = if is_decoded { u64::from(header.uncompressed_size) + elements * VALUE_BYTES } else { 0 };
+        let turned = self.meter.lock().turn_page(self.leaf, bytes);
         turned.map_err(|reason| self.stop(reason))
     }
 }
 
 impl PageReader for MeteredPages {
     fn get_next_page(&mut self) -> ParquetResult<Option<Page>> {
-        self.meter_next_page()?;
+        self.meter_next_page(true)?;
         self.step(Pages::next)
     }
 
     fn peek_next_page(&mut self) -> ParquetResult<Option<PageMetadata>> {
+        if let Some(page) = self.pages.indexed_page() {
+            return Ok(Some(PageMetadata { num_rows: Some(page.rows), num_levels: None, is_dict: false }));
+        }
         Ok(self.step(Pages::peek)?.map(|header| {
             let is_dict = header.kind == PageKind::Dictionary;
             let num_rows =
@@ -130,13 +131,17 @@ impl PageReader for MeteredPages {
     }
 
     fn skip_next_page(&mut self) -> ParquetResult<()> {
-        self.meter_next_page()?;
-        self.step(Pages::next_stored).map(drop)
+        if !self.pages.pass_unfetched() {
+            self.meter_next_page(false)?;
+            self.step(Pages::next_stored)?;
+        }
+        Ok(())
     }
 
-    /// Some writers split a row across version 2 pages, although the format forbids it.
+    /// Some writers split a row across version 2 pages, although the format forbids it. Pages in an offset
+    /// index start with a row.
     fn at_record_boundary(&mut self) -> ParquetResult<bool> {
-        Ok(self.step(Pages::peek)?.is_none())
+        Ok(self.pages.is_indexed() || self.step(Pages::peek)?.is_none())
     }
 }
 

@@ -1,5 +1,7 @@
 //! Cuts a column chunk into checked, decompressed pages.
 
+use std::collections::VecDeque;
+
 use bytes::Bytes;
 use icekeel_error::{Error, Result};
 use icekeel_format::{Codec, PageHeader, PageKind, check_delta_counts};
@@ -10,7 +12,25 @@ use crate::chunk::ChunkStream;
 
 const MAX_HEADER_BYTES: usize = 16 << 20;
 
+/// A data page as the offset index has it.
+#[derive(Clone, Copy)]
+pub struct IndexedPage {
+    pub rows: usize,
+    /// Whether the stream holds it.
+    pub is_fetched: bool,
+}
+
+/// For a stream with pages left out.
+#[derive(Clone)]
+pub struct PageIndex {
+    /// Whether a dictionary, which is always fetched, is still to come.
+    pub has_dictionary: bool,
+    pub pages: VecDeque<IndexedPage>,
+}
+
 pub struct Pages {
+    index: Option<PageIndex>,
+    is_repeated: bool,
     stream: ChunkStream,
     codec: Codec,
     values_left: i64,
@@ -20,15 +40,56 @@ pub struct Pages {
 }
 
 impl Pages {
-    pub fn new(stream: ChunkStream, chunk: &ColumnChunkMetaData) -> Result<Self> {
+    pub fn new(stream: ChunkStream, chunk: &ColumnChunkMetaData, index: Option<PageIndex>) -> Result<Self> {
         let codec = Codec::from_parquet(chunk.compression())?;
         let column = chunk.column_descr();
         let level_runs = usize::from(column.max_rep_level() > 0) + usize::from(column.max_def_level() > 0);
-        Ok(Self { stream, codec, values_left: chunk.num_values(), level_runs, peeked: None })
+        let is_repeated = column.max_rep_level() > 0;
+        Ok(Self {
+            index,
+            is_repeated,
+            stream,
+            codec,
+            values_left: chunk.num_values(),
+            level_runs,
+            peeked: None,
+        })
+    }
+
+    pub fn is_indexed(&self) -> bool {
+        self.index.is_some()
+    }
+
+    /// What the index says of the next page, if that holds values.
+    pub fn indexed_page(&self) -> Option<IndexedPage> {
+        self.index.as_ref().filter(|index| !index.has_dictionary)?.pages.front().copied()
+    }
+
+    /// Returns whether the next page was one that is not fetched.
+    pub fn pass_unfetched(&mut self) -> bool {
+        let is_unfetched = self.indexed_page().is_some_and(|page| !page.is_fetched);
+        self.index.as_mut().filter(|_| is_unfetched).and_then(|index| index.pages.pop_front()).is_some()
+    }
+
+    fn check_against_index(&mut self, header: &PageHeader) -> Result<()> {
+        let Some(index) = &mut self.index else { return Ok(()) };
+        let agrees = match std::mem::take(&mut index.has_dictionary) {
+            true => header.kind == PageKind::Dictionary,
+            false => index.pages.pop_front().is_some_and(|page| {
+                header.kind != PageKind::Dictionary
+                    && (self.is_repeated || page.rows == header.values as usize)
+            }),
+        };
+        if agrees { Ok(()) } else { Err(Error::corrupt("a page is not what the offset index says")) }
     }
 
     /// The header of the next page that holds a dictionary or values.
     pub fn peek(&mut self) -> Result<Option<PageHeader>> {
+        match (&self.index, self.indexed_page()) {
+            (_, Some(page)) if !page.is_fetched => return Err(Error::internal("a skipped page is wanted")),
+            (Some(index), None) if !index.has_dictionary => return Ok(None),
+            _ => {}
+        }
         while self.peeked.is_none() && self.values_left > 0 {
             let header = self.read_header()?;
             if header.kind != PageKind::Dictionary && i64::from(header.values) > self.values_left {
@@ -65,6 +126,7 @@ impl Pages {
     pub fn next_stored(&mut self) -> Result<Option<(PageHeader, Bytes)>> {
         let Some(header) = self.peek()? else { return Ok(None) };
         self.peeked = None;
+        self.check_against_index(&header)?;
         if header.kind != PageKind::Dictionary {
             self.values_left -= i64::from(header.values);
         }

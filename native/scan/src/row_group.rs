@@ -3,11 +3,12 @@
 //! The footer gives the average row's size, and so a first batch length. Where rows are far from the
 //! average, a batch that passes the bound is dropped, and decoding resumes there with shorter batches.
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow_array::ArrayRef;
 use icekeel_error::{Error, Result};
-use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups, RowSelector};
+use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups, RowSelection};
 use parquet::column::page::{PageIterator, PageReader};
 use parquet::errors::Result as ParquetResult;
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
@@ -15,8 +16,10 @@ use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 use crate::chunk::ChunkStream;
 use crate::footer::{Footer, RowGroup};
 use crate::meter::{MeteredPages, SharedMeter, Stop, VALUE_BYTES};
-use crate::pages::Pages;
+use crate::offsets::{PagePlace, page_places};
+use crate::pages::{IndexedPage, PageIndex, Pages};
 use crate::schema::DecodeSchema;
+use crate::selection::Selection;
 use crate::source::Source;
 use crate::task::Limits;
 
@@ -25,7 +28,7 @@ const SHRINK_FACTOR: usize = 16;
 /// What all the row groups of a file are read with.
 pub struct FileContext {
     pub source: Arc<Source>,
-    pub footer: Footer,
+    pub footer: Arc<Footer>,
     pub schema: DecodeSchema,
     pub limits: Limits,
 }
@@ -33,16 +36,51 @@ pub struct FileContext {
 pub struct RowGroupReader {
     file: Arc<FileContext>,
     pub group: RowGroup,
-    pub rows_read: usize,
+    /// The rows that are still to be decoded.
+    rows: Selection,
+    /// For each column, how its pages are fetched. A resumed decoder passes the same pages again.
+    fetches: Vec<ColumnFetch>,
     batch_rows: usize,
     meter: SharedMeter,
     /// `None` when no column is read.
     decoder: Option<ParquetRecordBatchReader>,
 }
 
+struct ColumnFetch {
+    bytes: Selection,
+    /// Without these, the whole chunk is fetched.
+    pages: Option<PageIndex>,
+}
+
+impl ColumnFetch {
+    fn new(chunk: Range<u64>, places: Option<Vec<PagePlace>>, rows: &Selection) -> Self {
+        let Some(places) = places else { return Self { bytes: Selection::of(chunk), pages: None } };
+        let dictionary = chunk.start..places[0].bytes.start;
+        let wanted = places.iter().filter(|place| rows.touches(&place.rows)).map(|place| place.bytes.clone());
+        let page = |place: &PagePlace| IndexedPage {
+            rows: (place.rows.end - place.rows.start) as usize,
+            is_fetched: rows.touches(&place.rows),
+        };
+        Self {
+            pages: Some(PageIndex {
+                has_dictionary: !dictionary.is_empty(),
+                pages: places.iter().map(page).collect(),
+            }),
+            bytes: [dictionary].into_iter().chain(wanted).collect(),
+        }
+    }
+}
+
 impl RowGroupReader {
-    /// Starts to fetch the group, and does not wait.
-    pub fn start(file: &Arc<FileContext>, group: RowGroup) -> Result<Self> {
+    /// Starts to fetch the pages that hold `rows`, and does not wait for them.
+    pub fn start(file: &Arc<FileContext>, group: RowGroup, rows: Selection) -> Result<Self> {
+        let columns = &file.schema.columns;
+        let is_whole = rows.count() == group.rows as u64;
+        let places = if is_whole { vec![None; columns.len()] } else { page_places(file, &group, columns)? };
+        let fetch = |(&column, places)| {
+            ColumnFetch::new(file.footer.chunk_range(file.footer.chunk(&group, column)), places, &rows)
+        };
+        let fetches = columns.iter().zip(places).map(fetch).collect();
         let chunks = file.schema.columns.iter().map(|&column| file.footer.chunk(&group, column));
         let bytes = chunks.fold(0f64, |sum, chunk| {
             let stored = chunk.uncompressed_size().max(chunk.unencoded_byte_array_data_bytes().unwrap_or(0));
@@ -53,7 +91,8 @@ impl RowGroupReader {
         let mut reader = Self {
             file: Arc::clone(file),
             group,
-            rows_read: 0,
+            rows,
+            fetches,
             batch_rows: (fitting as usize).clamp(1, file.limits.batch_rows.min(group.rows)),
             meter: SharedMeter::new(file.schema.columns.len()),
             decoder: None,
@@ -70,31 +109,29 @@ impl RowGroupReader {
         self.decoder = None;
         self.meter.rewind();
         let chunks: Vec<_> = schema.columns.iter().map(|&column| footer.chunk(&self.group, column)).collect();
-        let ranges: Vec<_> = chunks.iter().map(|chunk| footer.chunk_range(chunk)).collect();
+        let ranges: Vec<_> = self.fetches.iter().map(|fetch| fetch.bytes.clone()).collect();
         let streams = ChunkStream::start(source, &ranges, limits.prefetch_bytes)?;
         let columns = streams.into_iter().zip(chunks).enumerate().map(|(leaf, (stream, chunk))| {
-            let pages = Pages::new(stream, chunk)?;
+            let pages = Pages::new(stream, chunk, self.fetches[leaf].pages.clone())?;
             Ok(Some(self.meter.watch(pages, leaf, chunk.column_descr().max_rep_level() > 0)))
         });
         let input =
             DecoderInput { footer, group: self.group, columns: Mutex::new(columns.collect::<Result<_>>()?) };
-        let rest = (self.rows_read > 0).then(|| {
-            vec![RowSelector::skip(self.rows_read), RowSelector::select(self.group.rows - self.rows_read)]
-                .into()
-        });
+        let wanted = self.rows.ranges().iter().map(|rows| rows.start as usize..rows.end as usize);
+        let rest = (self.rows.count() < self.group.rows as u64)
+            .then(|| RowSelection::from_consecutive_ranges(wanted, self.group.rows));
         let decoder =
             ParquetRecordBatchReader::try_new_with_row_groups(&schema.levels, &input, self.batch_rows, rest);
         self.decoder = Some(decoder.map_err(Error::unsupported)?);
         Ok(())
     }
 
-    /// Returns the next batch's columns and its length.
-    pub fn next(&mut self) -> Result<Option<(Vec<ArrayRef>, usize)>> {
-        while self.rows_read < self.group.rows {
-            let rows = self.batch_rows.min(self.group.rows - self.rows_read);
+    /// Returns the next batch's columns, and its rows' positions in the file.
+    pub fn next(&mut self) -> Result<Option<(Vec<ArrayRef>, Selection)>> {
+        while !self.rows.is_empty() {
+            let rows = self.batch_rows.min(self.rows.count() as usize);
             if let Some(columns) = self.decode(rows)? {
-                self.rows_read += rows;
-                return Ok(Some((columns, rows)));
+                return Ok(Some((columns, self.rows.take(rows as u64).shifted(self.group.first_row))));
             }
             self.batch_rows = rows.div_ceil(SHRINK_FACTOR);
             self.resume()?;

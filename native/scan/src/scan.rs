@@ -10,8 +10,9 @@ use icekeel_model::{arrow_fields, reserved};
 use icekeel_storage::{Interrupt, TaskIo};
 
 use crate::deletes::{SplitDeletes, TaskDeletes};
-use crate::file_reader::{FileReader, Request, Rows};
-use crate::footer::Footer;
+use crate::file_reader::{FileReader, Part, Request, Rows};
+use crate::footer::{Footer, RowGroup};
+use crate::probe::probe;
 use crate::source::SourceQueue;
 use crate::task::ScanTask;
 
@@ -25,6 +26,8 @@ pub struct Scan {
     open: Option<(FileReader, SplitDeletes)>,
     progress: Progress,
     has_given_rows: bool,
+    /// Until the filter proves unselective.
+    probes: bool,
     failure: Option<Error>,
 }
 
@@ -41,6 +44,8 @@ pub struct Progress {
     pub rows_deleted: u64,
     pub row_groups_read: u64,
     pub row_groups_pruned: u64,
+    /// In the row groups that were read.
+    pub rows_skipped: u64,
 }
 
 impl Scan {
@@ -50,6 +55,7 @@ impl Scan {
             fields: arrow_fields(&task.columns),
             sources: SourceQueue::new(
                 task.splits.iter().map(|split| split.file.location.clone()).collect(),
+                task.limits.files_ahead,
                 &io,
             ),
             deletes: TaskDeletes::new(&task),
@@ -59,6 +65,7 @@ impl Scan {
             open: None,
             progress: Progress::default(),
             has_given_rows: false,
+            probes: true,
             failure: None,
         }
     }
@@ -109,8 +116,8 @@ impl Scan {
             self.split += 1;
             return Ok(None);
         };
-        let mut rows = (positions.end - positions.start) as usize;
-        let deleted = deletes.deleted(&columns, positions)?;
+        let mut rows = positions.count() as usize;
+        let deleted = deletes.deleted(&columns, &positions)?;
         columns.truncate(self.fields.len());
         if let Some(deleted) = deleted {
             self.progress.rows_deleted += deleted.count_set_bits() as u64;
@@ -125,7 +132,7 @@ impl Scan {
 
     fn open_split(&mut self) -> Result<(FileReader, SplitDeletes)> {
         let split = &self.task.splits[self.split];
-        let source = self.sources.pop()?;
+        let source = &Arc::new(self.sources.pop()?);
         if source.size() != split.file.size {
             return Err(Error::corrupt(format!(
                 "the file has {} bytes where its manifest records {}: it is truncated or overwritten",
@@ -133,20 +140,48 @@ impl Scan {
                 split.file.size
             )));
         }
-        let footer = Footer::read(&source)?;
-        let request = Request {
-            columns: &self.deletes.columns_to_read(&self.task, split),
-            constants: &split.constants,
-            name_mapping: self.task.name_mapping.as_ref(),
-            range: split.range.clone(),
-            predicate: &self.task.predicates[split.predicate],
-            limits: self.task.limits,
-        };
-        let columns = request.columns;
-        let reader = FileReader::open(source, footer, request)?;
-        self.progress.row_groups_read += reader.groups_kept as u64;
-        self.progress.row_groups_pruned += reader.groups_pruned as u64;
+        let footer = &Arc::new(Footer::read(source)?);
+        let columns = &self.deletes.columns_to_read(&self.task, split);
+        let (name_mapping, limits) = (self.task.name_mapping.as_ref(), self.task.limits);
+        let request = Request { source, footer, columns, constants: &split.constants, name_mapping, limits };
+        let mut reader = FileReader::open(request)?;
+
+        let mut groups = footer.row_groups()?;
+        groups.retain(|group| split.range.contains(&group.midpoint));
+        let prune =
+            |group: &RowGroup| self.prune(&reader, *group).map_err(|error| error.in_row_group(group.index));
+        let mut parts: Vec<Part> =
+            groups.iter().map(prune).filter_map(Result::transpose).collect::<Result<_>>()?;
+        self.progress.row_groups_read += parts.len() as u64;
+        self.progress.row_groups_pruned += (groups.len() - parts.len()) as u64;
+        let rows_in_groups: u64 = parts.iter().map(|part| part.group.rows as u64).sum();
+        if let Some(filter) = self.task.filter.as_deref().filter(|_| self.probes) {
+            let probed = probe(request, &reader, parts, filter, self.io.interrupt)?;
+            (parts, self.probes) = (probed.parts, !probed.gave_up);
+        }
+        self.progress.rows_skipped +=
+            rows_in_groups - parts.iter().map(|part| part.rows.count()).sum::<u64>();
+        reader.start(parts)?;
         Ok((reader, self.deletes.load(&self.task, split, columns, &self.io)?))
+    }
+
+    /// The rows of `group` that its indexes do not rule out.
+    fn prune(&self, reader: &FileReader, group: RowGroup) -> Result<Option<Part>> {
+        let ScanTask { columns, predicates, splits, filter, .. } = &self.task;
+        let (pruner, predicate) = (reader.pruner(), &predicates[splits[self.split].predicate]);
+        if !pruner.might_match(&group, predicate)? {
+            return Ok(None);
+        }
+        if !self.task.skips_pages {
+            return Ok(Some(Part::whole(group)));
+        }
+        if let Some(filter) = filter.as_deref()
+            && !pruner.dictionaries_allow(&group, columns, filter)?
+        {
+            return Ok(None);
+        }
+        Ok(Some(Part { group, rows: pruner.candidate_rows(&group, predicate)? })
+            .filter(|part| !part.rows.is_empty()))
     }
 }
 

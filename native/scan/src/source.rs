@@ -12,7 +12,6 @@ use icekeel_storage::{Location, Pending, RoutedFile, TaskIo};
 const TAIL_BYTES: u64 = 64 << 10;
 /// Up to here one request for the whole file costs less than a second request.
 const WHOLE_FILE_BYTES: u64 = 256 << 10;
-const FILES_AHEAD: usize = 8;
 
 pub struct Source {
     file: Arc<RoutedFile>,
@@ -74,17 +73,18 @@ impl Source {
 /// Yields the given files in order, with the next few already being opened.
 pub struct SourceQueue {
     io: TaskIo,
+    ahead: usize,
     waiting: std::vec::IntoIter<Location>,
     opening: VecDeque<Pending<Source>>,
 }
 
 impl SourceQueue {
-    pub fn new(locations: Vec<Location>, io: &TaskIo) -> Self {
-        Self { io: io.clone(), waiting: locations.into_iter(), opening: VecDeque::new() }
+    pub fn new(locations: Vec<Location>, ahead: usize, io: &TaskIo) -> Self {
+        Self { io: io.clone(), ahead, waiting: locations.into_iter(), opening: VecDeque::new() }
     }
 
     pub fn pop(&mut self) -> Result<Source> {
-        let more = self.waiting.by_ref().take(1 + FILES_AHEAD - self.opening.len());
+        let more = self.waiting.by_ref().take(1 + self.ahead - self.opening.len());
         self.opening.extend(more.map(|location| Source::open(&location, &self.io)));
         self.opening.pop_front().ok_or_else(|| Error::internal("no file is left to open"))?.wait()
     }

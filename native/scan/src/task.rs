@@ -2,7 +2,10 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
+use arrow_array::ArrayRef;
+use arrow_buffer::BooleanBuffer;
 use icekeel_memory::Cap;
 use icekeel_model::{Field, Literal};
 use icekeel_storage::Location;
@@ -16,6 +19,24 @@ pub struct ScanTask {
     pub predicates: Vec<Predicate>,
     pub delete_files: Vec<DeleteFile>,
     pub splits: Vec<Split>,
+    /// Whether the predicates may rule out pages, and not only row groups.
+    pub skips_pages: bool,
+    pub filter: Option<Arc<dyn RowFilter>>,
+}
+
+/// The filter that the caller applies to the scan's rows. The scan only uses it to leave rows out early.
+pub trait RowFilter: Send + Sync {
+    /// The columns that it needs, as indexes into the task's.
+    fn columns(&self) -> &[usize];
+
+    /// Takes just those columns. `None` if it cannot tell.
+    fn matches(&self, columns: &[ArrayRef], rows: usize) -> Option<BooleanBuffer>;
+
+    /// Whether it has a test that needs no other column, and that may be tried before the others.
+    fn tests_alone(&self, column: usize) -> bool;
+
+    /// False if those tests pass none of `values`.
+    fn might_match_any(&self, column: usize, values: &ArrayRef) -> bool;
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +44,8 @@ pub struct Limits {
     pub batch_rows: usize,
     pub batch_bytes: u64,
     pub prefetch_bytes: u64,
+    /// How many files are opened before their turn.
+    pub files_ahead: usize,
     pub delete_cache_bytes: usize,
     pub cap: Cap,
 }
@@ -65,19 +88,22 @@ pub enum DeleteContent {
     },
 }
 
+#[derive(Clone)]
 pub struct NameMapping {
     pub fields: Vec<MappedField>,
     /// A file whose own ids are all above this was numbered by someone else, and is mapped too.
     pub highest_id: i32,
 }
 
+#[derive(Clone)]
 pub struct MappedField {
     pub id: Option<i32>,
     pub names: Vec<String>,
     pub children: Vec<MappedField>,
 }
 
-/// Used to skip row groups, never rows.
+/// Used to skip row groups and pages, never single rows.
+#[derive(Clone)]
 pub enum Predicate {
     /// May match anything.
     Unknown,

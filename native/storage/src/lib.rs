@@ -2,17 +2,17 @@
 
 mod bridge;
 mod hdfs;
-mod hdfs_cluster;
+
 mod local;
 mod route;
 mod runtime;
 mod s3;
 mod spool;
+mod tree;
 mod upload;
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Duration;
 
 use bytes::Bytes;
 use futures::future::BoxFuture;
@@ -20,11 +20,12 @@ use futures::stream::BoxStream;
 use icekeel_error::{Error, Result};
 
 pub use bridge::{Bridge, ForeignFile, ForeignFiles};
-pub use hdfs_cluster::HdfsConfig;
+pub use hdfs::HdfsConfig;
 pub use route::{Direct, Location, RoutedFile, Store, Traffic};
-pub use runtime::{Interrupt, Pending, TaskIo, repeat_while};
+pub use runtime::{Interrupt, Pending, TaskIo, Timeout, block_on, blocking, repeat_while, retrying, within};
 pub use s3::S3Config;
 pub use spool::Spool;
+pub use tree::{Entry, FileTree, Published, if_found};
 pub use upload::Upload;
 
 pub trait Storage: Send + Sync {
@@ -52,17 +53,25 @@ pub struct FileAttributes {
     pub mode: u32,
     pub replication: u32,
     pub block_size: u64,
+    /// Whether the caller vouches for the code, should HDFS erasure code the file.
+    pub may_be_erasure_coded: bool,
+}
+
+impl FileAttributes {
+    /// Whoever may read the file may enter its directory.
+    fn directory_mode(self) -> u32 {
+        self.mode | (self.mode & 0o444) >> 2
+    }
 }
 
 #[derive(Clone)]
 pub struct StorageConfig {
     pub hdfs: Option<HdfsConfig>,
     pub s3: Option<S3Config>,
-    /// How long one call may go without progress.
-    pub timeout: Duration,
+    pub timeout: Timeout,
 }
 
-type Connect = fn(&StorageConfig) -> Result<Arc<dyn Storage>>;
+type Connect = fn(&StorageConfig) -> Result<Arc<dyn FileTree>>;
 
 /// Every scheme here can be both read and written.
 const ARMS: [(&str, Connect); 4] =
@@ -72,7 +81,7 @@ pub fn schemes() -> impl Iterator<Item = &'static str> {
     ARMS.iter().map(|(scheme, _)| *scheme)
 }
 
-pub fn connect(scheme: &str, config: &StorageConfig) -> Result<Arc<dyn Storage>> {
+pub fn connect(scheme: &str, config: &StorageConfig) -> Result<Arc<dyn FileTree>> {
     match ARMS.iter().find(|(known, _)| *known == scheme) {
         Some((_, connect)) => connect(config),
         None => Err(Error::unsupported(format!("there is no native storage for the scheme {scheme}"))),

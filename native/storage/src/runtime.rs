@@ -46,6 +46,13 @@ impl Interrupt {
     }
 }
 
+/// How long one call may go without progress, and the setting that says so.
+#[derive(Clone, Copy)]
+pub struct Timeout {
+    pub limit: Duration,
+    pub setting: &'static str,
+}
+
 /// One task's share of the runtime.
 #[derive(Clone)]
 pub struct TaskIo {
@@ -100,25 +107,31 @@ pub(crate) fn join<T>(handle: &mut JoinHandle<Result<T>>, interrupt: Interrupt) 
 }
 
 pub(crate) fn join_within<T>(handle: &mut JoinHandle<Result<T>>, limit: Duration) -> Option<Result<T>> {
-    let joined = RUNTIME.block_on(async { tokio::time::timeout(limit, handle).await }).ok()?;
+    let joined = block_on(handle, limit)?;
     Some(joined.unwrap_or_else(|error| Err(Error::internal(error))))
+}
+
+/// Drives `call` on this thread for at most `limit`.
+pub fn block_on<T>(call: impl Future<Output = T>, limit: Duration) -> Option<T> {
+    RUNTIME.block_on(async { tokio::time::timeout(limit, call).await }).ok()
 }
 
 /// Gives a storage call a deadline. A panic counts as an I/O error, because `hdfs-native` panics on
 /// conditions that a second attempt can cure, such as an expired block token.
-pub(crate) async fn within<T>(limit: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
+pub async fn within<T>(timeout: Timeout, call: impl Future<Output = Result<T>>) -> Result<T> {
+    let Timeout { limit, setting } = timeout;
     match tokio::time::timeout(limit, AssertUnwindSafe(call).catch_unwind()).await {
         Ok(Ok(outcome)) => outcome,
         Ok(Err(panic)) => Err(Error::from_panic(ErrorKind::Io, &*panic)),
         Err(_) => Err(Error::new(
             ErrorKind::Timeout,
-            format!("storage did not answer within {limit:?} (spark.icekeel.io.timeout)"),
+            format!("storage did not answer within {limit:?} ({setting})"),
         )),
     }
 }
 
 /// Runs `attempt`, telling it whether it is a retry, until it succeeds or cannot.
-pub(crate) async fn retrying<T, F: Future<Output = Result<T>>>(attempt: impl Fn(bool) -> F) -> Result<T> {
+pub async fn retrying<T, F: Future<Output = Result<T>>>(attempt: impl Fn(bool) -> F) -> Result<T> {
     let mut outcome = attempt(false).await;
     for pause in BACKOFF {
         if !outcome.as_ref().is_err_and(|error| matches!(error.kind(), ErrorKind::Io | ErrorKind::Timeout)) {
@@ -131,9 +144,7 @@ pub(crate) async fn retrying<T, F: Future<Output = Result<T>>>(attempt: impl Fn(
 }
 
 /// Runs a blocking file call off the runtime's own threads.
-pub(crate) async fn blocking<T: Send + 'static>(
-    call: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
+pub async fn blocking<T: Send + 'static>(call: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(call).await.map_err(Error::internal)?
 }
 

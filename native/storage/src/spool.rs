@@ -3,12 +3,16 @@
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use bytes::Bytes;
+use futures::stream::BoxStream;
+use futures::{StreamExt, stream};
 use icekeel_error::{Error, Result};
 use tempfile::TempPath;
 
 use crate::local::read_range;
+use crate::runtime::blocking;
 
 const PIECE: usize = 1 << 20;
 
@@ -68,6 +72,19 @@ impl Spool {
             Some(piece) => piece.slice(in_memory % PIECE..),
             None => Bytes::copy_from_slice(&self.tail[in_memory % PIECE..]),
         })
+    }
+
+    /// The whole content, for `Storage::put`.
+    pub fn pieces(self: Arc<Self>) -> BoxStream<'static, Result<Bytes>> {
+        let next = move |offset: u64| {
+            let content = Arc::clone(&self);
+            async move {
+                let piece = blocking(move || content.read(offset)).await?;
+                let end = offset + piece.len() as u64;
+                Ok((end > offset).then_some((piece, end)))
+            }
+        };
+        stream::try_unfold(0, next).boxed()
     }
 }
 

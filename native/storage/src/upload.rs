@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use futures::{StreamExt, stream};
+use futures::StreamExt;
 use icekeel_error::{Error, Result};
 use tokio::task::JoinHandle;
 
-use crate::runtime::{RUNTIME, blocking, join, join_within};
+use crate::runtime::{RUNTIME, join, join_within};
 use crate::{FileAttributes, Interrupt, Location, Spool};
 
 /// How long a cancelled task waits for its upload to clean up. After that it cleans up unattended.
@@ -26,16 +26,9 @@ impl Upload {
         let stopped = Arc::clone(&stop);
         // Stopping fails the content instead of aborting the task: an aborted call to create the file
         // could land after the file had been cleaned up.
-        let pieces = stream::try_unfold(0, move |offset| {
-            let (content, stopped) = (Arc::clone(&content), stopped.load(Ordering::Relaxed));
-            async move {
-                if stopped {
-                    return Err(Error::cancelled());
-                }
-                let piece = blocking(move || content.read(offset)).await?;
-                let next = offset + piece.len() as u64;
-                Ok((next > offset).then_some((piece, next)))
-            }
+        let pieces = content.pieces().map(move |piece| match stopped.load(Ordering::Relaxed) {
+            true => Err(Error::cancelled()),
+            false => piece,
         });
         let handle = RUNTIME.spawn(async move {
             let sent = location.put(attributes, pieces.boxed()).await;

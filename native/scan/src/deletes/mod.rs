@@ -7,7 +7,7 @@ mod position;
 
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::ops::Range;
+
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
@@ -20,10 +20,11 @@ use self::cache::{CacheKey, Weighed};
 use self::equality::KeyIndex;
 use self::key::KeyList;
 use self::position::PositionDeletes;
-use crate::file_reader::{FileReader, Request};
+use crate::file_reader::{FileReader, Part, Request};
 use crate::footer::Footer;
+use crate::selection::Selection;
 use crate::source::{Source, SourceQueue};
-use crate::task::{DeleteContent, DeleteFile, Predicate, ScanTask, Split};
+use crate::task::{DeleteContent, DeleteFile, ScanTask, Split};
 
 pub struct TaskDeletes {
     groups: Vec<EqualityGroup>,
@@ -132,15 +133,19 @@ impl EqualityGroup {
 
 impl SplitDeletes {
     /// Marks the deleted rows, or returns `None` if there are none.
-    pub fn deleted(&self, columns: &[ArrayRef], positions: Range<u64>) -> Result<Option<BooleanBuffer>> {
+    pub fn deleted(&self, columns: &[ArrayRef], positions: &Selection) -> Result<Option<BooleanBuffer>> {
         if self.positions.is_empty() && self.equalities.is_empty() {
             return Ok(None);
         }
-        let rows = (positions.end - positions.start) as usize;
+        let rows = positions.count() as usize;
         let mut deleted = BooleanBufferBuilder::new(rows);
         deleted.append_n(rows, false);
-        for file in &self.positions {
-            file.mark(&self.data_file, &positions, &mut deleted);
+        let mut first_bit = 0;
+        for run in positions.ranges() {
+            for file in &self.positions {
+                file.mark(&self.data_file, run, first_bit, &mut deleted);
+            }
+            first_bit += run.end - run.start;
         }
         for SplitEquality { index, key_columns, applies } in &self.equalities {
             let keys: Vec<ArrayRef> =
@@ -185,7 +190,7 @@ impl Loader<'_> {
             files.iter().zip(&cached).filter(|&(&index, cached)| cached.is_none() && in_storage(index));
         let locations =
             missing.map(|(&index, _)| self.task.delete_files[index].file.location.clone()).collect();
-        let mut sources = SourceQueue::new(locations, self.io);
+        let mut sources = SourceQueue::new(locations, self.task.limits.files_ahead, self.io);
 
         let load = |(&index, cached): (&usize, Option<Arc<T>>)| {
             let file = &self.task.delete_files[index];
@@ -235,18 +240,13 @@ impl Opening<'_> {
         columns: &[Field],
         mut each: impl FnMut(&[ArrayRef]) -> Result<()>,
     ) -> Result<()> {
-        let source = self.source()?;
-        let footer = Footer::read(&source)?;
-        self.check_not_replaced(&source, &footer)?;
-        let request = Request {
-            columns,
-            constants: &HashMap::new(),
-            name_mapping: None,
-            range: 0..u64::MAX,
-            predicate: &Predicate::Unknown,
-            limits: self.loader.task.limits,
-        };
-        let mut reader = FileReader::open(source, footer, request)?;
+        let source = &Arc::new(self.source()?);
+        let footer = &Arc::new(Footer::read(source)?);
+        self.check_not_replaced(source, footer)?;
+        let (constants, limits) = (&HashMap::new(), self.loader.task.limits);
+        let mut reader =
+            FileReader::open(Request { source, footer, columns, constants, name_mapping: None, limits })?;
+        reader.start(footer.row_groups()?.into_iter().map(Part::whole).collect())?;
         while let Some(rows) = reader.next()? {
             self.loader.io.interrupt.check()?;
             each(&rows.columns)?;

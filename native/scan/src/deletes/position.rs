@@ -38,8 +38,14 @@ impl PositionDeletes {
         }
     }
 
-    /// Sets the bit of each deleted row among `rows`.
-    pub fn mark(&self, data_file: &str, rows: &Range<u64>, deleted: &mut BooleanBufferBuilder) {
+    /// Sets the bit of each deleted row among `rows`, the first of which has `first_bit`.
+    pub fn mark(
+        &self,
+        data_file: &str,
+        rows: &Range<u64>,
+        first_bit: u64,
+        deleted: &mut BooleanBufferBuilder,
+    ) {
         let positions = match self {
             Self::OfOneFile(positions) => Some(positions),
             Self::ByFile(by_file) => by_file.get(data_file.as_bytes()),
@@ -50,7 +56,7 @@ impl PositionDeletes {
                 let low = |position: u64| position.saturating_sub(base).min(u32::MAX.into()) as u32;
                 let within = bitmap.range(low(rows.start)..=low(rows.end - 1));
                 within.for_each(|position| {
-                    deleted.set_bit((base + u64::from(position) - rows.start) as usize, true)
+                    deleted.set_bit((base + u64::from(position) - rows.start + first_bit) as usize, true)
                 });
             }
         }

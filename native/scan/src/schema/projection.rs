@@ -13,6 +13,7 @@ use icekeel_model::{Field, Literal, Type, arrow_fields, reserved};
 use super::cast::Cast;
 use super::constant::Constant;
 use super::file_field::{FileField, Shape};
+use crate::selection::Selection;
 use crate::variant::VariantLayout;
 
 pub struct Projection {
@@ -57,9 +58,8 @@ impl Projection {
         Ok(Self { columns, stored, leaves: binder.leaves })
     }
 
-    /// `first_row` is the position in the file of the first decoded row.
-    pub fn assemble(&mut self, decoded: &[ArrayRef], rows: usize, first_row: u64) -> Result<Vec<ArrayRef>> {
-        assemble(&mut self.columns, decoded, rows, first_row as i64)
+    pub fn assemble(&mut self, decoded: &[ArrayRef], positions: &Selection) -> Result<Vec<ArrayRef>> {
+        assemble(&mut self.columns, decoded, positions)
     }
 }
 
@@ -171,13 +171,9 @@ impl Binder<'_> {
     }
 }
 
-fn assemble(
-    columns: &mut [Column],
-    decoded: &[ArrayRef],
-    rows: usize,
-    first_row: i64,
-) -> Result<Vec<ArrayRef>> {
-    let positions = || (0..rows).map(|row| first_row + row as i64);
+fn assemble(columns: &mut [Column], decoded: &[ArrayRef], selection: &Selection) -> Result<Vec<ArrayRef>> {
+    let rows = selection.count() as usize;
+    let positions = || selection.rows().map(|row| row as i64);
     let build = |column: &mut Column| -> Result<ArrayRef> {
         match column {
             Column::Constant(constant) => constant.repeat(rows),
@@ -208,7 +204,11 @@ impl Convert {
             }
             Self::Variant(layout) => return layout.assemble(decoded.as_struct()),
             Self::Struct(fields, columns) => {
-                let children = assemble(columns, decoded.as_struct().columns(), decoded.len(), 0)?;
+                let children = assemble(
+                    columns,
+                    decoded.as_struct().columns(),
+                    &Selection::of(0..decoded.len() as u64),
+                )?;
                 StructArray::try_new_with_length(fields.clone(), children, nulls, decoded.len())
                     .map(|array| Arc::new(array) as _)
             }

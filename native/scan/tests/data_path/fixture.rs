@@ -36,6 +36,7 @@ pub const LIMITS: Limits = Limits {
     batch_rows: 4096,
     batch_bytes: 32 << 20,
     prefetch_bytes: 64 << 20,
+    files_ahead: 8,
     delete_cache_bytes: 0,
     cap: Cap(u64::MAX),
 };
@@ -116,6 +117,8 @@ impl MemoryFile {
             predicates: vec![predicate],
             delete_files: Vec::new(),
             splits: splits.collect(),
+            skips_pages: true,
+            filter: None,
         };
         let mut scan = Scan::new(task, Interrupt::NEVER);
         let mut batches = vec![StructArray::new_null(arrow_fields(fields), 0)];

@@ -1,6 +1,6 @@
 package io.icekeel
 
-import io.icekeel.planner.{BatchHandoffRule, IcekeelStrategy}
+import io.icekeel.planner.{BatchHandoffRule, IcekeelStrategy, LimitRule}
 import io.icekeel.spark.SparkLine
 import org.apache.spark.sql.SparkSessionExtensions
 import org.slf4j.LoggerFactory
@@ -13,7 +13,10 @@ class IcekeelExtensions extends (SparkSessionExtensions => Unit) {
         // Spark would link the class only when it builds a session, where a failure fails the job.
         Class.forName(classOf[IcekeelStrategy].getName)
         extensions.injectPlannerStrategy(new IcekeelStrategy(_))
-        if (SparkLine.isRunning) extensions.injectColumnar(_ => BatchHandoffRule)
+        if (SparkLine.isRunning) {
+extensions.injectColumnar(_ => LimitRule)
+extensions.injectColumnar(_ => BatchHandoffRule)
+}
       } else logOff()
     } catch {
       case _: LinkageError if !SparkLine.isRunning => logOff()

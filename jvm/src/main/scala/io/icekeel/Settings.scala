@@ -53,7 +53,7 @@ object Settings {
     switch(
       "pushdown.enabled",
       default = true,
-      "Off, a native scan does not use the query's filter to skip row groups.")
+      "Off, a native scan [skips, filters and aggregates](pushdown.md) nothing, and hands Spark every row.")
 
   val Strict: Setting[Boolean] = switch(
     "strict",

@@ -8,24 +8,26 @@ import org.apache.spark.sql.vectorized.ColumnarBatch;
 
 /** Reads one input partition. Each batch is valid until the next is asked for. */
 public final class NativeScan extends NativeHandle {
-  private final ArrowVector[] vectors;
-  private final ColumnarBatch batch;
-  private final long[] state = new long[6];
+  private static final int LEFT_TO_SPARK = 1;
+  private static final int SUM_OVERFLOWED = 2;
+
+  private final Layout scanned;
+  private final Layout output;
+  private final long[] state = new long[9];
   private long exported;
   private Thread consumer;
 
-  public static NativeScan open(ScanPlan plan, StructType schema, ReadBridge bridge) {
-    ArrowVector[] vectors =
-        Arrays.stream(schema.fields())
-            .map(field -> new ArrowVector(field.dataType()))
-            .toArray(ArrowVector[]::new);
-    return new NativeScan(Native.scanOpen(plan.toByteArray(), bridge), vectors);
+  /** {@code output} differs from {@code scanned} where the plan aggregates. */
+  public static NativeScan open(ScanPlan plan, StructType scanned, StructType output, ReadBridge bridge) {
+    Layout scannedLayout = new Layout(scanned);
+    Layout outputLayout = new Layout(output);
+    return new NativeScan(Native.scanOpen(plan.toByteArray(), bridge), scannedLayout, outputLayout);
   }
 
-  private NativeScan(long address, ArrowVector[] vectors) {
+  private NativeScan(long address, Layout scanned, Layout output) {
     super(address, Native::scanClose);
-    this.vectors = vectors;
-    this.batch = new ColumnarBatch(vectors);
+    this.scanned = scanned;
+    this.output = output;
   }
 
   public synchronized boolean next() {
@@ -34,45 +36,66 @@ public final class NativeScan extends NativeHandle {
     consumer = Thread.currentThread();
     exported = Native.scanNext(scan, state);
     if (exported != 0) {
-      ArrowVector.pointAtChildren(vectors, exported);
-      batch.setNumRows(ArrowArray.length(exported));
+      ArrowVector.pointAtChildren(layout().vectors, exported);
+      batch().setNumRows(ArrowArray.length(exported));
     }
     return exported != 0;
   }
 
+  private Layout layout() {
+    return isLeftToSpark() || sumOverflowed() ? scanned : output;
+  }
+
   public ColumnarBatch batch() {
-    return batch;
+    return layout().batch;
+  }
+
+  /** Whether the batch has the scan's rows as they are, not yet filtered or aggregated. */
+  public boolean isLeftToSpark() {
+    return state[0] == LEFT_TO_SPARK;
+  }
+
+  public boolean sumOverflowed() {
+    return state[0] == SUM_OVERFLOWED;
   }
 
   /** The batch's place among the plan's splits. */
   public int split() {
-    return (int) state[0];
+    return (int) state[1];
   }
 
   public long bytesDirect() {
-    return state[1];
-  }
-
-  public long bytesBridged() {
     return state[2];
   }
 
-  public long rowsDeleted() {
+  public long bytesBridged() {
     return state[3];
   }
 
-  public long rowGroupsRead() {
+  public long rowsDeleted() {
     return state[4];
   }
 
-  public long rowGroupsPruned() {
+  public long rowGroupsRead() {
     return state[5];
   }
 
-  private void release() {
+  public long rowGroupsPruned() {
+    return state[6];
+  }
+
+  public long rowsSkipped() {
+    return state[7];
+  }
+
+  public long rowsScanned() {
+    return state[8];
+  }
+
+private void release() {
     long array = exported;
     exported = 0;
-    batch.setNumRows(0);
+    batch().setNumRows(0);
     if (array != 0) {
       Native.batchRelease(array);
     }
@@ -86,9 +109,19 @@ public final class NativeScan extends NativeHandle {
       // the batch under it would crash the JVM.
       long array = exported;
       exported = 0;
-      Orphans.CLEANER.register(batch, () -> Native.batchRelease(array));
+      Orphans.CLEANER.register(batch(), () -> Native.batchRelease(array));
     } else {
       release();
+    }
+  }
+
+  private static final class Layout {
+    final ArrowVector[] vectors;
+    final ColumnarBatch batch;
+
+    Layout(StructType schema) {
+      vectors = Arrays.stream(schema.fields()).map(field -> new ArrowVector(field.dataType())).toArray(ArrowVector[]::new);
+      batch = new ColumnarBatch(vectors);
     }
   }
 

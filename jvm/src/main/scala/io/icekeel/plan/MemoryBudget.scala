@@ -19,7 +19,8 @@ final case class MemoryBudget(cap: Long, taskSlots: Int) {
     .setPrefetchBytes(limits.getPrefetchBytes.min(taskShare / 4))
     .setBatchBytes(limits.getBatchBytes.min(taskShare / 16))
     .setDeleteCacheBytes(limits.getDeleteCacheBytes.min(cap / 8))
-    .setMemoryCap(cap)
+    .setAggregateBytes(taskShare / 2)
+.setMemoryCap(cap)
     .build
 }
 
@@ -33,11 +34,8 @@ object MemoryBudget {
   def of(limit: Option[Long], conf: SparkConf): MemoryBudget = {
     val machine = Runtime.getRuntime.availableProcessors
     val master = conf.get("spark.master", "")
-    val localThreads = Some(master).collect {
-      case "local" => 1
-      case s"local[$threads]" => threads.takeWhile(_.isDigit).toIntOption.getOrElse(machine)
-    }
-    // A standalone executor takes all of its worker's cores unless told otherwise.
+    val localThreads = threadsOfLocalMaster(conf)
+// A standalone executor takes all of its worker's cores unless told otherwise.
     val cores = localThreads.getOrElse(
       conf.getInt("spark.executor.cores", if (master.startsWith("spark:")) machine else 1))
     val slots = (cores / conf.getInt("spark.task.cpus", 1)).max(1)
@@ -45,6 +43,12 @@ object MemoryBudget {
       if (localThreads.isEmpty) overhead(conf, "executor") / 2
       else (overhead(conf, "driver") / 2).max(slots * LocalBytesPerSlot)
     MemoryBudget(limit.getOrElse(default), slots)
+  }
+
+  /** None for a cluster. */
+  def threadsOfLocalMaster(conf: SparkConf): Option[Int] = Some(conf.get("spark.master", "")).collect {
+    case "local" => 1
+    case s"local[$threads]" => threads.takeWhile(_.isDigit).toIntOption.getOrElse(Runtime.getRuntime.availableProcessors)
   }
 
   /** As Spark sizes a container. Its sizes are in MiB unless they have a unit. */

@@ -10,11 +10,12 @@ import io.icekeel.spark.{SparkLine, StreamScanExec}
 import io.icekeel.write._
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.planning.PhysicalOperation
-import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, V2WriteCommand}
+import org.apache.spark.sql.catalyst.plans.logical.{Aggregate, LogicalPlan, V2WriteCommand}
 import org.apache.spark.sql.connector.read.{InputPartition, LocalScan, Scan}
 import org.apache.spark.sql.connector.write.{DeltaWrite, Write}
 import org.apache.spark.sql.connector.write.streaming.StreamingWrite
-import org.apache.spark.sql.execution.{SparkPlan, SparkStrategy}
+import org.apache.spark.sql.execution.{PlanLater, SparkPlan, SparkStrategy}
+import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
 import org.apache.spark.sql.execution.datasources.v2._
 import org.apache.spark.sql.execution.streaming.continuous.WriteToContinuousDataSource
 import org.apache.spark.sql.execution.streaming.sources.MicroBatchWrite
@@ -41,9 +42,14 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
   @nowarn("cat=deprecation")
   private def planIceberg(plan: LogicalPlan): Seq[SparkPlan] = plan match {
     case PhysicalOperation(_, _, relation: DataSourceV2ScanRelation) if wantsScan(relation.scan) =>
-      val wrapped =
-        SparkLine.swapArgument[LogicalPlan](relation, relation.scan, wrapScan(relation.scan, None))
-      SparkLine.planAsSpark(session, plan.transformUp { case leaf if leaf eq relation => wrapped })
+      planScan(plan, relation)
+
+    case aggregate: Aggregate if SparkLine.isRunning =>
+      aggregate.child match {
+        case PhysicalOperation(_, _, relation: DataSourceV2ScanRelation) if wantsScan(relation.scan) && takesWork(relation) =>
+          planAggregate(aggregate, relation)
+        case _ => Nil
+      }
 
     case PhysicalOperation(_, _, relation: StreamingDataSourceV2ScanRelation) if wantsScan(relation.scan) =>
       SparkLine
@@ -71,6 +77,27 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
 
     case _ => Nil
   }
+
+  private def planScan(plan: LogicalPlan, relation: DataSourceV2ScanRelation): Seq[SparkPlan] = {
+    val wrapped = SparkLine.swapArgument[LogicalPlan](relation, relation.scan, wrapScan(relation.scan, None))
+    val planned = SparkLine.planAsSpark(session, plan.transformUp { case leaf if leaf eq relation => wrapped })
+    if (SparkLine.isRunning && takesWork(relation)) planned.map(Pushdown.filter) else planned
+  }
+
+  /** Spark's plan for an aggregate has its rows still to be planned, under the partial aggregate. */
+  private def planAggregate(aggregate: Aggregate, relation: DataSourceV2ScanRelation): Seq[SparkPlan] = {
+    val planned = SparkLine.planAggregateAsSpark(session, aggregate)
+    for {
+      plan <- planned
+      partial <- plan.collectFirst { case partial: BaseAggregateExec if partial.child == PlanLater(aggregate.child) => partial }.toSeq
+      rows <- planScan(aggregate.child, relation)
+      scan <- Pushdown.aggregate(partial, rows)
+    } yield plan.transformUp { case node if node eq partial => scan }
+  }
+
+  /** The scan of an UPDATE, a DELETE or a MERGE must give every row of each file that it replaces. */
+  private def takesWork(relation: DataSourceV2ScanRelation): Boolean =
+    Settings.PushdownEnabled.get(conf) && !SparkLine.isRowLevelOperation(relation)
 
   /** Iceberg answers some aggregates from metadata, with a `LocalScan`. */
   private def wantsScan(scan: Scan): Boolean =

@@ -17,14 +17,18 @@ private final class RowsAsBatches(rows: PartitionReader[InternalRow], schema: St
     extends PartitionReader[ColumnarBatch] {
   override def next(): Boolean = rows.next()
 
-  override def get(): ColumnarBatch = {
-    val root = new ValuesVector(schema, new GenericArrayData(Array[Any](rows.get())))
-    new ColumnarBatch(Array.tabulate(schema.size)(root.getChild), 1)
-  }
+  override def get(): ColumnarBatch = RowsAsBatches.of(rows.get(), schema)
 
   override def currentMetricsValues(): Array[CustomTaskMetric] = rows.currentMetricsValues()
 
   override def close(): Unit = rows.close()
+}
+
+private object RowsAsBatches {
+  def of(row: InternalRow, schema: StructType): ColumnarBatch = {
+    val root = new ValuesVector(schema, new GenericArrayData(Array[Any](row)))
+    new ColumnarBatch(Array.tabulate(schema.size)(root.getChild), 1)
+  }
 }
 
 /** Shows values in Spark's internal form as a column. */

@@ -4,6 +4,7 @@ import java.util.UUID
 
 import io.icekeel.Settings
 import io.icekeel.bridge.Library
+import io.icekeel.compute.Pushed
 import io.icekeel.iceberg.Iceberg
 import io.icekeel.plan.MemoryBudget
 import io.icekeel.proto.ScanLimits
@@ -22,26 +23,46 @@ final case class ScanJob(
     limits: ScanLimits,
     memoryLimit: Option[Long],
     prune: Boolean,
-    isStrict: Boolean) {
+    isStrict: Boolean,
+ pushed: Pushed = Pushed()) {
+ private def output: StructType = pushed.outputSchema(schema)
+
+
   def open(partition: InputPartition): PartitionReader[ColumnarBatch] = {
     val (iceberg, taskRoute) = (Iceberg.of(partition), new TaskRoute(route, isWrite = false))
     val plan = iceberg
       .scanPlan(partition, taskRoute.locate, prune)
       .setScanId(id)
-      .setLimits(MemoryBudget.ofExecutor(memoryLimit).restrict(limits))
+      .setLimits(MemoryBudget.ofExecutor(memoryLimit).restrict(limitsUnderLimit))
+.setComputation(pushed.computation)
       .setStorage(taskRoute.config)
       .build
-    new ScanReader(plan, schema, new TaskBridge(iceberg.fileAccess(partition), plan, taskRoute))
+    val reader = new ScanReader(plan, schema, output, new TaskBridge(iceberg.fileAccess(partition), plan, taskRoute))
+    finishing(reader, () => reader.isLeftToSpark)
+  }
+
+  def finishing(source: PartitionReader[ColumnarBatch], isUnfinished: () => Boolean): PartitionReader[ColumnarBatch] =
+    if (pushed.computes) new FinishingReader(source, isUnfinished, pushed, output) else source
+
+  /** Spark stops asking once it has its rows, so all that is fetched or decoded ahead of it is wasted. */
+  private def limitsUnderLimit: ScanLimits = pushed.limit.fold(limits) { rows =>
+    val near = limits.toBuilder.setPrefetchBytes(limits.getPrefetchBytes.min(ScanJob.PrefetchBytesUnderLimit))
+    (if (pushed.computes) near else near.setFilesAhead(0).setBatchRows(limits.getBatchRows.min(rows.max(1)))).build
   }
 }
 
 object ScanJob {
+  private val FilesAhead: Int = 8
+  private val PrefetchBytesUnderLimit: Long = 4L << 20
+
+
   def apply(schema: StructType, route: Route, library: Library, conf: SQLConf): ScanJob = {
     val limits = ScanLimits.newBuilder
       .setBatchRows(Settings.BatchRows.get(conf).toInt)
       .setBatchBytes(Settings.BatchBytes.get(conf))
       .setPrefetchBytes(Settings.PrefetchBytes.get(conf))
-      .setDeleteCacheBytes(Settings.DeleteCacheBytes.get(conf))
+      .setFilesAhead(FilesAhead)
+.setDeleteCacheBytes(Settings.DeleteCacheBytes.get(conf))
     ScanJob(
       UUID.randomUUID.toString,
       schema,

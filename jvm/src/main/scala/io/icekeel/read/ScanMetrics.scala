@@ -8,6 +8,9 @@ object ScanMetrics {
   val BytesBridged: String = "icekeelBytesReadBridge"
   val RowGroupsRead: String = "icekeelRowGroupsRead"
   val RowGroupsPruned: String = "icekeelRowGroupsPruned"
+  val RowsSkipped: String = "icekeelRowsSkipped"
+  val RowsScanned: String = "icekeelRowsScanned"
+  val RowsLeftToSpark: String = "icekeelRowsLeftToSpark"
   val TasksPastCap: String = "icekeelTasksPastCap"
 
   def own: Array[CustomMetric] =
@@ -16,7 +19,7 @@ object ScanMetrics {
       new BytesReadBridgedMetric,
       new RowGroupsReadMetric,
       new RowGroupsPrunedMetric,
-      new TasksPastCapMetric)
+      new RowsSkippedMetric, new RowsScannedMetric, new RowsLeftToSparkMetric, new TasksPastCapMetric)
 }
 
 final class BytesReadDirectMetric extends SumMetric(ScanMetrics.BytesDirect, "bytes read by the direct route")
@@ -27,6 +30,12 @@ final class RowGroupsReadMetric extends SumMetric(ScanMetrics.RowGroupsRead, "ro
 
 final class RowGroupsPrunedMetric
     extends SumMetric(ScanMetrics.RowGroupsPruned, "row groups skipped natively")
+
+final class RowsSkippedMetric extends SumMetric(ScanMetrics.RowsSkipped, "rows skipped within row groups")
+
+final class RowsScannedMetric extends SumMetric(ScanMetrics.RowsScanned, "rows decoded natively")
+
+final class RowsLeftToSparkMetric extends SumMetric(ScanMetrics.RowsLeftToSpark, "rows left to Spark's expressions")
 
 final class TasksPastCapMetric
     extends SumMetric(ScanMetrics.TasksPastCap, "tasks left to Java at the memory cap")

@@ -2,6 +2,7 @@ package io.icekeel.read
 
 import io.icekeel.Counter
 import io.icekeel.bridge.{NativeScan, ReadBridge}
+import io.icekeel.compute.InSpark
 import io.icekeel.proto.ScanPlan
 import io.icekeel.spark.SparkInternals
 import org.apache.hadoop.fs.FileSystem
@@ -26,14 +27,16 @@ private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFact
       if (job.isStrict) native else new ReaderWithinCap(native, () => javaReader(partition))
     }
 
-  private def javaReader(partition: InputPartition): PartitionReader[ColumnarBatch] =
+  private def javaReader(partition: InputPartition): PartitionReader[ColumnarBatch] = job.finishing(
     if (iceberg.supportColumnarReads(partition)) iceberg.createColumnarReader(partition)
-    else new RowsAsBatches(iceberg.createReader(partition), job.schema)
+    else new RowsAsBatches(iceberg.createReader(partition), job.schema),
+    () => true)
 }
 
-private final class ScanReader(plan: ScanPlan, schema: StructType, bridge: ReadBridge)
+private final class ScanReader(plan: ScanPlan, schema: StructType, output: StructType, bridge: ReadBridge)
     extends PartitionReader[ColumnarBatch] {
-  private val scan: NativeScan = NativeScan.open(plan, schema, bridge)
+  private val scan: NativeScan = NativeScan.open(plan, schema, output, bridge)
+  private var rowsLeftToSpark: Long = 0
   private val inputStatistics: FileSystem.Statistics = SparkInternals.inputStatistics()
   private var split: Int = -1
   private var bytesReported: Long = 0
@@ -48,8 +51,12 @@ private final class ScanReader(plan: ScanPlan, schema: StructType, bridge: ReadB
       val current = plan.getSplits(split)
       SparkInternals.setInputFile(current.getFile.getLocation.getUri, current.getStart, current.getLength)
     }
+    if (scan.sumOverflowed) InSpark.overflowSum()
+    if (isLeftToSpark) rowsLeftToSpark += scan.batch.numRows
     hasBatch
   }
+
+  def isLeftToSpark: Boolean = scan.isLeftToSpark
 
   override def get(): ColumnarBatch = scan.batch
 
@@ -60,7 +67,10 @@ private final class ScanReader(plan: ScanPlan, schema: StructType, bridge: ReadB
     Counter(ScanMetrics.BytesDirect, scan.bytesDirect),
     Counter(ScanMetrics.BytesBridged, scan.bytesBridged),
     Counter(ScanMetrics.RowGroupsRead, scan.rowGroupsRead),
-    Counter(ScanMetrics.RowGroupsPruned, scan.rowGroupsPruned)
+    Counter(ScanMetrics.RowGroupsPruned, scan.rowGroupsPruned),
+    Counter(ScanMetrics.RowsSkipped, scan.rowsSkipped),
+    Counter(ScanMetrics.RowsScanned, scan.rowsScanned),
+    Counter(ScanMetrics.RowsLeftToSpark, rowsLeftToSpark)
   )
 
   override def close(): Unit = {

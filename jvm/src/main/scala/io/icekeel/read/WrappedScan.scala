@@ -1,5 +1,6 @@
 package io.icekeel.read
 
+import io.icekeel.compute.Pushed
 import io.icekeel.gate.Fallback
 import org.apache.spark.sql.connector.expressions.NamedReference
 import org.apache.spark.sql.connector.expressions.filter.Predicate
@@ -40,10 +41,14 @@ final class DeclinedScan(iceberg: Scan, fallback: Fallback) extends WrappedScan(
 }
 
 final class IcekeelScan(iceberg: Scan, job: ScanJob) extends WrappedScan(iceberg) {
-  override def description(): String = job.route.describe("IcekeelScan", iceberg.description())
+  override def description(): String = job.route.describe("IcekeelScan", iceberg.description()) + pushed.describe
+
+  def pushed: Pushed = job.pushed
+
+  def doing(work: Pushed): IcekeelScan = new IcekeelScan(iceberg, job.copy(pushed = work))
 
   /** Not cached, because a runtime filter changes what Iceberg plans. */
-  override def toBatch: Batch = new IcekeelBatch(iceberg.toBatch, (iceberg.description(), readSchema()), this)
+  override def toBatch: Batch = new IcekeelBatch(iceberg.toBatch, (iceberg.description(), readSchema(), pushed.computation, pushed.limit), this)
 
   override def columnarSupportMode(): Scan.ColumnarSupportMode = Scan.ColumnarSupportMode.SUPPORTED
 
@@ -56,11 +61,11 @@ final class IcekeelScan(iceberg: Scan, job: ScanJob) extends WrappedScan(iceberg
 
 /**
  * Spark reuses an exchange when batches are equal. Iceberg's compare only a 32-bit hash, so `identity` adds
- * the snapshot, branch, filters and columns in full.
+ * the snapshot, branch, filters, columns and pushed work in full.
  */
 private final class IcekeelBatch(
     private val iceberg: Batch,
-    private val identity: (String, StructType),
+    private val identity: Product,
     scan: IcekeelScan)
     extends Batch {
 

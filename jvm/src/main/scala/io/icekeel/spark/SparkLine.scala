@@ -7,7 +7,7 @@ import org.apache.spark.sql.catalyst.trees.TreeNode
 import org.apache.spark.sql.connector.write.{BatchWrite, WriterCommitMessage, WriteSummary}
 import org.apache.spark.sql.connector.write.streaming.StreamingWrite
 import org.apache.spark.sql.execution.SparkPlan
-import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Strategy
+import org.apache.spark.sql.execution.datasources.v2.{DataSourceV2ScanRelation, DataSourceV2Strategy}
 import org.apache.spark.sql.execution.streaming.sources.MicroBatchWrite
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.unsafe.types.{GeographyVal, GeometryVal, VariantVal}
@@ -28,6 +28,13 @@ object SparkLine {
   /** Plans a data source node as Spark would. */
   def planAsSpark(session: SparkSession, plan: LogicalPlan): Seq[SparkPlan] =
     new DataSourceV2Strategy(session.asInstanceOf[classic.SparkSession]).apply(plan)
+
+  def planAggregateAsSpark(session: SparkSession, aggregate: LogicalPlan): Seq[SparkPlan] =
+    session.sessionState.planner.Aggregation(aggregate)
+
+  /** The class is private to Spark. */
+  def isRowLevelOperation(scan: DataSourceV2ScanRelation): Boolean =
+    scan.relation.table.getClass.getSimpleName == "RowLevelOperationTable"
 
   /** Copies a node with one argument swapped, without naming the others, which change between releases. */
   def swapArgument[T <: TreeNode[T]](node: T, current: AnyRef, replacement: AnyRef): T = {

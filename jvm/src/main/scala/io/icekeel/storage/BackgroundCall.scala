@@ -19,7 +19,7 @@ final class BackgroundCall[T](location: String, timeoutMillis: Long)(body: (() =
   private def poll(): Option[T] =
     try Some(call.get(100, TimeUnit.MILLISECONDS))
     catch {
-      case failed: ExecutionException => throw failed.getCause
+      case failed: ExecutionException => throw Secrets.hide(failed.getCause)
       case _: TimeoutException if SparkInternals.taskIsOver() => throw SparkInternals.taskKilled()
       case _: TimeoutException
           if TimeUnit.NANOSECONDS.toMillis(System.nanoTime - lastProgress) > timeoutMillis =>

@@ -4,6 +4,7 @@ import scala.util.Try
 
 import io.icekeel.Settings
 import io.icekeel.iceberg.Facts
+import io.icekeel.plan.MemoryBudget
 import io.icekeel.proto.Store
 import org.apache.hadoop.fs.FileSystem
 import org.apache.spark.SparkEnv
@@ -18,7 +19,7 @@ final class RoutePlanner(facts: Facts, hadoop: HadoopSettings, policy: RoutePoli
   def origins: Seq[Origin] = samples.map(_._1)
 
   /** Those that Hadoop's own client would be asked for. */
-  def hdfsOrigins: Seq[Origin] = samples.collect {
+  lazy val hdfsOrigins: Seq[Origin] = samples.collect {
     case (origin, file)
         if origin.scheme == Origin.Hdfs && origin.authority.nonEmpty && facts.table.fileIoOf(
           file) == HadoopFileIo =>
@@ -68,7 +69,7 @@ final class RoutePlanner(facts: Facts, hadoop: HadoopSettings, policy: RoutePoli
         cluster <- hadoop.cluster(origin)
         // Only in local mode does the driver hold the credentials that the tasks will.
         _ <-
-          if (SparkEnv.get.conf.get("spark.master", "").matches("local(\\[.*)?")) Identity(cluster)
+          if (MemoryBudget.threadsOfLocalMaster(SparkEnv.get.conf).nonEmpty) Identity(cluster)
           else Right(())
         _ <- Either.cond(
           !HdfsProbe.isInEncryptionZone(origin, hadoop.paths.resolve(file)._2, hadoop.conf),

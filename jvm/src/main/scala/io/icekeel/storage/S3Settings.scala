@@ -59,7 +59,7 @@ private object S3Settings {
       ProviderKey)
 
   private val HadoopTuning: Seq[String] =
-    ("attempts. block.size buffer.dir bucket.probe committer. connection. directory. downgrade. executor. " +
+    ("attempts. block.size buffer.dir committer. connection. directory. downgrade. executor. " +
       "experimental. fast.upload impl input. max. multiobjectdelete. multipart. paging. prefetch. readahead. " +
       "retry. socket. threads. vectored.").split(' ').toSeq
 
@@ -71,7 +71,7 @@ private object S3Settings {
 
   def ofHadoop(name: String, conf: Configuration): Either[String, S3Bucket] = {
     val general = conf.getPropsWithPrefix(Prefix).asScala.filter { case (key, _) =>
-      (key == "bucket.probe" || !key.startsWith("bucket.")) && conf.getRaw(Prefix + key) != hadoopDefaults
+      !key.startsWith("bucket.") && conf.getRaw(Prefix + key) != hadoopDefaults
         .getRaw(Prefix + key)
     }
     val changed = general ++ conf.getPropsWithPrefix(s"${Prefix}bucket.$name.").asScala

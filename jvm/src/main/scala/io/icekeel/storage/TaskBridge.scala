@@ -32,22 +32,18 @@ final class TaskBridge(files: FileAccess, plan: ScanPlan, route: TaskRoute) exte
     route.noteSetback(store, Kind.valueOf(kind), cause)
 
   override def describe(failure: Throwable): String = {
-    val chain = Iterator.iterate(failure)(_.getCause).takeWhile(_ != null).take(20).toSeq
+    val chain = Secrets.causes(failure)
     val kind = chain.reverseIterator.flatMap(TaskBridge.kindOf).nextOption().getOrElse(Kind.Io)
     val cause = chain.last match {
       case _ if kind == Kind.NotFound => "the file does not exist"
       case own: IcekeelException => own.getMessage
       case other => other.toString.linesIterator.next()
     }
-    s"$kind:${TaskBridge.UrlSecret.replaceAllIn(cause, "$1=***")}"
+    s"$kind:${Secrets.hide(cause)}"
   }
 }
 
 private object TaskBridge {
-
-  /** WebHDFS and the cloud stores put these in URLs, which their errors quote. */
-  private val UrlSecret: scala.util.matching.Regex =
-    "(?i)\\b(delegation|sig|signature|credential|token)=[^&\\s]+".r
 
   /** By name, since Iceberg's and Amazon's classes may be out of sight. */
   private def kindOf(failure: Throwable): Option[Kind] = {

@@ -6,7 +6,7 @@ import scala.util.Try
 import io.icekeel.IcekeelException
 import io.icekeel.IcekeelException.Kind
 import io.icekeel.iceberg.FileAccess
-import io.icekeel.storage.BackgroundCall
+import io.icekeel.storage.{BackgroundCall, Secrets}
 
 /**
  * `hdfs-native` writes Reed-Solomon parity under every erasure code, and does not tell which one a file has.
@@ -22,7 +22,7 @@ private final class ParityCheck(files: FileAccess, timeoutMillis: Long) {
       val codec = new BackgroundCall(location, timeoutMillis)(_ => Try(files.erasureCodec(location)))
         .await()
         .fold(
-          cause => throw new IcekeelException(Kind.Io, s"$location: its erasure code is unknown: $cause"),
+          cause => throw new IcekeelException(Kind.Io, s"$location: its erasure code is unknown: ${Secrets.hide(cause)}"),
           identity)
       for (other <- codec if other != "rs")
         throw new IcekeelException(

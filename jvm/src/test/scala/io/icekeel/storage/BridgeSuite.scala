@@ -21,6 +21,11 @@ class OwnFileSystem extends RawLocalFileSystem {
 
   override def getScheme: String = "own"
 
+  override def mkdirs(path: Path): Boolean = {
+    OwnFileSystem.onCreate()
+    super.mkdirs(path)
+  }
+
   override def open(path: Path, bufferSize: Int): FSDataInputStream =
     if (!path.getName.endsWith(".parquet")) super.open(path, bufferSize)
     else {
@@ -36,6 +41,7 @@ class OwnFileSystem extends RawLocalFileSystem {
 object OwnFileSystem {
   val openFiles: java.util.Set[AnyRef] = ConcurrentHashMap.newKeySet()
   @volatile var onOpen: () => Unit = () => ()
+  @volatile var onCreate: () => Unit = () => ()
 }
 
 class BridgeSuite extends StorageSuite {
@@ -48,7 +54,10 @@ class BridgeSuite extends StorageSuite {
       try
         withConf(schemes -> "gs, own", "spark.sql.iceberg.locality.enabled" -> false)(
           body(roundTrip(catalog, "bridge", "client for own")("write.data.path" -> s"own:${Env.scratch()}")))
-      finally OwnFileSystem.onOpen = () => ()
+      finally {
+OwnFileSystem.onOpen = () => ()
+OwnFileSystem.onCreate = () => ()
+}
     }
 
   test("a forced bridge moves every byte, on HDFS and on disk, of data and deletes") {
@@ -61,6 +70,15 @@ class BridgeSuite extends StorageSuite {
         assert(deleteFiles(table).nonEmpty)
         assertRoute("bridge", "bridge")(readBack(table, 15000))
       }
+    }
+  }
+
+  test("a failed write does not quote a URL's token") {
+    withOwnScheme { table =>
+      OwnFileSystem.onCreate = () => throw new IOException("PUT http://host/x?delegation=hunter2&op=CREATE failed")
+      val text = failureOf(sql(s"INSERT INTO $table ${randomRows(10)}")).mkString
+      assertMentions(text, "delegation=***&op=CREATE")
+      assert(!text.contains("hunter2"), text)
     }
   }
 

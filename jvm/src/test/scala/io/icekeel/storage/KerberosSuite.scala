@@ -9,7 +9,7 @@ import scala.jdk.CollectionConverters._
 import io.icekeel.IcekeelException
 import io.icekeel.dev.{RunSql, StockSpark}
 import io.icekeel.dev.StockSpark.exported
-import io.icekeel.support.{Env, Realm, StorageSuite}
+import io.icekeel.support.{Env, Programs, Realm, StorageSuite}
 import org.apache.hadoop.fs.{FileSystem, Path}
 import org.apache.hadoop.fs.permission.FsPermission
 import org.apache.hadoop.security.{Credentials, UserGroupInformation}
@@ -111,6 +111,19 @@ class KerberosSuite extends StorageSuite {
       catalog =>
         roundTrip(catalog, if (level == "privacy") "bridge" else "direct")()
         withConf("spark.icekeel.storage.route" -> "direct")(roundTrip(catalog)())
+    }
+  }
+
+  test("the catalog and the command line, with a ticket cache, a keytab and neither") {
+    val (programs, name) = (new Programs(realm.clientSettings), unique("db.rust"))
+    def doctor = programs.cli("doctor", "--warehouse", warehouse(), name)
+    as(alice) { catalog =>
+      assertMentions(doctor.failure, "'listing' failed", "authentication failed")
+      programs.ledger(name, warehouse(), "hdfs.principal=alice@EXAMPLE.COM", s"hdfs.keytab=${realm.keytab("alice")}", "create", 1).lines
+      fillTicketCache()
+      programs.ledger(name, warehouse(), 2).lines
+      assertMentions(doctor.lines.mkString, "Kerberos", "a row was read")
+      assertEquals((check(s"SELECT * FROM $catalog.$name"), ownerOf(s"$catalog.$name")), (Seq("(1)", "(2)"), "alice"))
     }
   }
 

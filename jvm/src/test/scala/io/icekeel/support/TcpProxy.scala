@@ -16,6 +16,11 @@ final class TcpProxy(serverPort: () => Int, counted: String) extends AutoCloseab
 
   def port: Int = listener.getLocalPort
 
+  /** The request that takes `requests` to this count, and all that follows, never reaches the server. */
+  @volatile var holdFrom: Int = Int.MaxValue
+
+  @volatile var holdsAfterLoss: Boolean = false
+
   /** The server gets the next request that holds `text`, and the connection is cut instead of the reply. */
   def loseReplyTo(text: String): Unit = doomed.set(text)
 
@@ -41,14 +46,15 @@ final class TcpProxy(serverPort: () => Int, counted: String) extends AutoCloseab
   private def serve(client: Socket): Unit = Using.resource(client) { _ =>
     val (server, isCut) = (new Socket(InetAddress.getLoopbackAddress, serverPort()), new AtomicBoolean)
     inBackground(pump(server, client) { _ =>
-      if (isCut.get) lostReplies.incrementAndGet()
+      if (isCut.get && lostReplies.incrementAndGet() > 0 && holdsAfterLoss) holdFrom = 0
       !isCut.get
     })
     pump(client, server) { request =>
       requests.addAndGet(request.split(counted, -1).length - 1)
-      val text = doomed.get
+      while (requests.get >= holdFrom && !listener.isClosed) Thread.sleep(5)
+val text = doomed.get
       if (text != null && request.contains(text) && doomed.compareAndSet(text, null)) isCut.set(true)
-      true
+!listener.isClosed
     }
   }
 

@@ -42,15 +42,17 @@ object Bench {
       val (jars, settings) = setUp(engine)
       val file = scratch.resolve(engine)
       StockSpark.run(
-        StockSpark.submit(
-          Measure,
-          jars,
+        StockSpark.submit(Measure, jars :+ exported("TPCH_JAR"),
           common ++ settings,
           Seq(engine, file.toString, option("RUNS").getOrElse("5")) ++ names: _*))
       engine -> Files.readAllLines(file).asScala.map(Result.parse).toSeq
     }
-    for (java <- results.toMap.get("java"); (engine, own) <- results if engine != "java")
-      report(engine, java, own)
+    for ((engine, own) <- results.tail) report(results.head, engine, own)
+    for (java <- results.toMap.get("java"); own <- results.toMap.get("icekeel")) {
+      val isWhole = !withComet && Cases.all.forall(cases.contains)
+      val bars = cases.lazyZip(java).lazyZip(own).map((work, base, result) => (work, base.seconds / result.seconds))
+      if (isWhole) Files.writeString(Path.of("docs/performance.svg"), Chart.draw(bars.filter(bar => Cases.all.contains(bar._1))))
+    }
   }
 
   private def setUp(engine: String): (Seq[String], Map[String, String]) = engine match {
@@ -72,22 +74,30 @@ object Bench {
     case _ => sys.error(s"No engine is named $engine. There are: java, icekeel, bridge, comet")
   }
 
-  /** Fails on a wrong answer. For Icekeel, also on a wrong route or on files over 5% larger than Java's. */
-  private def report(engine: String, java: Seq[Result], own: Seq[Result]): Unit = {
+  /**
+   * Against the first engine. Fails on a wrong answer. For Icekeel, also on a wrong route or on files over 5%
+   * larger than Java's.
+   */
+  private def report(baseline: (String, Seq[Result]), engine: String, own: Seq[Result]): Unit = {
+    val (first, bases) = baseline
     println(
-      s"\n| Case | Java, s | $engine, s | Ratio | First target | Size against Java | Route |\n|---|--:|--:|--:|--:|--:|---|")
-    val faults = cases.lazyZip(java).lazyZip(own).flatMap { (work, base, result) =>
+      s"\n| Case | $first, s | $engine, s | Ratio | First target | Size against $first | Peak MiB | Route |\n|---|--:|--:|--:|--:|--:|--:|---|")
+    val faults = cases.lazyZip(bases).lazyZip(own).flatMap { (work, base, result) =>
       val size = Option.when(base.bytes > 0)(result.bytes.toDouble / base.bytes)
       println(
         f"| ${work.name} | ${base.seconds}%.2f | ${result.seconds}%.2f | ${base.seconds / result.seconds}%.2f | ${work.first} | " +
-          s"${size.fold("")(ratio => f"$ratio%.3f")} | ${result.route} |")
+          s"${size.fold("")(ratio => f"$ratio%.3f")} | ${result.peakBytes >> 20} | ${result.route} |")
       val checks = Seq(
-        (result.answer != base.answer, s"answers ${result.answer} where Java answers ${base.answer}"),
+        (result.answer != base.answer, s"answers ${result.answer} where $first answers ${base.answer}"),
         (engine != "comet" && result.route != Measure.Native, s"took the route ${result.route}"),
-        (engine != "comet" && size.exists(_ > 1.05), "wrote over 5% more than Java")
+        (engine != "comet" && first == "java" && size.exists(_ > 1.05), "wrote over 5% more than Java")
       )
       checks.collect { case (true, fault) => s"$engine, ${work.name}: $fault" }
     }
+    val ratios = bases.lazyZip(own).map(_.seconds / _.seconds)
+    println(
+      f"Total: ${bases.map(_.seconds).sum}%.1f s against ${own.map(_.seconds).sum}%.1f s. " +
+        f"Geometric mean of the ratios: ${math.exp(ratios.map(math.log).sum / ratios.size)}%.2f")
     if (faults.nonEmpty) sys.error(faults.mkString("\n"))
   }
 }

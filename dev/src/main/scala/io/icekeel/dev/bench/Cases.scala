@@ -1,5 +1,6 @@
 package io.icekeel.dev.bench
 
+import io.icekeel.dev.Tpch
 import org.apache.iceberg.spark.Spark3Util
 import org.apache.spark.sql.{DataFrame, SparkSession}
 import org.apache.spark.sql.types.MapType
@@ -7,6 +8,11 @@ import org.apache.spark.sql.types.MapType
 /** `first` is the ratio to reach first, and `table` is the one that the case reads. */
 sealed abstract class Case(val name: String, val first: Double, val table: Option[String]) {
   protected def source: String = s"${Cases.Database}.${table.get}"
+
+  def tables: Seq[String] = table.toSeq
+
+  /** A case warms up at least twice, and for this long, so that short ones are compiled too. */
+  def warmUpSeconds: Double = 8
 
   /** The part that is timed. */
   def run(spark: SparkSession): Unit
@@ -34,14 +40,29 @@ final class FullScan(name: String, first: Double, table: String) extends Case(na
   override def answer(spark: SparkSession): String = checksum(spark.table(source))
 }
 
-final class Query(name: String, first: Double, select: String, rest: String)
-    extends Case(name, first, Some("lineitem")) {
+sealed abstract class Collected(name: String, first: Double, table: String) extends Case(name, first, Some(table)) {
+  protected def statement: String
+
   private var rows: Seq[String] = Nil
 
   override def run(spark: SparkSession): Unit = rows =
-    spark.sql(s"SELECT $select FROM $source $rest").collect().toSeq.map(_.toString)
+    spark.sql(statement).collect().toSeq.map(_.toString)
 
   override def answer(spark: SparkSession): String = s"${rows.size}/${rows.sorted.hashCode}"
+}
+
+final class Query(name: String, first: Double, select: String, rest: String) extends Collected(name, first, "lineitem") {
+  override protected def statement: String = s"SELECT $select FROM $source $rest"
+}
+
+final class TpchQuery(number: Int) extends Collected(s"tpch-$number", 1, "tpch_lineitem") {
+  override protected def statement: String = Tpch.query(number)
+
+  override def tables: Seq[String] = Tpch.tables.map("tpch_" + _)
+
+  override def warmUpSeconds: Double = 0
+
+  override def reset(spark: SparkSession): Unit = Tpch.register(spark, s"${Cases.Database}.tpch_")
 }
 
 sealed abstract class WriteCase(name: String, first: Double, table: Option[String])
@@ -127,9 +148,17 @@ object Cases {
     new Compaction("compaction", 2.4)
   )
 
-  def named(names: Seq[String]): Seq[Case] =
-    names.map(name =>
-      all
-        .find(_.name == name)
-        .getOrElse(sys.error(s"No case is named $name. There are: ${all.map(_.name).mkString(", ")}")))
+  private val groups: Map[String, Seq[Case]] = Map(
+    "all" -> all,
+    "tpch" -> Tpch.Queries.map(new TpchQuery(_)),
+    "scaling" -> Seq(
+      new FullScan("flat-tenth", 1, "lineitem_tenth"),
+      new FullScan("small-files-tenth", 1, "small_files_tenth"),
+      new FullScan("one-row", 1, "one_row"))
+  )
+
+  def named(names: Seq[String]): Seq[Case] = {
+    val known = groups ++ groups.values.flatten.map(work => work.name -> Seq(work))
+    names.flatMap(name => known.getOrElse(name, sys.error(s"No case is named $name. There are: ${known.keys.toSeq.sorted.mkString(", ")}")))
+  }
 }

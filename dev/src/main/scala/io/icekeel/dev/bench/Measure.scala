@@ -9,24 +9,21 @@ import io.icekeel.dev.{DemoJob, SqlTab}
 import org.apache.iceberg.spark.Spark3Util
 import org.apache.spark.sql.SparkSession
 
-/** One engine's result for one case. `bytes` is the size of what it wrote. */
-final case class Result(name: String, seconds: Double, answer: String, bytes: Long, route: String) {
+/** One engine's result for one case. `bytes` is the size of what it wrote, and `peakBytes` its native memory. */
+final case class Result(name: String, seconds: Double, answer: String, bytes: Long, route: String, peakBytes: Long) {
   def line: String = productIterator.mkString("\t")
 }
 
 object Result {
   def parse(line: String): Result = {
     val parts = line.split('\t')
-    Result(parts(0), parts(1).toDouble, parts(2), parts(3).toLong, parts(4))
+    Result(parts(0), parts(1).toDouble, parts(2), parts(3).toLong, parts(4), parts(5).toLong)
   }
 }
 
 /** Times cases in one engine's JVM. Takes the engine, the file for the results, the runs and the cases. */
 object Measure {
   val Native: String = "native"
-
-  /** A case warms up at least twice, and for this long, so that short ones are compiled too. */
-  private val WarmUpSeconds: Double = 8
 
   def main(args: Array[String]): Unit = Using.resource(SparkSession.builder().getOrCreate()) { spark =>
     val results = Cases.named(args.toSeq.drop(3)).map(measure(spark, args(0), _, args(2).toInt))
@@ -40,15 +37,22 @@ object Measure {
     }
     val (first, plans) = SqlTab.during(spark)(timed())
     var warmUp = first + timed()
-    while (warmUp < WarmUpSeconds) warmUp += timed()
-    val times = Seq.fill(runs)(timed())
+    while (warmUp < work.warmUpSeconds) warmUp += timed()
+    takePeakBytes(engine)
+val times = Seq.fill(runs)(timed())
+val peakBytes = takePeakBytes(engine)
     println(f"$engine%-8s ${work.name}%-17s ${times.map(time => f"$time%.2f").mkString(" ")}")
     val bytes = work.target.fold(0L)(dataBytes(spark, _))
     val result =
-      Result(work.name, times.sorted.apply(runs / 2), work.answer(spark), bytes, route(engine, work, plans))
+      Result(work.name, times.sorted.apply(runs / 2), work.answer(spark), bytes, route(engine, work, plans), peakBytes)
     work.reset(spark)
     result
   }
+
+  /** This module is built before the jar. */
+  private def takePeakBytes(engine: String): Long =
+    if (engine == "java" || engine == "comet") 0
+    else Class.forName("io.icekeel.bridge.Native").getMethod("takePeakBytes").invoke(null).asInstanceOf[Long]
 
   private def dataBytes(spark: SparkSession, table: String): Long =
     Spark3Util.loadIcebergTable(spark, table).currentSnapshot.summary.get("added-files-size").toLong

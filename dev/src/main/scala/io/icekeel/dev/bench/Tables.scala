@@ -1,26 +1,15 @@
 package io.icekeel.dev.bench
 
-import java.math.BigDecimal
-import java.time.LocalDate
-
-import scala.jdk.CollectionConverters._
 import scala.util.Using
 
-import io.icekeel.dev.DeleteFiles
-import io.trino.tpch.LineItemGenerator
+import io.icekeel.dev.{DeleteFiles, Tpch}
 import org.apache.iceberg.spark.Spark3Util
-import org.apache.spark.sql.{DataFrame, Row, SparkSession}
+import org.apache.spark.sql.{DataFrame, SparkSession}
 import org.apache.spark.sql.functions.col
-import org.apache.spark.sql.types.StructType
+
 
 /** Builds the tables that the named cases need, with iceberg-java and its default properties. */
 object Tables {
-  private val LineItemSchema: String =
-    """l_orderkey bigint, l_partkey bigint, l_suppkey bigint, l_linenumber int, l_quantity decimal(15,2),
-      |l_extendedprice decimal(15,2), l_discount decimal(15,2), l_tax decimal(15,2), l_returnflag string,
-      |l_linestatus string, l_shipdate date, l_commitdate date, l_receiptdate date, l_shipinstruct string,
-      |l_shipmode string, l_comment string""".stripMargin
-
   private val Nested: String =
     """SELECT id,
       |  named_struct('code', pmod(hash(id), 1000), 'label', concat('label-', pmod(hash(id, 1), 5000)), 'score', pmod(hash(id, 2), 100000) / 100D) AS s,
@@ -32,7 +21,7 @@ object Tables {
   def main(args: Array[String]): Unit =
     Using.resource(SparkSession.builder().config("spark.sql.datetime.java8API.enabled", true).getOrCreate()) {
       spark =>
-        Cases.named(args.toSeq).flatMap(_.table).distinct.foreach(ensure(spark, _))
+        Cases.named(args.toSeq).flatMap(_.tables).distinct.foreach(ensure(spark, _))
     }
 
   /** The marker is set last, so a table whose build was cut short is built again. */
@@ -56,7 +45,11 @@ object Tables {
       .repartitionByRange(4, col("l_orderkey"))
       .sortWithinPartitions("l_orderkey", "l_linenumber")
     name match {
-      case "lineitem" => create(lineItems(spark))
+      case "lineitem" => create(Tpch.rows(spark, name, 3, 8))
+case "lineitem_tenth" => create(Tpch.rows(spark, "lineitem", 0.3, 8))
+case s"tpch_$own" => create(Tpch.rows(spark, own, 1, if (own == "lineitem") 4 else if (own == "orders") 2 else 1))
+case "one_row" => create(ensure(spark, "part").limit(1))
+case "small_files_tenth" => create(ensure(spark, "part").limit(60000).repartition(60))
       case "part" => create(part)
       case "nested" => create(spark.sql(Nested))
       case "small_files" => create(ensure(spark, "part").limit(600000).repartition(600))
@@ -74,23 +67,8 @@ object Tables {
           .addDeletes(DeleteFiles.equality(iceberg, Seq("l_orderkey"), keys.toSeq.map(_.toSeq)))
           .commit()
         spark.sql(s"REFRESH TABLE $table")
+case _ => sys.error(s"No table is named $name")
     }
   }
 
-  /** TPC-H at scale 3, in eight files. */
-  private def lineItems(spark: SparkSession): DataFrame = {
-    val rows = spark.sparkContext.parallelize(1 to 8, 8).flatMap { part =>
-      def money(hundredths: Long): BigDecimal = BigDecimal.valueOf(hundredths, 2)
-      def day(epochDay: Int): LocalDate = LocalDate.ofEpochDay(epochDay.toLong)
-      new LineItemGenerator(3, part, 8).iterator.asScala.map { item =>
-        import item._
-        Row.fromSeq(
-          Seq[Any](getOrderKey, getPartKey, getSupplierKey, getLineNumber) ++
-            Seq(getQuantity * 100, getExtendedPriceInCents, getDiscountPercent, getTaxPercent).map(money) ++
-            Seq(getReturnFlag, getStatus) ++ Seq(getShipDate, getCommitDate, getReceiptDate).map(day) ++
-            Seq(getShipInstructions, getShipMode, getComment))
-      }
-    }
-    spark.createDataFrame(rows, StructType.fromDDL(LineItemSchema))
   }
-}

@@ -1,12 +1,13 @@
 //! The local file system.
 
+mod tree;
+
 use std::fs::{self, File, Permissions};
 use std::io::Write;
 use std::ops::Range;
 use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use bytes::Bytes;
 use futures::future::BoxFuture;
@@ -15,16 +16,16 @@ use futures::{FutureExt, TryStreamExt};
 use icekeel_error::Result;
 
 use crate::runtime::{blocking, within};
-use crate::{FileAttributes, ReadFile, Storage, StorageConfig};
+use crate::{FileAttributes, FileTree, ReadFile, Storage, StorageConfig, Timeout};
 
-pub(crate) fn connect(config: &StorageConfig) -> Result<Arc<dyn Storage>> {
+pub(crate) fn connect(config: &StorageConfig) -> Result<Arc<dyn FileTree>> {
     Ok(Arc::new(Local { timeout: config.timeout }))
 }
 
 /// A local path can be a network mount, so these calls have deadlines too.
 #[derive(Clone, Copy)]
 struct Local {
-    timeout: Duration,
+    timeout: Timeout,
 }
 
 impl Local {

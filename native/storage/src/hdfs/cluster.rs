@@ -15,12 +15,19 @@ pub struct HdfsConfig {
     /// `host:port`, in failover order.
     pub name_nodes: Vec<String>,
     pub client_options: BTreeMap<String, String>,
+    /// Empty for the Kerberos login's own.
     pub user: String,
     /// Empty unless the user holds a Kerberos login. Naming it keeps another login in the process's ticket
     /// cache from being taken for it.
     pub principal: String,
     /// Empty for a login from the ticket cache.
     pub keytab: String,
+}
+
+impl HdfsConfig {
+    pub fn uses_kerberos(&self) -> bool {
+        self.client_options.get("hadoop.security.authentication").is_some_and(|method| method == "kerberos")
+    }
 }
 
 /// A client that has written is never freed, so clients are shared instead of made for each task.
@@ -81,12 +88,14 @@ fn connect(config: &HdfsConfig, generation: usize) -> Result<Connection> {
     if !keytab.is_empty() {
         builder = builder.with_kerberos_keytab(keytab);
     }
+    if !user.is_empty() {
+        builder = builder.with_user(user);
+    }
     let client = builder
         .with_url(format!("hdfs://{}", if nameservice.is_empty() { first } else { nameservice }))
-        // The JVM has resolved Hadoop's XML. The client's own reader would misread it.
+        // The caller has resolved Hadoop's XML. The client's own reader would misread it.
         .with_config_dir("/dev/null")
         .with_config(options)
-        .with_user(user)
         .with_io_runtime(RUNTIME.handle().clone())
         .build()
         .map_err(classify)?;

@@ -1,8 +1,9 @@
 //! S3 through OpenDAL, with the keys and the endpoint that it is given and no others.
 
+mod tree;
+
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
-use std::time::Duration;
 
 use bytes::Bytes;
 use futures::future::BoxFuture;
@@ -11,9 +12,10 @@ use futures::{FutureExt, TryFutureExt, TryStreamExt};
 use icekeel_error::{Error, ErrorKind, Result};
 use opendal_core::{HttpTransporter, OperationContext, Operator, Writer};
 use opendal_http_transport_reqwest::ReqwestTransport;
+use tokio::sync::OnceCell;
 
 use crate::runtime::{retrying, within};
-use crate::{FileAttributes, ReadFile, Storage, StorageConfig};
+use crate::{FileAttributes, FileTree, ReadFile, Storage, StorageConfig, Timeout};
 
 /// With S3's 10,000 parts, a file can have 78 GiB.
 const PART_BYTES: usize = 8 << 20;
@@ -40,7 +42,7 @@ static HTTP: LazyLock<Result<reqwest::Client>> = LazyLock::new(|| {
     client.build().map_err(|error| Error::new(ErrorKind::Io, format!("cannot make an HTTP client: {error}")))
 });
 
-pub(crate) fn connect(config: &StorageConfig) -> Result<Arc<dyn Storage>> {
+pub(crate) fn connect(config: &StorageConfig) -> Result<Arc<dyn FileTree>> {
     let s3 = config.s3.as_ref().ok_or_else(|| Error::internal("the plan names no S3 bucket"))?;
     let mut service = opendal_service_s3::S3::default()
         .bucket(&s3.bucket)
@@ -58,7 +60,12 @@ pub(crate) fn connect(config: &StorageConfig) -> Result<Arc<dyn Storage>> {
     let operator = Operator::new(service)
         .map_err(|error| classify(s3, &error))?
         .with_context(OperationContext::new().with_http_transport(transport));
-    Ok(Arc::new(S3 { operator, config: Arc::new(s3.clone()), timeout: config.timeout }))
+    Ok(Arc::new(S3 {
+        operator,
+        config: Arc::new(s3.clone()),
+        timeout: config.timeout,
+        honours_conditions: Arc::default(),
+    }))
 }
 
 /// S3's error bodies can quote the request's keys.
@@ -86,7 +93,8 @@ fn classify(config: &S3Config, error: &opendal_core::Error) -> Error {
 struct S3 {
     operator: Operator,
     config: Arc<S3Config>,
-    timeout: Duration,
+    timeout: Timeout,
+    honours_conditions: Arc<OnceCell<bool>>,
 }
 
 impl S3 {

@@ -1,8 +1,10 @@
 //! HDFS through `hdfs-native`, with the deadlines and retries that it lacks.
 
+mod cluster;
+mod tree;
+
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Duration;
 
 use bytes::Bytes;
 use futures::future::BoxFuture;
@@ -13,11 +15,12 @@ use hdfs_native::{HdfsError, WriteOptions};
 use icekeel_error::{Error, ErrorKind, Result};
 use tokio::sync::RwLock;
 
-use crate::hdfs_cluster::{Cluster, Connection, classify};
+pub use self::cluster::HdfsConfig;
+use self::cluster::{Cluster, Connection, classify};
 use crate::runtime::{retrying, within};
-use crate::{FileAttributes, ReadFile, Storage, StorageConfig};
+use crate::{FileAttributes, FileTree, ReadFile, Storage, StorageConfig, Timeout};
 
-pub(crate) fn connect(config: &StorageConfig) -> Result<Arc<dyn Storage>> {
+pub(crate) fn connect(config: &StorageConfig) -> Result<Arc<dyn FileTree>> {
     let hdfs = config.hdfs.as_ref().ok_or_else(|| Error::internal("the plan names no HDFS cluster"))?;
     Ok(Arc::new(Hdfs { cluster: Cluster::shared(hdfs)?, timeout: config.timeout }))
 }
@@ -25,7 +28,7 @@ pub(crate) fn connect(config: &StorageConfig) -> Result<Arc<dyn Storage>> {
 #[derive(Clone)]
 struct Hdfs {
     cluster: Arc<Cluster>,
-    timeout: Duration,
+    timeout: Timeout,
 }
 
 impl Hdfs {
@@ -48,6 +51,20 @@ impl Hdfs {
     async fn locate(&self, path: &str) -> Result<FileReader> {
         let connection = self.cluster.connection();
         self.call_name_node(&connection, connection.client.read(path)).await
+    }
+
+    /// The client writes Reed-Solomon parity under every erasure code, and does not tell which one a file
+    /// has. All that shows is a replication of 1 where more was asked for.
+    async fn refuse_erasure_coding(&self, path: &str, attributes: FileAttributes) -> Result<()> {
+        if attributes.may_be_erasure_coded
+            || self.status(path).await?.replication == Some(attributes.replication)
+        {
+            return Ok(());
+        }
+        Err(Error::unsupported(
+            "the directory is erasure coded, and only Reed-Solomon can be written: if its policy is one of \
+             RS-3-2, RS-6-3 and RS-10-4, set hdfs.reed-solomon=true",
+        ))
     }
 
     async fn fill(
@@ -89,7 +106,8 @@ impl Storage for Hdfs {
                 .block_size(attributes.block_size);
             let connection = self.cluster.connection();
             let writer = self.call_name_node(&connection, connection.client.create(path, options)).await?;
-            let filled = self.fill(writer, content).await;
+            let filled =
+                self.refuse_erasure_coding(path, attributes).and_then(|()| self.fill(writer, content)).await;
             if filled.is_err() {
                 // The first failure is the one to report.
                 let _ = self.call_name_node(&connection, connection.client.delete(path, false)).await;

@@ -1,0 +1,10 @@
+//! Hadoop tables for the `iceberg` crate.
+
+#![allow(unexpected_cfgs, reason = "`typetag` expands to code for a platform that Rust does not know")]
+
+mod catalog;
+mod error;
+mod file_io;
+
+pub use catalog::HadoopCatalog;
+pub use error::is_outcome_unknown;

@@ -1,0 +1,5 @@
+mod catalog;
+mod commits;
+mod configuration;
+mod fixture;
+mod versions;

@@ -1,0 +1,72 @@
+//! The `icekeel` command.
+
+mod arguments;
+mod doctor;
+mod inspect;
+mod json;
+mod output;
+mod sql;
+mod table;
+
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+use icekeel_hadoop::{FileSystems, Settings};
+use icekeel_warehouse::Warehouse;
+
+use crate::arguments::{Arguments, Command};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// DataFusion plans by recursion.
+const STACK_BYTES: usize = 256 << 20;
+
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    // Each panic comes back as an error, which is printed once.
+    std::panic::set_hook(Box::new(|_| {}));
+    match start(arguments) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            let _ = writeln!(io::stderr(), "icekeel: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn start(arguments: Arguments) -> Outcome {
+    let work = move || {
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .thread_stack_size(STACK_BYTES)
+            .enable_all()
+            .build()?;
+        let outcome = runtime.block_on(run(arguments));
+        // A scan may still be waiting for storage.
+        runtime.shutdown_background();
+        outcome
+    };
+    let ended = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work)?.join();
+    ended.map_err(|panic| icekeel_error::Error::from_panic(icekeel_error::ErrorKind::Internal, &*panic))?
+}
+
+async fn run(arguments: Arguments) -> Outcome {
+    let out = &mut BufWriter::new(io::stdout().lock());
+    let open = || Warehouse::new(FileSystems::new(Settings::new(arguments.properties())?, None)?);
+    let outcome = match &arguments.command {
+        Command::Sql { format, query } => sql::run(open()?, query, *format, out).await,
+        Command::Ls { namespace } => inspect::list(&open()?, namespace.as_deref(), out).await,
+        Command::Describe { table } => inspect::describe(&open()?, table, out).await,
+        Command::Doctor { table } => doctor::run(arguments.properties(), table.as_deref(), out).await,
+    };
+    let flushed = out.flush();
+    outcome.and(flushed.map_err(Into::into))
+}

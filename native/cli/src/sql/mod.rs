@@ -1,0 +1,94 @@
+//! `sql`: DataFusion over our own scan.
+
+mod names;
+mod predicate;
+mod provider;
+
+use std::io::Write;
+use std::sync::Arc;
+use std::time::Duration;
+
+use datafusion::config::Dialect;
+use datafusion::error::DataFusionError;
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::prelude::{SQLOptions, SessionConfig, SessionContext};
+use futures::TryStreamExt;
+use icekeel_warehouse::Warehouse;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use self::names::{CATALOG, Namespaces, join_namespace_levels};
+use self::provider::IcebergTable;
+use crate::Outcome;
+use crate::arguments::Format;
+use crate::output::Printer;
+use crate::table::Table;
+
+/// A query shows its progress once it has been quiet for this long.
+const PATIENCE: Duration = Duration::from_secs(1);
+/// Sorts and aggregates spill to the temporary directory past it.
+const MEMORY_PROPERTY: &str = "sql.memory-limit-mb";
+
+pub async fn run(warehouse: Warehouse, query: &str, format: Format, out: &mut impl Write) -> Outcome {
+    let style = ProgressStyle::with_template("{spinner} {human_pos} rows read in {elapsed}")?;
+    let progress = ProgressBar::with_draw_target(None, ProgressDrawTarget::hidden()).with_style(style);
+    let outcome = execute(warehouse, query, format, out, &progress).await;
+    progress.finish_and_clear();
+    outcome.map_err(|error| match error.downcast_ref::<DataFusionError>().map(DataFusionError::find_root) {
+        Some(DataFusionError::External(own)) => own.to_string().into(),
+        _ => error,
+    })
+}
+
+async fn execute(
+    warehouse: Warehouse,
+    query: &str,
+    format: Format,
+    out: &mut impl Write,
+    progress: &ProgressBar,
+) -> Outcome {
+    let memory_bytes = warehouse.files.settings.number(MEMORY_PROPERTY, 4096u32)? as usize * (1 << 20);
+    let mut config = SessionConfig::new()
+        .with_create_default_catalog_and_schema(false)
+        .with_default_catalog_and_schema(CATALOG, "");
+    // As in Spark, 0.05 is a decimal.
+    config.options_mut().sql_parser.parse_float_as_decimal = true;
+    let context = SessionContext::new_with_config_rt(
+        config,
+        RuntimeEnvBuilder::new().with_memory_limit(memory_bytes, 1.0).build_arc()?,
+    );
+    context.register_catalog(CATALOG, Arc::new(Namespaces { warehouse, progress: progress.clone() }));
+
+    let state = context.state();
+    let mut statement = state.sql_to_statement(query, &Dialect::Generic)?;
+    join_namespace_levels(&mut statement)?;
+    let plan = waiting(state.statement_to_plan(statement), progress).await?;
+    SQLOptions::new()
+        .with_allow_ddl(false)
+        .with_allow_dml(false)
+        .with_allow_statements(false)
+        .verify_plan(&plan)?;
+    let mut batches = waiting(context.execute_logical_plan(plan).await?.execute_stream(), progress).await?;
+    let mut printer = Printer::new(out, format, batches.schema());
+    while let Some(batch) = waiting(batches.try_next(), progress).await? {
+        progress.suspend(|| printer.print(&batch))?;
+    }
+    progress.finish_and_clear();
+    printer.finish()
+}
+
+/// The bar draws nothing unless standard error is a terminal.
+async fn waiting<T>(work: impl Future<Output = T>, progress: &ProgressBar) -> T {
+    let mut work = std::pin::pin!(work);
+    if let Ok(value) = tokio::time::timeout(PATIENCE, &mut work).await {
+        return value;
+    }
+    progress.set_draw_target(ProgressDrawTarget::stderr());
+    progress.enable_steady_tick(Duration::from_millis(100));
+    work.await
+}
+
+/// Reads no further than the first batch.
+pub async fn has_rows(table: Table) -> Outcome<bool> {
+    let rows = SessionContext::new().read_table(Arc::new(IcebergTable::new(table, ProgressBar::hidden())))?;
+    Ok(rows.limit(0, Some(1))?.collect().await?.iter().any(|batch| batch.num_rows() > 0))
+}

@@ -1,0 +1,38 @@
+//! A file that is written piece by piece and sent when it is whole.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use icekeel_error::Result;
+use icekeel_storage::{Spool, retrying};
+
+use crate::Place;
+
+/// The rest waits in the temporary directory.
+const MEMORY_BYTES: usize = 64 << 20;
+
+pub struct NewFile {
+    place: Place,
+    content: Spool,
+}
+
+impl NewFile {
+    pub fn new(place: Place) -> Self {
+        Self { place, content: Spool::new(std::env::temp_dir(), MEMORY_BYTES) }
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        Ok(self.content.write_all(bytes)?)
+    }
+
+    /// Takes the place of any older file, and returns the size.
+    pub async fn finish(self) -> Result<u64> {
+        let (place, content) = (&self.place, &Arc::new(self.content));
+        retrying(|_| async move {
+            place.remove_file().await?;
+            place.create(Arc::clone(content).pieces()).await
+        })
+        .await?;
+        Ok(content.size())
+    }
+}

@@ -1,0 +1,139 @@
+//! A file system that Python has registered, as the catalog's storage. `icekeel._registry.Tree` is the
+//! other half.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use futures::stream::BoxStream;
+use futures::{FutureExt, TryStreamExt};
+use icekeel_error::{Error, ErrorKind, Result};
+use icekeel_hadoop::ForeignSchemes;
+use icekeel_storage::{
+    Entry, FileAttributes, FileTree, Published, ReadFile, Storage, Timeout, blocking, within,
+};
+use pyo3::exceptions::{PyFileNotFoundError, PyNotADirectoryError, PyPermissionError};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+/// `find_tree` takes a scheme and an authority, and returns a `Tree` or `None`.
+pub fn foreign_schemes(find_tree: Py<PyAny>, timeout: Timeout) -> ForeignSchemes {
+    Box::new(move |scheme, authority| {
+        let tree = in_python(|py| {
+            find_tree.call1(py, (scheme, authority)).map(|tree| (!tree.is_none(py)).then_some(tree))
+        })?;
+        Ok(tree.map(|tree| Arc::new(PythonTree { tree: Arc::new(tree), timeout }) as _))
+    })
+}
+
+fn in_python<T>(call: impl FnOnce(Python) -> PyResult<T>) -> Result<T> {
+    let kind_of = |py: Python, error: &PyErr| match error {
+        _ if error.is_instance_of::<PyFileNotFoundError>(py) => ErrorKind::NotFound,
+        _ if error.is_instance_of::<PyNotADirectoryError>(py) => ErrorKind::NotFound,
+        _ if error.is_instance_of::<PyPermissionError>(py) => ErrorKind::Denied,
+        _ => ErrorKind::Io,
+    };
+    let outcome = Python::try_attach(|py| call(py).map_err(|error| Error::new(kind_of(py, &error), error)));
+    outcome.unwrap_or_else(|| Err(Error::cancelled()))
+}
+
+struct PythonTree {
+    tree: Arc<Py<PyAny>>,
+    timeout: Timeout,
+}
+
+impl PythonTree {
+    async fn call<T: for<'py> FromPyObjectOwned<'py> + Send + 'static>(
+        &self,
+        method: &'static str,
+        path: &str,
+        content: Option<Bytes>,
+    ) -> Result<T> {
+        let (tree, path) = (Arc::clone(&self.tree), path.to_owned());
+        let call = move |py: Python| {
+            let returned = match content {
+                Some(bytes) => tree.call_method1(py, method, (path, PyBytes::new(py, &bytes))),
+                None => tree.call_method1(py, method, (path,)),
+            };
+            returned?.extract::<T>(py).map_err(Into::into)
+        };
+        within(self.timeout, blocking(move || in_python(call))).await
+    }
+
+    async fn act(&self, method: &'static str, path: &str, content: Option<Bytes>) -> Result<()> {
+        self.call::<Option<bool>>(method, path, content).await.map(drop)
+    }
+}
+
+/// The catalog's files are small, and data files do not come this way.
+struct WholeFile(Bytes);
+
+impl ReadFile for WholeFile {
+    fn size(&self) -> u64 {
+        self.0.len() as u64
+    }
+
+    fn read(&self, range: Range<u64>) -> BoxFuture<'_, Result<Bytes>> {
+        async move { Ok(self.0.slice(range.start as usize..range.end as usize)) }.boxed()
+    }
+}
+
+impl Storage for PythonTree {
+    fn open<'a>(&'a self, path: &'a str) -> BoxFuture<'a, Result<Arc<dyn ReadFile>>> {
+        async move { Ok(Arc::new(WholeFile(self.call::<Vec<u8>>("read", path, None).await?.into())) as _) }
+            .boxed()
+    }
+
+    fn put<'a>(
+        &'a self,
+        path: &'a str,
+        attributes: FileAttributes,
+        content: BoxStream<'static, Result<Bytes>>,
+    ) -> BoxFuture<'a, Result<()>> {
+        async move { self.replace(path, attributes, content.try_collect::<Vec<_>>().await?.concat().into()).await }.boxed()
+    }
+}
+
+#[async_trait]
+impl FileTree for PythonTree {
+    async fn is_file(&self, path: &str) -> Result<bool> {
+        self.call("is_file", path, None).await
+    }
+
+    async fn is_directory(&self, path: &str) -> Result<bool> {
+        self.call("is_directory", path, None).await
+    }
+
+    async fn list(&self, path: &str) -> Result<Vec<Entry>> {
+        let entries: Vec<(String, bool)> = self.call("entries", path, None).await?;
+        Ok(entries.into_iter().map(|(name, is_directory)| Entry { name, is_directory }).collect())
+    }
+
+    async fn make_directory(&self, path: &str, _: FileAttributes) -> Result<()> {
+        self.act("make_directory", path, None).await
+    }
+
+    async fn remove_file(&self, path: &str) -> Result<()> {
+        self.act("remove_file", path, None).await
+    }
+
+    async fn remove_tree(&self, path: &str) -> Result<()> {
+        self.act("remove_tree", path, None).await
+    }
+
+    /// PyArrow has no such call, so only the caller's own look keeps a full directory safe.
+    async fn remove_empty_directory(&self, path: &str) -> Result<()> {
+        self.remove_tree(path).await
+    }
+
+    async fn replace(&self, path: &str, _: FileAttributes, content: Bytes) -> Result<()> {
+        self.act("replace", path, Some(content)).await
+    }
+
+    /// Every write and move of PyArrow's may overwrite.
+    async fn publish(&self, _: &str, _: FileAttributes, _: Bytes) -> Result<Published> {
+        Ok(Published::NotAtomic)
+    }
+}

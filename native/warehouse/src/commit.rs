@@ -1,0 +1,149 @@
+//! Commits a version. It happens in the one step that creates `v(N+1)` where that is absent.
+
+use bytes::Bytes;
+use icekeel_error::{Error, ErrorKind, Result};
+use icekeel_hadoop::Place;
+use icekeel_storage::Published;
+
+use crate::current::HINT;
+use crate::metadata::{MAX_BYTES, Outline, is_metadata_file, names_of};
+use crate::{CatalogError, CatalogResult, TableDirectory, Version};
+
+pub(crate) const NON_ATOMIC_PROPERTY: &str = "commit.allow-non-atomic";
+const ATTEMPTS: usize = 3;
+
+impl TableDirectory {
+    pub async fn create(&self, json: Bytes) -> CatalogResult<Version> {
+        let exists = || CatalogError::TableExists(self.location().to_owned());
+        if is_metadata_file(self.place.name()) || self.read_listed().await?.is_some() {
+            return Err(exists());
+        }
+        self.refuse_inner_tables().await?;
+        match self.add_version(None, 1, json).await {
+            Err(CatalogError::Conflict(_)) => Err(exists()),
+            outcome => outcome,
+        }
+    }
+
+    pub async fn commit(&self, base: &Version, json: Bytes) -> CatalogResult<Version> {
+        let number = base.writable_number()?.checked_add(1);
+        let number =
+            number.ok_or_else(|| CatalogError::Refused("the table has no version number left".into()))?;
+        if self.file_of(number).await?.is_some() || self.file_of(number - 1).await?.is_none() {
+            return Err(self.conflict());
+        }
+        self.add_version(Some(base), number, json).await
+    }
+
+    async fn add_version(&self, base: Option<&Version>, number: u32, json: Bytes) -> CatalogResult<Version> {
+        let outline = Outline::parse(&json)?;
+        self.refuse_moves(base, &outline)?;
+        let (name, content) = outline.encode(number, &json)?;
+        let file = self.metadata().child(&name);
+
+        self.publish(&file, content).await?;
+
+        self.check_not_forked(&file, number, &outline).await.map_err(CatalogError::OutcomeUnknown)?;
+        // Readers find the version without the hint, and old files do no harm.
+        let _ = self.metadata().child(HINT).replace(number.to_string().into()).await;
+        if let Some(base) = base {
+            self.remove_expired(&base.outline, &outline).await;
+        }
+        Ok(Version { location: file.uri().to_owned(), json, outline, number: Ok(number) })
+    }
+
+    fn conflict(&self) -> CatalogError {
+        CatalogError::Conflict(self.location().to_owned())
+    }
+
+    fn refuse_moves(&self, base: Option<&Version>, new: &Outline) -> CatalogResult<()> {
+        let base = base.map(|base| &base.outline);
+        let home = base.map_or(self.location(), |base| &base.location);
+        let reason = if new.location.trim_end_matches('/') != home.trim_end_matches('/') {
+            "a Hadoop table cannot have a location other than its directory"
+        } else if new.properties.contains_key("write.metadata.path") {
+            "a Hadoop table cannot have write.metadata.path"
+        } else if base.is_some_and(|base| base.table_uuid.is_some() && base.table_uuid != new.table_uuid) {
+            "the table's UUID cannot change"
+        } else {
+            return Ok(());
+        };
+        Err(CatalogError::Refused(format!("{}: {reason}", self.location())))
+    }
+
+    /// Attempts are safe to repeat, because whichever one lands brings the same bytes.
+    async fn publish(&self, file: &Place, content: Bytes) -> CatalogResult<()> {
+        let mut doubt = None;
+        for _ in 0..ATTEMPTS {
+            match (self.publish_once(file, content.clone()).await, doubt.is_some()) {
+                (Ok(Published::Created), _) => return Ok(()),
+                (Ok(Published::Taken), false) => return Err(self.conflict()),
+                (Ok(Published::NotAtomic), false) => {
+                    return Err(CatalogError::Refused(format!(
+                        "{}: the file system cannot create a file only if it is absent, so two writers could \
+                         lose each other's commits. With a single writer, set {NON_ATOMIC_PROPERTY}=true",
+                        self.location()
+                    )));
+                }
+                (Err(error), false) => return Err(error.into()),
+                (Ok(Published::Unknown(error)), _) => doubt = Some(error),
+                (_, true) => {}
+            }
+            match file.read(MAX_BYTES).await {
+                Ok(found) if found == content => return Ok(()),
+                Ok(_) => return Err(self.conflict()),
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                Err(_) => break,
+            }
+        }
+        let cause = doubt.unwrap_or_else(|| Error::internal("no attempt was made"));
+        Err(CatalogError::OutcomeUnknown(cause.in_file(file.uri())))
+    }
+
+    async fn publish_once(&self, file: &Place, content: Bytes) -> Result<Published> {
+        match file.publish(content.clone()).await? {
+            Published::NotAtomic if self.allows_non_atomic && file.is_file().await? => Ok(Published::Taken),
+            Published::NotAtomic if self.allows_non_atomic => {
+                Ok(file.replace(content).await.map_or_else(Published::Unknown, |()| Published::Created))
+            }
+            outcome => Ok(outcome),
+        }
+    }
+
+    /// A free name does not prove a free number. A rival can use another codec's name, and clean-up frees
+    /// the names of old versions for a writer that has slept through several commits.
+    async fn check_not_forked(&self, file: &Place, number: u32, outline: &Outline) -> Result<()> {
+        let forked = |cause: String| Err(Error::new(ErrorKind::Io, cause).in_file(file.uri()));
+        for twin in names_of(number).iter().filter(|name| *name != file.name()) {
+            if self.metadata().child(twin).is_file().await? {
+                return forked(format!("another writer has made {twin} at the same time"));
+            }
+        }
+        if number == 1 || self.file_of(number - 1).await?.is_some() {
+            return Ok(());
+        }
+        let log = self.read_listed().await?.map(|newest| newest.outline.metadata_log).unwrap_or_default();
+        if log
+            .iter()
+            .any(|entry| entry.name() == file.name() && entry.timestamp_ms == outline.last_updated_ms)
+        {
+            return Ok(());
+        }
+        forked("the version before it is gone, and no later one is seen to follow it".into())
+    }
+
+    /// Oldest first, which `check_not_forked` relies on.
+    async fn remove_expired(&self, base: &Outline, new: &Outline) {
+        if new.property_is("write.metadata.delete-after-commit.enabled", "true") {
+            let is_kept = |name: &str| new.metadata_log.iter().any(|entry| entry.name() == name);
+            for name in base.metadata_log.iter().map(|entry| entry.name()) {
+                if is_metadata_file(name)
+                    && !is_kept(name)
+                    && self.metadata().child(name).remove_file().await.is_err()
+                {
+                    return;
+                }
+            }
+        }
+    }
+}

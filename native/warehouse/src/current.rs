@@ -1,0 +1,127 @@
+//! Finds a table's newest version.
+
+use std::time::Duration;
+
+use backon::{ExponentialBuilder, Retryable};
+use icekeel_error::{Error, ErrorKind, Result};
+use icekeel_hadoop::{Place, Settings};
+use icekeel_storage::if_found;
+
+use crate::metadata::{foreign_version, names_of, own_version};
+use crate::{TableDirectory, Version};
+
+pub(crate) const HINT: &str = "version-hint.text";
+const MAX_HINT_BYTES: u64 = 1024;
+/// Clean-up by a busy writer can remove the version that was found before it is read.
+const ATTEMPTS: usize = 5;
+const FOREIGN: &str = "a catalog with a metastore made it, and would not see a change made here";
+
+#[derive(Clone, Copy)]
+pub(crate) struct HintRetry(ExponentialBuilder);
+
+impl HintRetry {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let number =
+            |name, default: u32| settings.number(&format!("iceberg.version-hint.retry.{name}"), default);
+        let wait = |name, default| number(name, default).map(|millis| Duration::from_millis(millis.into()));
+        let longest = wait("max-wait-ms", 800)?;
+        let backoff = ExponentialBuilder::new()
+            .with_max_times(number("num-retries", 2)? as usize)
+            .with_min_delay(wait("initial-wait-ms", 100)?.min(longest))
+            .with_max_delay(longest);
+        Ok(Self(backoff))
+    }
+}
+
+enum Hint {
+    Version(u32),
+    Useless,
+    NoDirectory,
+}
+
+impl TableDirectory {
+    pub(crate) async fn current(&self) -> Result<Option<Version>> {
+        let mut hinted = match self.hint().await? {
+            Hint::NoDirectory => return Ok(None),
+            Hint::Useless => None,
+            Hint::Version(number) => self.file_of(number).await?.map(|file| (number, file)),
+        };
+        for _ in 0..ATTEMPTS {
+            let found = match hinted.take() {
+                Some(own) => self.read_newest_from(own).await,
+                None => self.read_listed().await,
+            };
+            if let Some(found) = if_found(found)? {
+                return Ok(found);
+            }
+        }
+        Err(Error::new(ErrorKind::Io, "its versions are removed faster than they can be read")
+            .in_file(self.location()))
+    }
+
+    async fn hint(&self) -> Result<Hint> {
+        let metadata = &self.metadata();
+        let read = || async move {
+            match metadata.child(HINT).read(MAX_HINT_BYTES).await {
+                Ok(bytes) => Ok(parse_hint(&bytes).map_or(Hint::Useless, Hint::Version)),
+                Err(error) if may_pass(&error) && !metadata.is_directory().await? => Ok(Hint::NoDirectory),
+                Err(error) => Err(error),
+            }
+        };
+        match read.retry(self.retry.0).when(may_pass).await {
+            // Storage has tried a call that timed out several times, and a listing would fare no better.
+            Err(error) if matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::Timeout) => Err(error),
+            outcome => Ok(outcome.unwrap_or(Hint::Useless)),
+        }
+    }
+
+    pub(crate) async fn file_of(&self, number: u32) -> Result<Option<Place>> {
+        for file in names_of(number).map(|name| self.metadata().child(&name)) {
+            if file.is_file().await? {
+                return Ok(Some(file));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn read_newest_from(&self, (mut number, mut file): (u32, Place)) -> Result<Option<Version>> {
+        while let Some(next) = number.checked_add(1)
+            && let Some(found) = self.file_of(next).await?
+        {
+            (number, file) = (next, found);
+        }
+        Version::read(&file, Ok(number)).await.map(Some)
+    }
+
+    pub(crate) async fn read_listed(&self) -> Result<Option<Version>> {
+        let metadata = self.metadata();
+        let entries = if_found(metadata.list().await)?.unwrap_or_default();
+        let names = || entries.iter().filter(|entry| !entry.is_directory).map(|entry| entry.name.as_str());
+        let (own, foreign) =
+            (names().filter_map(own_version).max(), names().filter_map(foreign_version).max());
+        let numbering: fn(&str) -> Option<u32> = if own.is_some() { own_version } else { foreign_version };
+        let Some(highest) = own.or(foreign) else { return Ok(None) };
+        let mut newest: Vec<&str> = names().filter(|name| numbering(name) == Some(highest)).collect();
+        newest.sort_unstable();
+        match newest[..] {
+            [name] if own.is_some() => self.read_newest_from((highest, metadata.child(name))).await,
+            [name] => Version::read(&metadata.child(name), Err(FOREIGN)).await.map(Some),
+            _ => {
+                let cause = format!(
+                    "{} have the same number, so load the table by one of them",
+                    newest.join(" and ")
+                );
+                Err(Error::corrupt(cause).in_file(metadata.uri()))
+            }
+        }
+    }
+}
+
+/// The hint is absent for a moment in each of Java's commits.
+fn may_pass(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Io)
+}
+
+fn parse_hint(bytes: &[u8]) -> Option<u32> {
+    str::from_utf8(bytes).ok()?.trim_start_matches('\u{feff}').trim().parse().ok()
+}

@@ -1,0 +1,28 @@
+"""Puts the Rust library into the wheel."""
+
+import json
+import os
+import subprocess
+import sysconfig
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+
+class NativeLibrary(BuildHookInterface):  # type: ignore[type-arg]
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        # `make wheel` names the workspace's own build. Cargo would compile the dependencies again for one
+        # package, since their features differ.
+        library = os.environ.get("ICEKEEL_PYTHON_LIBRARY") or self._build()
+        platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
+        build_data.update(pure_python=False, tag=f"cp310-abi3-{platform}")
+        build_data["force_include"][library] = "icekeel/_native.abi3.so"
+
+    def _build(self) -> str:
+        command = "cargo build --release --locked --package icekeel-python --message-format json-render-diagnostics"
+        try:
+            output = subprocess.run(command.split(), cwd=self.root, check=True, stdout=subprocess.PIPE).stdout
+        except FileNotFoundError:
+            raise RuntimeError("building icekeel needs Rust's cargo on the PATH") from None
+        messages = map(json.loads, output.splitlines())
+        return next(str(m["filenames"][0]) for m in messages if m.get("target", {}).get("name") == "icekeel_python")

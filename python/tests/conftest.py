@@ -1,0 +1,53 @@
+import os
+import subprocess
+
+import pyarrow as pa
+import pytest
+
+import icekeel
+
+ROWS = pa.table({"id": [1, 2, 3], "city": ["Oslo", "Lima", "Oslo"]})
+
+
+@pytest.fixture(autouse=True)
+def no_outside_settings(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(("HADOOP_", "AWS_", "ICEKEEL_WAREHOUSE")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def catalog(tmp_path):
+    return icekeel.HadoopCatalog("test", warehouse=str(tmp_path))
+
+
+@pytest.fixture
+def table(catalog):
+    made = catalog.create_table("db.t", ROWS.schema)
+    made.append(ROWS)
+    return made
+
+
+def ids(table):
+    return sorted(table.scan().to_arrow()["id"].to_pylist())
+
+
+def cli(*arguments):
+    return subprocess.run([os.environ["ICEKEEL_CLI"], *map(str, arguments)], capture_output=True, text=True, timeout=60)
+
+
+def exercise(catalog):
+    """What every file system must do."""
+    catalog.create_namespace("a.b")
+    assert (catalog.list_namespaces(), catalog.list_namespaces("a"), catalog.list_tables("a.b")) == ([("a",)], [("a", "b")], [])
+    table = catalog.create_table("a.b.t", ROWS.schema)
+    table.append(ROWS)
+    table.update_schema().rename_column("city", "town").commit()
+    table.overwrite(pa.table({"id": [4], "town": ["Pune"]}), overwrite_filter="town = 'Lima'")
+    assert catalog.list_tables("a.b") == [("a", "b", "t")]
+    assert ids(catalog.load_table(table.location())) == [1, 3, 4]
+    assert table.metadata_location == f"{table.location()}/metadata/v4.metadata.json"
+    catalog.drop_table("a.b.t")
+    assert not catalog.table_exists("a.b.t")
+    catalog.drop_namespace("a.b")
+    assert not catalog.namespace_exists("a.b")
