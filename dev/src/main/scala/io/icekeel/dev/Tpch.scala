@@ -45,7 +45,8 @@ object Tpch {
   /** One statement, over the views that `register` makes. */
   def query(number: Int): String = {
     val text = Using.resource(Source.fromResource(s"io/trino/tpch/queries/q$number.sql", getClass.getClassLoader))(_.mkString)
-    val (views, select) = text.split(';').filter(_.trim.nonEmpty).toSeq.partition(_.contains("CREATE OR REPLACE VIEW"))
+    val inSpark = text.replaceAll("--.*", "").replaceAll("(?i)decimal '([0-9.]+)'", "$1")
+val (views, select) = inSpark.split(';').filter(_.trim.nonEmpty).toSeq.partition(_.contains("CREATE OR REPLACE VIEW"))
     val own = views.map(_.replaceFirst("(?s).*VIEW (\\w+) AS(.*)", "$1 AS ($2)"))
     own.map(view => s"WITH $view\n").mkString + select.head
   }

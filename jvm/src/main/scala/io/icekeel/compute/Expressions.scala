@@ -1,5 +1,6 @@
 package io.icekeel.compute
 
+import java.math.MathContext
 import java.nio.charset.StandardCharsets.UTF_8
 
 import scala.jdk.CollectionConverters._
@@ -74,7 +75,7 @@ final class Expressions(input: Seq[Attribute]) {
         case Length(text) if text.dataType == StringType => node(Op.OP_LENGTH, all(text))
         case math: BinaryArithmetic if isExact(math) =>
           node(ArithmeticOps(math.getClass), all(math.left, math.right), isAnsi = math.evalMode == EvalMode.ANSI)
-        case UnaryMinus(operand, isAnsi) if isNumber(operand.dataType) =>
+        case UnaryMinus(operand, isAnsi) if negatesExactly(operand.dataType) =>
           val minusOne = if (isDecimal(operand.dataType)) Literal(Decimal(-1), DecimalType(1, 0)) else Literal(Cast(Literal(-1), operand.dataType).eval(), operand.dataType)
           node(Op.OP_MULTIPLY, all(operand, minusOne), isAnsi = isAnsi)
         case cast: Cast if cast.child.dataType == cast.dataType => translate(cast.child, depth)
@@ -145,6 +146,12 @@ object Expressions {
   private def isDecimal(ty: DataType): Boolean = ty.isInstanceOf[DecimalType]
 
   private def isNumber(ty: DataType): Boolean = ty.isInstanceOf[NumericType]
+
+  /** Spark rounds a decimal to 34 digits as it negates it. */
+  private def negatesExactly(ty: DataType): Boolean = ty match {
+    case decimal: DecimalType => decimal.precision <= MathContext.DECIMAL128.getPrecision
+    case _ => isNumber(ty)
+  }
 
   private def isExact(math: BinaryArithmetic): Boolean =
     ArithmeticOps.contains(math.getClass) && math.evalMode != EvalMode.TRY && isNumber(math.dataType) &&

@@ -3,6 +3,7 @@ package io.icekeel.read
 import scala.jdk.CollectionConverters._
 
 import io.icekeel.compute.{InSpark, Pushed}
+import io.icekeel.spark.SparkInternals
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.metric.CustomTaskMetric
 import org.apache.spark.sql.connector.read.PartitionReader
@@ -27,7 +28,8 @@ private final class FinishingReader(
       true
     } else if (!source.next()) false
     else if (isUnfinished()) {
-      finished = inSpark(source.get().rowIterator.asScala)
+      SparkInternals.addInputRecords(source.get().numRows.toLong)
+finished = inSpark(source.get().rowIterator.asScala).tapEach(_ => SparkInternals.addInputRecords(-1))
       next()
     } else {
       batch = source.get()

@@ -42,7 +42,9 @@ private final class ScanReader(plan: ScanPlan, schema: StructType, output: Struc
   private var bytesReported: Long = 0
 
   override def next(): Boolean = {
-    val hasBatch = scan.next()
+    val rowsBefore = scan.rowsScanned
+val hasBatch = scan.next()
+SparkInternals.addInputRecords(scan.rowsScanned - rowsBefore - scan.batch.numRows)
     val bytesRead = scan.bytesDirect + scan.bytesBridged
     inputStatistics.incrementBytesRead(bytesRead - bytesReported)
     bytesReported = bytesRead
