@@ -1,6 +1,7 @@
 //! Late materialisation: decodes the filter's columns alone, to learn which rows are worth reading whole.
 
 use icekeel_error::Result;
+use icekeel_model::reserved;
 use icekeel_storage::Interrupt;
 
 use crate::file_reader::{FileReader, Part, Request, Rows};
@@ -26,7 +27,9 @@ pub fn probe(
 ) -> Result<Probed> {
     let columns: Vec<_> = filter.columns().iter().map(|&column| request.columns[column].clone()).collect();
     let mut reader = FileReader::open(Request { columns: &columns, ..request })?;
-    if reader.stored_bytes(&parts) * 2 >= whole.stored_bytes(&parts) {
+    // Deletes are applied only to the rows that are read whole.
+let needs_deletes = columns.iter().any(|column| column.id == reserved::IS_DELETED);
+if needs_deletes || reader.stored_bytes(&parts) * 2 >= whole.stored_bytes(&parts) {
         return Ok(Probed { parts, gave_up: false });
     }
     reader.start(parts.clone())?;

@@ -64,7 +64,8 @@ final class Expressions(input: Seq[Attribute]) {
         case CaseWhen(branches, otherwise) =>
           val last = otherwise.getOrElse(Literal(null, expression.dataType))
           node(Op.OP_CASE, all(branches.flatMap { case (when, value) => Seq(when, value) } :+ last: _*))
-        case Coalesce(operands) if operands.size > 1 && operands.init.forall(column(_, ty).nonEmpty) =>
+        // All but the last operand appear twice, which would multiply if they held more of the same.
+case Coalesce(operands) if operands.size > 1 && !operands.init.exists(_.exists(_.isInstanceOf[Coalesce])) =>
           translate(CaseWhen(operands.init.map(operand => (IsNotNull(operand), operand)), operands.last), depth)
         case StartsWith(text, Text(prefix)) => like(text, Seq(prefix.getBytes, NoBytes))
         case EndsWith(text, Text(suffix)) => like(text, Seq(NoBytes, suffix.getBytes))

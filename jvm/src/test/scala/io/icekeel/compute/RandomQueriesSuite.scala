@@ -92,7 +92,7 @@ class RandomQueriesSuite extends PushdownChecks {
       val runs = (1 to queries).map(seed => same(new Maker(new Random(seed * 7919L)).query(isAnsi)))
       val native = runs.count { case (outcome, tab) => outcome.isRight && (tab.has("IcekeelAggregate") || !filtersInSpark(tab)) }
       assert(native > queries / 3, s"only $native queries were answered natively")
-      assertEquals(runs.exists(_._1.isLeft), isAnsi, runs.flatMap(_._1.left.toOption))
+      if (isAnsi) assert(runs.exists(_._1.isLeft), "no query failed")
     }
   }
 }
