@@ -2,17 +2,25 @@
 
 use std::sync::Arc;
 
-use arrow_array::Array;
 use arrow_array::ffi::FFI_ArrowArray;
+use arrow_array::{Array, StructArray};
 use icekeel_compute::Pipeline;
+use icekeel_error::Error;
 use jni::EnvUnowned;
 use jni::objects::{JByteArray, JClass, JLongArray, JObject};
-use jni::sys::jlong;
+use jni::sys::{jint, jlong};
 
 use crate::bridge::JavaFiles;
 use crate::guard::{guard, jvm_error};
 use crate::handle::Handle;
 use crate::library::TASK_INTERRUPT;
+
+struct Reading {
+    pipeline: Pipeline,
+    /// The last one, for `scanRows`.
+    batch: Option<StructArray>,
+    run: Vec<u8>,
+}
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_io_icekeel_bridge_Native_scanOpen(
@@ -20,12 +28,13 @@ extern "system" fn Java_io_icekeel_bridge_Native_scanOpen(
     class: JClass,
     plan: JByteArray,
     bridge: JObject,
-) -> Handle<Pipeline> {
+) -> Handle<Reading> {
     guard(env, &class, |env| {
         let files = Arc::new(JavaFiles::new(env, &bridge)?);
         let (task, computation) =
             icekeel_plan::scan_task(&env.convert_byte_array(&plan).map_err(jvm_error)?, files)?;
-        Ok(Handle::new(Pipeline::new(task, computation, TASK_INTERRUPT)?))
+        let pipeline = Pipeline::new(task, computation, TASK_INTERRUPT)?;
+        Ok(Handle::new(Reading { pipeline, batch: None, run: Vec::new() }))
     })
 }
 
@@ -35,13 +44,15 @@ extern "system" fn Java_io_icekeel_bridge_Native_scanOpen(
 extern "system" fn Java_io_icekeel_bridge_Native_scanNext(
     env: EnvUnowned,
     class: JClass,
-    mut scan: Handle<Pipeline>,
+    mut scan: Handle<Reading>,
     state: JLongArray,
 ) -> Handle<FFI_ArrowArray> {
     guard(env, &class, |env| {
-        let batch = scan.get().next_output()?;
+        let Reading { pipeline, batch: last, .. } = scan.get();
+        *last = None;
+        let batch = pipeline.next_output()?;
         let (step, split) = batch.as_ref().map_or((0, 0), |batch| (batch.step as u64, batch.split as u64));
-        let progress = scan.get().progress();
+        let progress = pipeline.progress();
         let values = [
             step,
             split,
@@ -51,11 +62,37 @@ extern "system" fn Java_io_icekeel_bridge_Native_scanNext(
             progress.row_groups_read,
             progress.row_groups_pruned,
             progress.rows_skipped,
-            scan.get().rows_scanned,
+            pipeline.rows_scanned,
         ]
         .map(|value| value as jlong);
         state.set_region(env, 0, &values).map_err(jvm_error)?;
-        Ok(batch.map(|batch| Handle::new(FFI_ArrowArray::new(&batch.rows.into_data()))).unwrap_or_default())
+        *last = batch.map(|batch| batch.rows);
+        Ok(last.as_ref().map(|rows| Handle::new(FFI_ArrowArray::new(&rows.to_data()))).unwrap_or_default())
+    })
+}
+
+/// Returns a run of the last batch's rows from `first` on: in `buffer`, or in a new array if that is too small.
+#[unsafe(no_mangle)]
+extern "system" fn Java_io_icekeel_bridge_Native_scanRows<'local>(
+    env: EnvUnowned<'local>,
+    class: JClass,
+    mut scan: Handle<Reading>,
+    first: jint,
+    buffer: JByteArray<'local>,
+) -> JByteArray<'local> {
+    guard(env, &class, |env| {
+        let Reading { batch, run, .. } = scan.get();
+        icekeel_rows::write_run(
+            batch.as_ref().ok_or_else(|| Error::internal("there is no batch"))?,
+            first as usize,
+            run,
+        )?;
+        if run.len() > buffer.len(env).map_err(jvm_error)? {
+            return env.byte_array_from_slice(&std::mem::take(run)).map_err(jvm_error);
+        }
+        // SAFETY: `u8` and `i8` have one layout, and the slice is `run`'s own.
+        let signed = unsafe { std::slice::from_raw_parts(run.as_ptr().cast(), run.len()) };
+        buffer.set_region(env, 0, signed).map(|()| buffer).map_err(jvm_error)
     })
 }
 
@@ -63,7 +100,7 @@ extern "system" fn Java_io_icekeel_bridge_Native_scanNext(
 extern "system" fn Java_io_icekeel_bridge_Native_scanClose(
     env: EnvUnowned,
     class: JClass,
-    scan: Handle<Pipeline>,
+    scan: Handle<Reading>,
 ) {
     scan.close(env, &class);
 }

@@ -28,8 +28,8 @@ pub fn probe(
     let columns: Vec<_> = filter.columns().iter().map(|&column| request.columns[column].clone()).collect();
     let mut reader = FileReader::open(Request { columns: &columns, ..request })?;
     // Deletes are applied only to the rows that are read whole.
-let needs_deletes = columns.iter().any(|column| column.id == reserved::IS_DELETED);
-if needs_deletes || reader.stored_bytes(&parts) * 2 >= whole.stored_bytes(&parts) {
+    let needs_deletes = columns.iter().any(|column| column.id == reserved::IS_DELETED);
+    if needs_deletes || reader.stored_bytes(&parts) * 2 >= whole.stored_bytes(&parts) {
         return Ok(Probed { parts, gave_up: false });
     }
     reader.start(parts.clone())?;

@@ -1,6 +1,6 @@
 package io.icekeel
 
-import io.icekeel.planner.{BatchHandoffRule, IcekeelStrategy, LimitRule}
+import io.icekeel.planner.{BatchHandoffRule, IcekeelStrategy, LimitRule, NativeRowsRule}
 import io.icekeel.spark.SparkLine
 import org.apache.spark.sql.SparkSessionExtensions
 import org.slf4j.LoggerFactory
@@ -15,6 +15,8 @@ class IcekeelExtensions extends (SparkSessionExtensions => Unit) {
         extensions.injectPlannerStrategy(new IcekeelStrategy(_))
         if (SparkLine.isRunning) {
 extensions.injectColumnar(_ => LimitRule)
+// Spark runs these two from last to first.
+extensions.injectColumnar(_ => NativeRowsRule)
 extensions.injectColumnar(_ => BatchHandoffRule)
 }
       } else logOff()

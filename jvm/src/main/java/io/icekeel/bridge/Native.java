@@ -22,6 +22,8 @@ public final class Native {
 
   static native long scanNext(long scan, long[] state);
 
+  static native byte[] scanRows(long scan, int first, byte[] buffer);
+
   static native void scanClose(long scan);
 
   static native void batchRelease(long batch);

@@ -14,20 +14,25 @@ public final class NativeScan extends NativeHandle {
   private final Layout scanned;
   private final Layout output;
   private final long[] state = new long[9];
+  private byte[] run = new byte[0];
   private long exported;
   private Thread consumer;
 
   /** {@code output} differs from {@code scanned} where the plan aggregates. */
   public static NativeScan open(ScanPlan plan, StructType scanned, StructType output, ReadBridge bridge) {
-    Layout scannedLayout = new Layout(scanned);
-    Layout outputLayout = new Layout(output);
-    return new NativeScan(Native.scanOpen(plan.toByteArray(), bridge), scannedLayout, outputLayout);
+    ArrowVector[] scannedVectors = vectorsOf(scanned);
+    ArrowVector[] outputVectors = vectorsOf(output);
+    return new NativeScan(Native.scanOpen(plan.toByteArray(), bridge), scannedVectors, outputVectors);
   }
 
-  private NativeScan(long address, Layout scanned, Layout output) {
+  private static ArrowVector[] vectorsOf(StructType schema) {
+    return Arrays.stream(schema.fields()).map(field -> new ArrowVector(field.dataType())).toArray(ArrowVector[]::new);
+  }
+
+  private NativeScan(long address, ArrowVector[] scanned, ArrowVector[] output) {
     super(address, Native::scanClose);
-    this.scanned = scanned;
-    this.output = output;
+    this.scanned = new Layout(scanned);
+    this.output = new Layout(output);
   }
 
   public synchronized boolean next() {
@@ -40,6 +45,12 @@ public final class NativeScan extends NativeHandle {
       batch().setNumRows(ArrowArray.length(exported));
     }
     return exported != 0;
+  }
+
+  /** A run of the current batch's rows, in the form that {@code icekeel_rows::write_run} gives. */
+  synchronized byte[] rowsFrom(int first) {
+    run = Native.scanRows(address(), first, run);
+    return run;
   }
 
   private Layout layout() {
@@ -115,13 +126,13 @@ private void release() {
     }
   }
 
-  private static final class Layout {
+  private final class Layout {
     final ArrowVector[] vectors;
     final ColumnarBatch batch;
 
-    Layout(StructType schema) {
-      vectors = Arrays.stream(schema.fields()).map(field -> new ArrowVector(field.dataType())).toArray(ArrowVector[]::new);
-      batch = new ColumnarBatch(vectors);
+    Layout(ArrowVector[] vectors) {
+      this.vectors = vectors;
+      batch = new NativeBatch(vectors, NativeScan.this);
     }
   }
 

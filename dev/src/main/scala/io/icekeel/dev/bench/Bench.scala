@@ -47,7 +47,7 @@ object Bench {
           Seq(engine, file.toString, option("RUNS").getOrElse("5")) ++ names: _*))
       engine -> Files.readAllLines(file).asScala.map(Result.parse).toSeq
     }
-    for ((engine, own) <- results.tail) report(results.head, engine, own)
+    for ((engine, own) <- results.drop(1)) report(results.head, engine, own)
     for (java <- results.toMap.get("java"); own <- results.toMap.get("icekeel")) {
       val isWhole = !withComet && Cases.all.forall(cases.contains)
       val bars = cases.lazyZip(java).lazyZip(own).map((work, base, result) => (work, base.seconds / result.seconds))
