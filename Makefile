@@ -44,7 +44,7 @@ JAVA := java @dev/jvm.options
 DEV_CLASSPATH := $(ICEKEEL_DEV_JAR):$(MINICLUSTER_JAR):$(SPARK_HOME)/jars/*
 TEST_CLASSPATH := $(ICEKEEL_JAR):jvm/target/test-classes:jvm/target/test-libraries/*:$(REST_CATALOG_LIBS)/sqlite-jdbc.jar:$(DEV_CLASSPATH):$(TPCH_JAR):$(S3_LIBS)/*
 
-.PHONY: jar cli wheel demo test test-rust test-python test-jvm test-kerberos test-oldest-iceberg lint format docs bench bench-cli cluster own-target libraries programs
+.PHONY: jar cli wheel demo test test-rust test-python test-jvm test-data-path test-storage test-kerberos test-oldest-iceberg lint format docs bench bench-cli cluster own-target libraries programs
 
 jar: $(ICEKEEL_JAR)
 
@@ -57,7 +57,7 @@ demo: $(ICEKEEL_JAR) $(RUNTIME)
 
 # A JVM of suites mostly keeps one core busy.
 test: test-rust
-	@$(MAKE) --no-print-directory --jobs=2 test-jvm test-oldest-iceberg test-kerberos test-python
+	@$(MAKE) --no-print-directory --jobs=2 test-data-path test-storage test-oldest-iceberg test-kerberos test-python
 
 test-rust: own-target
 	cargo test --release --locked
@@ -66,11 +66,20 @@ test-python: $(ICEKEEL_PYTHON) $(ICEKEEL_CLI)
 	$(PYTHON) -m pytest --quiet -p no:cacheprovider python/tests
 
 # SUITES picks suites, or tests as Suite:words. The oldest Iceberg gets those that depend on its release.
-OLDEST_SUITES := $(or $(SUITES),ScanSuite TypesSuite DeletesSuite WriteSuite WriteTypesSuite StatementsSuite GateSuite CatalogSuite BridgeSuite:forced BridgeSuite:custom StockSparkSuite:are_enough)
+OLDEST_SUITES := $(or $(SUITES),ScanSuite TypesSuite PushdownSuite:pages PushdownSuite:EXPLAIN DeletesSuite WriteSuite WriteTypesSuite StatementsSuite GateSuite CatalogSuite BridgeSuite:forced BridgeSuite:custom StockSparkSuite:are_enough)
 suites = ICEBERG_JAR=$(1) $(JAVA) -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=400m -XX:+UseParallelGC -Xmx6g -cp '$(1):$(TEST_CLASSPATH)' io.icekeel.support.RunSuites $(2)
 
-test-jvm: $(ICEKEEL_JAR) $(RUNTIME) $(REST_CATALOG_LIBS) $(S3_LIBS) $(TPCH_JAR) $(ICEKEEL_PYTHON) $(ICEKEEL_CLI) $(ICEKEEL_LEDGER)
+test-jvm test-data-path test-storage: $(ICEKEEL_JAR) $(RUNTIME) $(REST_CATALOG_LIBS) $(S3_LIBS) $(TPCH_JAR) $(ICEKEEL_PYTHON) $(ICEKEEL_CLI) $(ICEKEEL_LEDGER)
+
+test-jvm:
 	@$(call suites,$(ICEBERG_JAR),$(SUITES))
+
+# The two halves of test-jvm.
+test-data-path:
+	@$(call suites,$(ICEBERG_JAR),-storage -tools)
+
+test-storage:
+	@ICEKEEL_PORT=20502 $(call suites,$(ICEBERG_JAR),storage tools)
 
 # Hadoop's login and Kerberos's files belong to a whole process, so this suite has its own.
 test-kerberos: $(ICEKEEL_JAR) $(RUNTIME) $(SECURE_CLUSTER_LIBS) $(ICEKEEL_CLI) $(ICEKEEL_LEDGER)

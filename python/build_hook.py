@@ -19,10 +19,14 @@ class NativeLibrary(BuildHookInterface):  # type: ignore[type-arg]
         build_data["force_include"][library] = "icekeel/_native.abi3.so"
 
     def _build(self) -> str:
-        command = "cargo build --release --locked --package icekeel-python --message-format json-render-diagnostics"
+        command = (
+            "cargo build --release --locked --package icekeel-python --message-format json-render-diagnostics"
+        )
         try:
             output = subprocess.run(command.split(), cwd=self.root, check=True, stdout=subprocess.PIPE).stdout
         except FileNotFoundError:
             raise RuntimeError("building icekeel needs Rust's cargo on the PATH") from None
         messages = map(json.loads, output.splitlines())
-        return next(str(m["filenames"][0]) for m in messages if m.get("target", {}).get("name") == "icekeel_python")
+        return next(
+            str(m["filenames"][0]) for m in messages if m.get("target", {}).get("name") == "icekeel_python"
+        )

@@ -83,6 +83,8 @@ class Trees:
         if (scheme, netloc) not in self._made and scheme in _factories:
             files = _factories[scheme](netloc, dict(self._properties))
             if not isinstance(files, FileSystem):
-                raise TypeError(f"the factory for {scheme} returned a {type(files).__name__}, not a pyarrow.fs.FileSystem")
+                raise TypeError(
+                    f"the factory for {scheme} returned a {type(files).__name__}, not a pyarrow.fs.FileSystem"
+                )
             self._made.setdefault((scheme, netloc), Tree(files))
         return self._made.get((scheme, netloc))

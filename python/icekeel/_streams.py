@@ -20,7 +20,9 @@ class ReadStream(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        position = offset + {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self._reader.size()}[whence]
+        position = (
+            offset + {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self._reader.size()}[whence]
+        )
         if position < 0:
             raise OSError(f"cannot seek to {position}")
         self._position = position
@@ -65,7 +67,9 @@ class WriteStream(io.RawIOBase):
             super().close()
             self._writer.finish()
 
-    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
         if error is None:
             self.close()
         else:

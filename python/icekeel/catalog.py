@@ -8,7 +8,12 @@ from typing import Any, NoReturn
 import pyarrow as pa
 import pyiceberg.catalog
 from pyiceberg.catalog import MetastoreCatalog, PropertiesUpdateSummary
-from pyiceberg.exceptions import CommitFailedException, NoSuchTableError, NoSuchViewError, TableAlreadyExistsError
+from pyiceberg.exceptions import (
+    CommitFailedException,
+    NoSuchTableError,
+    NoSuchViewError,
+    TableAlreadyExistsError,
+)
 from pyiceberg.io import PY_IO_IMPL, FileIO
 from pyiceberg.partitioning import UNPARTITIONED_PARTITION_SPEC, PartitionSpec
 from pyiceberg.schema import Schema
@@ -55,7 +60,13 @@ class HadoopCatalog(MetastoreCatalog):
 
     def _table(self, identifier: Name, version: Version) -> Table:
         metadata = TableMetadataUtil.parse_raw(version.json.decode())
-        return Table(_levels(identifier), metadata, version.location, self._load_file_io(location=version.location), self)
+        return Table(
+            _levels(identifier),
+            metadata,
+            version.location,
+            self._load_file_io(location=version.location),
+            self,
+        )
 
     def _commit(self, identifier: Name, base: Version | None, metadata: TableMetadata) -> Version:
         return self._io.warehouse.commit(_levels(identifier), base, metadata.model_dump_json().encode())
@@ -72,7 +83,9 @@ class HadoopCatalog(MetastoreCatalog):
         directory = self._io.warehouse.table_location(_levels(identifier))
         if location and self._io.warehouse.qualify(location) != self._io.warehouse.qualify(directory):
             raise ValueError(f"a Hadoop table cannot have a location other than its directory, {directory}")
-        version: Any = int(properties.get(TableProperties.FORMAT_VERSION, TableProperties.DEFAULT_FORMAT_VERSION))
+        version: Any = int(
+            properties.get(TableProperties.FORMAT_VERSION, TableProperties.DEFAULT_FORMAT_VERSION)
+        )
         schema = self._convert_schema_if_needed(schema, version)
         metadata = new_table_metadata(schema, partition_spec, sort_order, directory, dict(properties))
         first = f"{directory}/metadata/v1.metadata.json"
@@ -87,7 +100,9 @@ class HadoopCatalog(MetastoreCatalog):
         sort_order: SortOrder = UNSORTED_SORT_ORDER,
         properties: Properties = EMPTY_DICT,
     ) -> Table:
-        staged = self._create_staged_table(identifier, schema, location, partition_spec, sort_order, properties)
+        staged = self._create_staged_table(
+            identifier, schema, location, partition_spec, sort_order, properties
+        )
         return self._table(identifier, self._commit(identifier, None, staged.metadata))
 
     def load_table(self, identifier: Name) -> Table:
@@ -110,7 +125,9 @@ class HadoopCatalog(MetastoreCatalog):
             version = base if base and metadata == current else self._commit(table.name(), base, metadata)
         except TableAlreadyExistsError as error:
             raise CommitFailedException(str(error)) from error
-        return CommitTableResponse.model_validate({"metadata": metadata, "metadata-location": version.location})
+        return CommitTableResponse.model_validate(
+            {"metadata": metadata, "metadata-location": version.location}
+        )
 
     @staticmethod
     def _delete_old_metadata(io: FileIO, base: TableMetadata, metadata: TableMetadata) -> None:
@@ -128,7 +145,9 @@ class HadoopCatalog(MetastoreCatalog):
         raise NotImplementedError("a Hadoop table cannot be renamed, because its metadata holds its location")
 
     def register_table(self, identifier: Name, metadata_location: str, overwrite: bool = False) -> Table:
-        raise NotImplementedError("a Hadoop catalog holds only the tables in its warehouse: load another by its location")
+        raise NotImplementedError(
+            "a Hadoop catalog holds only the tables in its warehouse: load another by its location"
+        )
 
     def list_tables(self, namespace: str | Identifier) -> list[Identifier]:
         _, tables = self._io.warehouse.list(_levels(namespace))

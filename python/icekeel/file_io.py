@@ -30,7 +30,11 @@ class HadoopFileIO(FileIO):
     def _file(self, location: str) -> "_NativeFile":
         scheme, netloc, path = self.warehouse.qualify(location)
         tree = self._trees.find(scheme, netloc)
-        return _RegisteredFile(location, self.warehouse, tree, path) if tree else _NativeFile(location, self.warehouse)
+        return (
+            _RegisteredFile(location, self.warehouse, tree, path)
+            if tree
+            else _NativeFile(location, self.warehouse)
+        )
 
     def new_input(self, location: str) -> InputFile:
         return self._file(location)

@@ -33,13 +33,19 @@ def ids(table):
 
 
 def cli(*arguments):
-    return subprocess.run([os.environ["ICEKEEL_CLI"], *map(str, arguments)], capture_output=True, text=True, timeout=60)
+    return subprocess.run(
+        [os.environ["ICEKEEL_CLI"], *map(str, arguments)], capture_output=True, text=True, timeout=60
+    )
 
 
 def exercise(catalog):
     """What every file system must do."""
     catalog.create_namespace("a.b")
-    assert (catalog.list_namespaces(), catalog.list_namespaces("a"), catalog.list_tables("a.b")) == ([("a",)], [("a", "b")], [])
+    assert (catalog.list_namespaces(), catalog.list_namespaces("a"), catalog.list_tables("a.b")) == (
+        [("a",)],
+        [("a", "b")],
+        [],
+    )
     table = catalog.create_table("a.b.t", ROWS.schema)
     table.append(ROWS)
     table.update_schema().rename_column("city", "town").commit()

@@ -23,7 +23,13 @@ def test_nested_namespaces_and_names_with_dots(catalog, tmp_path):
 def test_describe(table):
     table.update_spec().add_identity("city").commit()
     text = cli("describe", table.location()).stdout
-    for part in ["1 files, 3 rows", "id: long", "city: identity(city)", f"{table.metadata.current_snapshot_id}", "append (current)"]:
+    for part in [
+        "1 files, 3 rows",
+        "id: long",
+        "city: identity(city)",
+        f"{table.metadata.current_snapshot_id}",
+        "append (current)",
+    ]:
         assert part in text
 
 
@@ -63,7 +69,9 @@ def test_output_streams_and_a_closed_pipe_ends_it_quietly(form):
 def test_a_long_query_shows_progress_on_a_terminal():
     ours, theirs = pty.openpty()
     command = [os.environ["ICEKEEL_CLI"], "sql", f"select sum(value % 7) from ({ENDLESS})"]
-    with subprocess.Popen(["timeout", "30", *command], stderr=theirs, env={**os.environ, "TERM": "xterm"}) as process:
+    with subprocess.Popen(
+        ["timeout", "30", *command], stderr=theirs, env={**os.environ, "TERM": "xterm"}
+    ) as process:
         os.close(theirs)
         shown = b""
         while b"rows read" not in shown:

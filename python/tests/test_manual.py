@@ -20,5 +20,7 @@ def test_examples(tmp_path):
     path = f"{Path(os.environ['ICEKEEL_CLI']).parent}:{os.environ['PATH']}"
     for example in re.split(r"^\$ ", "".join(blocks("cli.md", "console")), flags=re.MULTILINE)[1:]:
         command, expected = example.split("\n", 1)
-        shown = subprocess.check_output(command, shell=True, cwd=tmp_path, env={**os.environ, "PATH": path}, text=True)
+        shown = subprocess.check_output(
+            command, shell=True, cwd=tmp_path, env={**os.environ, "PATH": path}, text=True
+        )
         assert re.fullmatch(re.escape(expected).replace("…", ".*"), shown, re.DOTALL), shown

@@ -5,15 +5,20 @@
 //! offset and size in its place. Everything is padded to words with zeros.
 
 mod column;
+mod value;
 
-use arrow_array::{Array, StructArray};
+use std::ops::Range;
+
+use arrow_array::{Array, BinaryViewArray, StructArray};
 use icekeel_error::{Error, Result};
 
 use crate::column::{Column, Values};
+use crate::value::write_field;
 
 const WORD: usize = 8;
 /// A run ends once it has this much, so that it is still in the cache when Spark reads it.
 const RUN_BYTES: usize = 64 << 10;
+const RUN_ROWS: usize = 256;
 /// The most that a Java array holds.
 const MAX_BYTES: usize = i32::MAX as usize - 15;
 
@@ -24,15 +29,46 @@ pub fn write_run(batch: &StructArray, first: usize, out: &mut Vec<u8>) -> Result
     let (fixed, others): (Vec<_>, Vec<_>) =
         columns.iter().enumerate().partition(|(_, column)| column.is_fixed());
     let header = null_bytes(columns.len());
-    let mut starts = Vec::new();
+    let shape = Shape { header, fixed_bytes: header + columns.len() * WORD };
+    let rows = first..batch.len().min(first + RUN_ROWS);
+    let strings = others.iter().map(|&(field, column)| match column.values {
+        Values::Bytes(strings) => Some((field, column, strings)),
+        _ => None,
+    });
     out.clear();
+    let starts = match strings.collect::<Option<Vec<_>>>() {
+        Some(strings) => write_strings(&strings, rows, shape, out),
+        None => write_by_row(&others, rows, shape, out),
+    };
+    if out.len() > MAX_BYTES {
+        return Err(Error::unsupported(format!("a row takes more than Spark's {MAX_BYTES} bytes")));
+    }
+    put(out, 0, starts.len() as u64);
+    fixed.into_iter().for_each(|(field, column)| write_fixed(column, first, &starts, header, field, out));
+    Ok(())
+}
+
+#[derive(Clone, Copy)]
+struct Shape {
+    /// The null bits.
+    header: usize,
+    /// With a word for each field.
+    fixed_bytes: usize,
+}
+
+/// Lays out as many of `rows` as make a run, with these fields. Returns where each starts.
+fn write_by_row(
+    fields: &[(usize, &Column)],
+    rows: Range<usize>,
+    shape: Shape,
+    out: &mut Vec<u8>,
+) -> Vec<usize> {
+    let mut starts = Vec::with_capacity(rows.len());
     out.resize(WORD, 0);
-    for row in first..batch.len() {
+    for row in rows {
         let start = out.len() + WORD;
-        out.resize(start + header + columns.len() * WORD, 0);
-        for &(field, column) in &others {
-            write_field(column, row, start, header, field, out);
-        }
+        out.resize(start + shape.fixed_bytes, 0);
+        fields.iter().for_each(|&(field, column)| write_field(column, row, start, shape.header, field, out));
         let size = out.len() - start;
         put(out, start - WORD, size as u64);
         starts.push(start);
@@ -40,12 +76,54 @@ pub fn write_run(batch: &StructArray, first: usize, out: &mut Vec<u8>) -> Result
             break;
         }
     }
-    if out.len() > MAX_BYTES {
-        return Err(Error::unsupported(format!("a row takes more than Spark's {MAX_BYTES} bytes")));
+    starts
+}
+
+/// As `write_by_row`, but a column at a time, since the size of a string is known beforehand.
+fn write_strings(
+    fields: &[(usize, &Column, &BinaryViewArray)],
+    rows: Range<usize>,
+    shape: Shape,
+    out: &mut Vec<u8>,
+) -> Vec<usize> {
+    let mut sizes = vec![shape.fixed_bytes; rows.len()];
+    for (_, column, strings) in fields {
+        let present = sizes.iter_mut().zip(rows.clone()).filter(|(_, row)| !column.is_null(*row));
+        present
+            .for_each(|(size, row)| *size += (strings.views()[row] as u32 as usize).next_multiple_of(WORD));
     }
-    put(out, 0, starts.len() as u64);
-    fixed.into_iter().for_each(|(field, column)| write_fixed(column, first, &starts, header, field, out));
-    Ok(())
+    let (mut starts, mut end) = (Vec::with_capacity(rows.len()), WORD);
+    for size in &sizes {
+        starts.push(end + WORD);
+        end += WORD + size;
+        if end >= RUN_BYTES {
+            break;
+        }
+    }
+    out.resize(end, 0);
+    let out = &mut out[..];
+    starts.iter().zip(sizes).for_each(|(start, size)| put(out, start - WORD, size as u64));
+    let mut offsets = vec![shape.fixed_bytes; starts.len()];
+    for &(field, column, strings) in fields {
+        for ((&start, offset), row) in starts.iter().zip(&mut offsets).zip(rows.clone()) {
+            if column.is_null(row) {
+                set_bit(out, start, field);
+                continue;
+            }
+            let (view, at) = (strings.views()[row], start + *offset);
+            let size = view as u32 as usize;
+            // A short string lies in its view, with zeros after it.
+            match size {
+                0 => {}
+                1..=8 => put(out, at, (view >> 32) as u64),
+                9..=12 => out[at..at + 2 * WORD].copy_from_slice(&(view >> 32).to_le_bytes()),
+                _ => out[at..at + size].copy_from_slice(strings.value(row)),
+            }
+            put(out, start + shape.header + field * WORD, offset_and_size(*offset, size));
+            *offset += size.next_multiple_of(WORD);
+        }
+    }
+    starts
 }
 
 /// A column at a time, which spares choosing by type for each value.
@@ -77,101 +155,7 @@ fn set_bit(out: &mut [u8], bits: usize, index: usize) {
     out[bits + index / 8] |= 1 << (index % 8);
 }
 
-fn pad(out: &mut Vec<u8>) {
-    let size = out.len().next_multiple_of(WORD);
-    out.extend([0; WORD]);
-    out.truncate(size);
-}
-
+#[inline]
 fn offset_and_size(offset: usize, size: usize) -> u64 {
     (offset as u64) << 32 | size as u64
-}
-
-/// A wide decimal takes two words even when it is null, so that Spark can update it in place.
-#[inline]
-fn write_field(column: &Column, row: usize, start: usize, header: usize, field: usize, out: &mut Vec<u8>) {
-    let (at, is_null, is_wide) = (out.len(), column.is_null(row), matches!(column.values, Values::Wide(_)));
-    let word = match is_null {
-        false if column.is_fixed() => column.word(row),
-        false => offset_and_size(at - start, append(column, row, out)),
-        true => {
-            set_bit(out, start, field);
-            if is_wide { offset_and_size(at - start, 0) } else { 0 }
-        }
-    };
-    if is_wide {
-        out.resize(at + 2 * WORD, 0);
-    }
-    put(out, start + header + field * WORD, word);
-}
-
-/// Appends a value that is not fixed, and returns its size.
-#[inline]
-fn append(column: &Column, row: usize, out: &mut Vec<u8>) -> usize {
-    let Values::Bytes(strings) = &column.values else { return append_other(column, row, out) };
-    let view = strings.views()[row];
-    let (size, end) = (view as u32 as usize, out.len() + (view as u32 as usize).next_multiple_of(WORD));
-    // A short string lies in its view, with zeros after it.
-    if size <= 12 {
-        out.extend((view >> 32).to_le_bytes());
-    } else {
-        out.extend_from_slice(strings.value(row));
-        out.extend([0; WORD]);
-    }
-    out.truncate(end);
-    size
-}
-
-fn append_other(column: &Column, row: usize, out: &mut Vec<u8>) -> usize {
-    let start = out.len();
-    let range = |offsets: &[i32]| offsets[row] as usize..offsets[row + 1] as usize;
-    match &column.values {
-        Values::Wide(values) => {
-            let sign_bits = values[row].leading_zeros().max(values[row].leading_ones());
-            let size = (i128::BITS - sign_bits) as usize / 8 + 1;
-            out.extend_from_slice(&values[row].to_be_bytes()[16 - size..]);
-            pad(out);
-            return size;
-        }
-        Values::Struct(fields) => {
-            let header = null_bytes(fields.len());
-            out.resize(start + header + fields.len() * WORD, 0);
-            fields
-                .iter()
-                .enumerate()
-                .for_each(|(field, part)| write_field(part, row, start, header, field, out));
-        }
-        Values::List(offsets, elements) => append_array(elements, range(offsets), out),
-        Values::Map(offsets, entries) => {
-            out.extend([0; WORD]);
-            append_array(&entries[0], range(offsets), out);
-            let key_bytes = out.len() - start - WORD;
-            put(out, start, key_bytes as u64);
-            append_array(&entries[1], range(offsets), out);
-        }
-        _ => {}
-    }
-    out.len() - start
-}
-
-fn append_array(elements: &Column, rows: std::ops::Range<usize>, out: &mut Vec<u8>) {
-    let (start, width) = (out.len(), elements.width());
-    let slots = start + WORD + null_bytes(rows.len());
-    out.resize(slots + (rows.len() * width).next_multiple_of(WORD), 0);
-    put(out, start, rows.len() as u64);
-    for (index, row) in rows.enumerate() {
-        let slot = slots + index * width;
-        if elements.is_null(row) {
-            set_bit(out, start + WORD, index);
-        } else if !elements.is_fixed() {
-            let word = offset_and_size(out.len() - start, append(elements, row, out));
-            put(out, slot, word);
-        } else {
-            match (elements.word(row), width) {
-                (word, WORD) => put(out, slot, word),
-                (word, 4) => out[slot..slot + 4].copy_from_slice(&(word as u32).to_le_bytes()),
-                (word, _) => out[slot] = word as u8,
-            }
-        }
-    }
 }

@@ -14,11 +14,11 @@ class IcekeelExtensions extends (SparkSessionExtensions => Unit) {
         Class.forName(classOf[IcekeelStrategy].getName)
         extensions.injectPlannerStrategy(new IcekeelStrategy(_))
         if (SparkLine.isRunning) {
-extensions.injectColumnar(_ => LimitRule)
+          extensions.injectColumnar(_ => LimitRule)
 // Spark runs these two from last to first.
-extensions.injectColumnar(_ => NativeRowsRule)
-extensions.injectColumnar(_ => BatchHandoffRule)
-}
+          extensions.injectColumnar(_ => NativeRowsRule)
+          extensions.injectColumnar(_ => BatchHandoffRule)
+        }
       } else logOff()
     } catch {
       case _: LinkageError if !SparkLine.isRunning => logOff()

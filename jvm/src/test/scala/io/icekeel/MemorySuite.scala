@@ -129,6 +129,9 @@ class MemorySuite extends SqlSuite {
     val expected = check(summary)
     withConf(Limit -> "16m") {
       assertEquals(watch(assertEquals(rowsOf(sql(summary)), expected)).tasksPastCap, 1L)
+      val pushed = s"SELECT sum(length(s)), count(*) FROM $table WHERE s LIKE '1%9'"
+      val tab = watch(assertEquals(rowsOf(sql(pushed)), Seq("(30000001, 1)")))
+      assertEquals((tab.has("IcekeelAggregate"), tab.tasksPastCap), (true, 1L))
       withConf("spark.icekeel.strict" -> true)(
         assertMentions(failureOf(sql(summary).collect()).last.getMessage, Limit))
     }

@@ -19,14 +19,18 @@ public final class NativeScan extends NativeHandle {
   private Thread consumer;
 
   /** {@code output} differs from {@code scanned} where the plan aggregates. */
-  public static NativeScan open(ScanPlan plan, StructType scanned, StructType output, ReadBridge bridge) {
+  public static NativeScan open(
+      ScanPlan plan, StructType scanned, StructType output, ReadBridge bridge) {
     ArrowVector[] scannedVectors = vectorsOf(scanned);
     ArrowVector[] outputVectors = vectorsOf(output);
-    return new NativeScan(Native.scanOpen(plan.toByteArray(), bridge), scannedVectors, outputVectors);
+    return new NativeScan(
+        Native.scanOpen(plan.toByteArray(), bridge), scannedVectors, outputVectors);
   }
 
   private static ArrowVector[] vectorsOf(StructType schema) {
-    return Arrays.stream(schema.fields()).map(field -> new ArrowVector(field.dataType())).toArray(ArrowVector[]::new);
+    return Arrays.stream(schema.fields())
+        .map(field -> new ArrowVector(field.dataType()))
+        .toArray(ArrowVector[]::new);
   }
 
   private NativeScan(long address, ArrowVector[] scanned, ArrowVector[] output) {
@@ -103,7 +107,7 @@ public final class NativeScan extends NativeHandle {
     return state[8];
   }
 
-private void release() {
+  private void release() {
     long array = exported;
     exported = 0;
     batch().setNumRows(0);

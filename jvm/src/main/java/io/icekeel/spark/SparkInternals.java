@@ -62,7 +62,9 @@ public final class SparkInternals {
     InputFileBlockHolder.unset();
   }
 
-  /** Spark counts the rows that a reader gives it, which are fewer than a filtering scan has read. */
+  /**
+   * Spark counts the rows that a reader gives it, which are fewer than a filtering scan has read.
+   */
   public static void addInputRecords(long records) {
     TaskContext.get().taskMetrics().inputMetrics().incRecordsRead(records);
   }

@@ -9,7 +9,10 @@ import org.apache.spark.sql.catalyst.expressions.aggregate._
 import org.apache.spark.sql.types._
 
 /** A partial aggregate over a scan's columns, and its native form. */
-final case class Aggregates(keys: Seq[Expression], functions: Seq[DeclarativeAggregate], native: proto.Aggregation)
+final case class Aggregates(
+    keys: Seq[Expression],
+    functions: Seq[DeclarativeAggregate],
+    native: proto.Aggregation)
 
 object Aggregates {
 
@@ -17,22 +20,38 @@ object Aggregates {
   private final case class Part(kind: Kind, input: Option[proto.Expression], precision: Int = 0)
 
   /** `isHashed` says that Spark would have kept the buffers in a hash table. */
-  def of(keys: Seq[Expression], functions: Seq[AggregateFunction], input: Seq[Attribute], isHashed: Boolean): Option[Aggregates] = {
+  def of(
+      keys: Seq[Expression],
+      functions: Seq[AggregateFunction],
+      input: Seq[Attribute],
+      isHashed: Boolean): Option[Aggregates] = {
     val expressions = new Expressions(input)
     val (nativeKeys, parts) = (keys.map(expressions.value), functions.map(partsOf(_, expressions, isHashed)))
-    Option.when(!nativeKeys.contains(None) && parts.forall(own => own.nonEmpty && own.forall(_.input.nonEmpty))) {
+    Option.when(
+      !nativeKeys.contains(None) && parts.forall(own => own.nonEmpty && own.forall(_.input.nonEmpty))) {
       val inputs = parts.flatten.flatMap(_.input).distinct
       val buffers = parts.flatten.map(part =>
-        proto.Buffer.newBuilder.setKind(part.kind).setInput(inputs.indexOf(part.input.get)).setPrecision(part.precision).build)
-      val native = proto.Aggregation.newBuilder.addAllKeys(nativeKeys.flatten.asJava).addAllInputs(inputs.asJava)
-      Aggregates(keys, functions.collect { case own: DeclarativeAggregate => own }, native.addAllBuffers(buffers.asJava).build)
+        proto.Buffer.newBuilder
+          .setKind(part.kind)
+          .setInput(inputs.indexOf(part.input.get))
+          .setPrecision(part.precision)
+          .build)
+      val native =
+        proto.Aggregation.newBuilder.addAllKeys(nativeKeys.flatten.asJava).addAllInputs(inputs.asJava)
+      Aggregates(
+        keys,
+        functions.collect { case own: DeclarativeAggregate => own },
+        native.addAllBuffers(buffers.asJava).build)
     }
   }
 
   /** In the order of the function's `aggBufferAttributes`. Empty for a function that is not pushed. */
   private def partsOf(function: AggregateFunction, expressions: Expressions, isHashed: Boolean): Seq[Part] = {
     def decimalSum(operand: Expression, sum: DecimalType): Part =
-      Part(if (isHashed) Kind.KIND_HASHED_DECIMAL_SUM else Kind.KIND_DECIMAL_SUM, expressions.value(operand), sum.precision)
+      Part(
+        if (isHashed) Kind.KIND_HASHED_DECIMAL_SUM else Kind.KIND_DECIMAL_SUM,
+        expressions.value(operand),
+        sum.precision)
     def asDouble(operand: Expression): Option[proto.Expression] =
       expressions.value(Cast(operand, DoubleType, None, EvalMode.LEGACY))
 
@@ -42,9 +61,13 @@ object Aggregates {
       case (Min(operand), _) => Seq(Part(Kind.KIND_MIN, expressions.value(operand)))
       case (Max(operand), _) => Seq(Part(Kind.KIND_MAX, expressions.value(operand)))
       case (sum: Sum, _) if sum.evalContext.evalMode == EvalMode.TRY => Nil
-      case (sum: Sum, ty: DecimalType) => Seq(decimalSum(sum.child, ty), Part(Kind.KIND_IS_EMPTY, expressions.value(sum.child)))
+      case (sum: Sum, ty: DecimalType) =>
+        Seq(decimalSum(sum.child, ty), Part(Kind.KIND_IS_EMPTY, expressions.value(sum.child)))
       case (sum: Sum, LongType) =>
-        Seq(Part(if (sum.evalContext.evalMode == EvalMode.ANSI) Kind.KIND_ANSI_SUM else Kind.KIND_SUM, expressions.value(sum.child)))
+        Seq(
+          Part(
+            if (sum.evalContext.evalMode == EvalMode.ANSI) Kind.KIND_ANSI_SUM else Kind.KIND_SUM,
+            expressions.value(sum.child)))
       case (sum: Sum, DoubleType) => Seq(Part(Kind.KIND_SUM, asDouble(sum.child)))
       case (average: Average, ty: DecimalType) =>
         Seq(decimalSum(average.child, ty), Part(Kind.KIND_COUNT, expressions.value(average.child)))

@@ -28,17 +28,26 @@ final class Expressions(input: Seq[Attribute]) {
 
   private def column(expression: Expression, ty: proto.Field): Option[proto.Expression] = {
     def path(part: Expression): Option[Vector[Int]] = part match {
-      case attribute: Attribute => Some(input.indexWhere(_.exprId == attribute.exprId)).filter(_ >= 0).map(Vector(_))
+      case attribute: Attribute =>
+        Some(input.indexWhere(_.exprId == attribute.exprId)).filter(_ >= 0).map(Vector(_))
       case field: GetStructField => path(field.child).map(_ :+ field.ordinal)
       case _ => None
     }
     path(expression).map(steps =>
-      proto.Expression.newBuilder.setOp(Op.OP_COLUMN).setResult(ty).addAllPath(steps.map(Int.box).asJava).build)
+      proto.Expression.newBuilder
+        .setOp(Op.OP_COLUMN)
+        .setResult(ty)
+        .addAllPath(steps.map(Int.box).asJava)
+        .build)
   }
 
   private def translate(expression: Expression, depth: Int): Option[proto.Expression] =
     wireType(expression.dataType).filter(_ => depth < MaxDepth).flatMap { ty =>
-      def node(op: Op, operands: Seq[Option[proto.Expression]], literals: Seq[proto.Literal] = Nil, isAnsi: Boolean = false) =
+      def node(
+          op: Op,
+          operands: Seq[Option[proto.Expression]],
+          literals: Seq[proto.Literal] = Nil,
+          isAnsi: Boolean = false) =
         Option.when(!operands.contains(None)) {
           val call = proto.Expression.newBuilder.setOp(op).setResult(ty).setIsAnsi(isAnsi)
           call.addAllOperands(operands.flatten.asJava).addAllLiterals(literals.asJava).build
@@ -50,9 +59,11 @@ final class Expressions(input: Seq[Attribute]) {
       expression match {
         case _: Attribute | _: GetStructField => column(expression, ty)
         case Literal(value, _) => node(Op.OP_LITERAL, Nil, Seq(literal(value, expression.dataType)))
-        case _: Alias | _: KnownFloatingPointNormalized | _: KnownNotNull => translate(expression.children.head, depth)
+        case _: Alias | _: KnownFloatingPointNormalized | _: KnownNotNull =>
+          translate(expression.children.head, depth)
         case IsNull(operand) => node(Op.OP_IS_NULL, Seq(nullable(operand, depth + 1)))
         case IsNotNull(operand) => translate(Not(IsNull(operand)), depth)
+        case _: BinaryComparison | _: In if expression.children.map(_.dataType).distinct.size > 1 => None
         case _ if PlainOps.contains(expression.getClass) =>
           node(PlainOps(expression.getClass), all(expression.children: _*))
         case In(operand, list) if list.nonEmpty && list.forall(_.isInstanceOf[Literal]) =>
@@ -65,24 +76,36 @@ final class Expressions(input: Seq[Attribute]) {
           val last = otherwise.getOrElse(Literal(null, expression.dataType))
           node(Op.OP_CASE, all(branches.flatMap { case (when, value) => Seq(when, value) } :+ last: _*))
         // All but the last operand appear twice, which would multiply if they held more of the same.
-case Coalesce(operands) if operands.size > 1 && !operands.init.exists(_.exists(_.isInstanceOf[Coalesce])) =>
-          translate(CaseWhen(operands.init.map(operand => (IsNotNull(operand), operand)), operands.last), depth)
+        case Coalesce(operands)
+            if operands.size > 1 && !operands.init.exists(_.exists(_.isInstanceOf[Coalesce])) =>
+          translate(
+            CaseWhen(operands.init.map(operand => (IsNotNull(operand), operand)), operands.last),
+            depth)
         case StartsWith(text, Text(prefix)) => like(text, Seq(prefix.getBytes, NoBytes))
         case EndsWith(text, Text(suffix)) => like(text, Seq(NoBytes, suffix.getBytes))
         case Contains(text, Text(part)) => like(text, Seq(NoBytes, part.getBytes, NoBytes))
         case Like(text, Text(pattern), escape) =>
           segmentsOf(pattern.toString, escape).flatMap(segments =>
-            like(text, segments, if (segments.exists(_.contains(AnyCharacter))) Op.OP_LIKE_WITH_WILDCARDS else Op.OP_LIKE))
+            like(
+              text,
+              segments,
+              if (segments.exists(_.contains(AnyCharacter))) Op.OP_LIKE_WITH_WILDCARDS else Op.OP_LIKE))
         case Length(text) if text.dataType == StringType => node(Op.OP_LENGTH, all(text))
         case math: BinaryArithmetic if isExact(math) =>
-          node(ArithmeticOps(math.getClass), all(math.left, math.right), isAnsi = math.evalMode == EvalMode.ANSI)
+          node(
+            ArithmeticOps(math.getClass),
+            all(math.left, math.right),
+            isAnsi = math.evalMode == EvalMode.ANSI)
         case UnaryMinus(operand, isAnsi) if negatesExactly(operand.dataType) =>
-          val minusOne = if (isDecimal(operand.dataType)) Literal(Decimal(-1), DecimalType(1, 0)) else Literal(Cast(Literal(-1), operand.dataType).eval(), operand.dataType)
+          val minusOne =
+            if (isDecimal(operand.dataType)) Literal(Decimal(-1), DecimalType(1, 0))
+            else Literal(Cast(Literal(-1), operand.dataType).eval(), operand.dataType)
           node(Op.OP_MULTIPLY, all(operand, minusOne), isAnsi = isAnsi)
         case cast: Cast if cast.child.dataType == cast.dataType => translate(cast.child, depth)
         case cast: Cast if cast.evalMode != EvalMode.TRY && isExactCast(cast.child.dataType, cast.dataType) =>
           node(Op.OP_CAST, all(cast.child), isAnsi = cast.evalMode == EvalMode.ANSI)
-        case UnscaledValue(operand) if DecimalType.is64BitDecimalType(operand.dataType) => node(Op.OP_UNSCALED, all(operand))
+        case UnscaledValue(operand) if DecimalType.is64BitDecimalType(operand.dataType) =>
+          node(Op.OP_UNSCALED, all(operand))
         case _ => None
       }
     }
@@ -138,7 +161,12 @@ object Expressions {
 
   private def wireType(ty: DataType): Option[proto.Field] = ty match {
     case decimal: DecimalType if decimal.scale >= 0 =>
-      Some(proto.Field.newBuilder.setKind(TypeKind.TYPE_KIND_DECIMAL).setPrecision(decimal.precision).setScale(decimal.scale).build)
+      Some(
+        proto.Field.newBuilder
+          .setKind(TypeKind.TYPE_KIND_DECIMAL)
+          .setPrecision(decimal.precision)
+          .setScale(decimal.scale)
+          .build)
     case _ => Kinds.get(ty).map(proto.Field.newBuilder.setKind(_).build)
   }
 

@@ -11,17 +11,21 @@ final class InSpark(pushed: Pushed) {
   private val conjuncts: Seq[BasePredicate] = pushed.filter.map(Predicate.create(_, pushed.input))
   conjuncts.foreach(_.initialize(0))
 
-  /** Each row is given as a group of its own. */
-  private val aggregate: Option[InternalRow => InternalRow] = pushed.aggregates.map { own =>
-    val buffers = own.functions.flatMap(_.aggBufferAttributes)
-    val initial = InternalRow.fromSeq(own.functions.flatMap(_.initialValues).map(_.eval()))
-    val update = UnsafeProjection.create(own.keys ++ own.functions.flatMap(_.updateExpressions), buffers ++ pushed.input)
-    row => update(new JoinedRow(initial, row))
+  /** An aggregate gives each row as a group of its own. */
+  private val project: InternalRow => InternalRow = pushed.aggregates match {
+    case None => UnsafeProjection.create(pushed.input, pushed.input)
+    case Some(own) =>
+      val buffers = own.functions.flatMap(_.aggBufferAttributes)
+      val initial = InternalRow.fromSeq(own.functions.flatMap(_.initialValues).map(_.eval()))
+      val update = UnsafeProjection.create(
+        own.keys ++ own.functions.flatMap(_.updateExpressions),
+        buffers ++ pushed.input)
+      row => update(new JoinedRow(initial, row))
   }
 
   /** Lazy, since a limit may stop before a row that would fail. */
   def apply(rows: Iterator[InternalRow]): Iterator[InternalRow] =
-    rows.filter(row => conjuncts.forall(_.eval(row))).map(row => aggregate.fold(row)(_(row)))
+    rows.filter(row => conjuncts.forall(_.eval(row))).map(project)
 }
 
 object InSpark {

@@ -31,7 +31,8 @@ final case class Pushed(
   }
 
   def outputSchema(scanned: StructType): StructType = aggregates.fold(scanned) { own =>
-    StructType((own.keys ++ own.functions.flatMap(_.aggBufferAttributes)).map(column => StructField("", column.dataType)))
+    StructType((own.keys ++ own.functions.flatMap(_.aggBufferAttributes)).map(column =>
+      StructField("", column.dataType)))
   }
 
   /** Follows the scan's own text. */

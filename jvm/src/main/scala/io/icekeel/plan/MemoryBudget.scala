@@ -20,7 +20,7 @@ final case class MemoryBudget(cap: Long, taskSlots: Int) {
     .setBatchBytes(limits.getBatchBytes.min(taskShare / 16))
     .setDeleteCacheBytes(limits.getDeleteCacheBytes.min(cap / 8))
     .setAggregateBytes(taskShare / 2)
-.setMemoryCap(cap)
+    .setMemoryCap(cap)
     .build
 }
 
@@ -48,7 +48,8 @@ object MemoryBudget {
   /** None for a cluster. */
   def threadsOfLocalMaster(conf: SparkConf): Option[Int] = Some(conf.get("spark.master", "")).collect {
     case "local" => 1
-    case s"local[$threads]" => threads.takeWhile(_.isDigit).toIntOption.getOrElse(Runtime.getRuntime.availableProcessors)
+    case s"local[$threads]" =>
+      threads.takeWhile(_.isDigit).toIntOption.getOrElse(Runtime.getRuntime.availableProcessors)
   }
 
   /** As Spark sizes a container. Its sizes are in MiB unless they have a unit. */

@@ -46,7 +46,8 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
 
     case aggregate: Aggregate if SparkLine.isRunning =>
       aggregate.child match {
-        case PhysicalOperation(_, _, relation: DataSourceV2ScanRelation) if wantsScan(relation.scan) && takesWork(relation) =>
+        case PhysicalOperation(_, _, relation: DataSourceV2ScanRelation)
+            if wantsScan(relation.scan) && takesWork(relation) =>
           planAggregate(aggregate, relation)
         case _ => Nil
       }
@@ -80,7 +81,8 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
 
   private def planScan(plan: LogicalPlan, relation: DataSourceV2ScanRelation): Seq[SparkPlan] = {
     val wrapped = SparkLine.swapArgument[LogicalPlan](relation, relation.scan, wrapScan(relation.scan, None))
-    val planned = SparkLine.planAsSpark(session, plan.transformUp { case leaf if leaf eq relation => wrapped })
+    val planned =
+      SparkLine.planAsSpark(session, plan.transformUp { case leaf if leaf eq relation => wrapped })
     if (SparkLine.isRunning && takesWork(relation)) planned.map(Pushdown.filter) else planned
   }
 
@@ -89,7 +91,9 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
     val planned = SparkLine.planAggregateAsSpark(session, aggregate)
     for {
       plan <- planned
-      partial <- plan.collectFirst { case partial: BaseAggregateExec if partial.child == PlanLater(aggregate.child) => partial }.toSeq
+      partial <- plan.collectFirst {
+        case partial: BaseAggregateExec if partial.child == PlanLater(aggregate.child) => partial
+      }.toSeq
       rows <- planScan(aggregate.child, relation)
       scan <- Pushdown.aggregate(partial, rows)
     } yield plan.transformUp { case node if node eq partial => scan }

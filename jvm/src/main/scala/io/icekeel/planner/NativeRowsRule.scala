@@ -7,8 +7,8 @@ import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
 import org.apache.spark.sql.types._
 
 /**
- * Generated code reads a native scan's columns where they lie. Anything else, such as a shuffle or a sink, needs
- * whole rows, which the library makes faster than Spark.
+ * Generated code reads a native scan's columns where they lie. Anything else, such as a shuffle or a sink,
+ * needs whole rows, which the library makes faster than Spark.
  */
 object NativeRowsRule extends ColumnarRule {
   override def postColumnarTransitions: Rule[SparkPlan] = new Rule[SparkPlan] {
@@ -29,8 +29,9 @@ object NativeRowsRule extends ColumnarRule {
     case struct: StructType => struct.forall(field => hasPlainLayout(field.dataType))
     case array: ArrayType => hasPlainLayout(array.elementType)
     case map: MapType => hasPlainLayout(map.keyType) && hasPlainLayout(map.valueType)
-    case NullType | BooleanType | IntegerType | LongType | FloatType | DoubleType | DateType | TimestampType | TimestampNTZType |
-        BinaryType | _: StringType | _: DecimalType => true
+    case NullType | BooleanType | IntegerType | LongType | FloatType | DoubleType | DateType | TimestampType |
+        TimestampNTZType | BinaryType | _: StringType | _: DecimalType =>
+      true
     case _ => false
   }
 }

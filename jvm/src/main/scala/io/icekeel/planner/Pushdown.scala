@@ -12,24 +12,27 @@ import org.apache.spark.sql.execution.aggregate.{BaseAggregateExec, HashAggregat
 import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
 
 /**
- * Moves work into a native scan. The scan's exec stays Spark's, whatever it then gives, so dynamic pruning and
- * locality stay as they are.
+ * Moves work into a native scan. The scan's exec stays Spark's, whatever it then gives, so dynamic pruning
+ * and locality stay as they are.
  */
 private object Pushdown extends AliasHelper {
   private object NativeScan {
     def unapply(plan: SparkPlan): Option[(BatchScanExec, IcekeelScan)] =
-      Some(plan).collect { case exec: BatchScanExec => (exec, exec.scan) }.collect { case (exec, scan: IcekeelScan) => (exec, scan) }
+      Some(plan).collect { case exec: BatchScanExec => (exec, exec.scan) }.collect {
+        case (exec, scan: IcekeelScan) => (exec, scan)
+      }
   }
 
   private def swap(exec: BatchScanExec, scan: IcekeelScan, work: Pushed): SparkPlan =
     SparkLine.swapArgument[SparkPlan](exec, scan, scan.doing(work))
 
   /** `plan` is Spark's for a scan with its filter and projection. */
-  def filter(plan: SparkPlan): SparkPlan = plan.transformUp { case FilterExec(condition, NativeScan(exec, scan)) =>
-    val conjuncts = Conjuncts.of(Some(condition), exec.output)
-    // Conjuncts left to Spark need not travel to the executors with the scan.
-    val filtered = swap(exec, scan, Pushed(exec.output, conjuncts.copy(kept = Nil)))
-    conjuncts.kept.reduceOption(And).fold(filtered)(FilterExec(_, filtered))
+  def filter(plan: SparkPlan): SparkPlan = plan.transformUp {
+    case FilterExec(condition, NativeScan(exec, scan)) =>
+      val conjuncts = Conjuncts.of(Some(condition), exec.output)
+      // Conjuncts left to Spark need not travel to the executors with the scan.
+      val filtered = swap(exec, scan, Pushed(exec.output, conjuncts.copy(kept = Nil)))
+      conjuncts.kept.reduceOption(And).fold(filtered)(FilterExec(_, filtered))
   }
 
   /** A scan that gives what `partial` would make of `rows`, if nothing but a projection lies between them. */
@@ -50,7 +53,8 @@ private object Pushdown extends AliasHelper {
       if isPlain && exec.keyGroupedPartitioning.isEmpty && exec.ordering.isEmpty
       aggregates <- Aggregates.of(
         partial.groupingExpressions.map(inlined),
-        partial.aggregateExpressions.map(own => inlined(own.aggregateFunction).asInstanceOf[AggregateFunction]),
+        partial.aggregateExpressions.map(own =>
+          inlined(own.aggregateFunction).asInstanceOf[AggregateFunction]),
         exec.output,
         isHashed = partial.isInstanceOf[HashAggregateExec] && partial.groupingExpressions.nonEmpty
       )
@@ -63,7 +67,8 @@ private object Pushdown extends AliasHelper {
   /** `plan` with the scan at its foot told that only `rows` are wanted, if nothing on the way drops any. */
   def limit(plan: SparkPlan, rows: Int): SparkPlan = plan match {
     case project: ProjectExec => project.withNewChildren(Seq(limit(project.child, rows)))
-    case NativeScan(exec, scan) if scan.pushed.aggregates.isEmpty => swap(exec, scan, scan.pushed.copy(limit = Some(rows)))
+    case NativeScan(exec, scan) if scan.pushed.aggregates.isEmpty =>
+      swap(exec, scan, scan.pushed.copy(limit = Some(rows)))
     case _ => plan
   }
 }

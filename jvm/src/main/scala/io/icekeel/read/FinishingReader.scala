@@ -29,7 +29,7 @@ private final class FinishingReader(
     } else if (!source.next()) false
     else if (isUnfinished()) {
       SparkInternals.addInputRecords(source.get().numRows.toLong)
-finished = inSpark(source.get().rowIterator.asScala).tapEach(_ => SparkInternals.addInputRecords(-1))
+      finished = inSpark(source.get().rowIterator.asScala).tapEach(_ => SparkInternals.addInputRecords(-1))
       next()
     } else {
       batch = source.get()

@@ -24,9 +24,8 @@ final case class ScanJob(
     memoryLimit: Option[Long],
     prune: Boolean,
     isStrict: Boolean,
- pushed: Pushed = Pushed()) {
- private def output: StructType = pushed.outputSchema(schema)
-
+    pushed: Pushed = Pushed()) {
+  private def output: StructType = pushed.outputSchema(schema)
 
   def open(partition: InputPartition): PartitionReader[ColumnarBatch] = {
     val (iceberg, taskRoute) = (Iceberg.of(partition), new TaskRoute(route, isWrite = false))
@@ -34,20 +33,24 @@ final case class ScanJob(
       .scanPlan(partition, taskRoute.locate, prune)
       .setScanId(id)
       .setLimits(MemoryBudget.ofExecutor(memoryLimit).restrict(limitsUnderLimit))
-.setComputation(pushed.computation)
+      .setComputation(pushed.computation)
       .setStorage(taskRoute.config)
       .build
-    val reader = new ScanReader(plan, schema, output, new TaskBridge(iceberg.fileAccess(partition), plan, taskRoute))
+    val reader =
+      new ScanReader(plan, schema, output, new TaskBridge(iceberg.fileAccess(partition), plan, taskRoute))
     finishing(reader, () => reader.isLeftToSpark)
   }
 
-  def finishing(source: PartitionReader[ColumnarBatch], isUnfinished: () => Boolean): PartitionReader[ColumnarBatch] =
+  def finishing(
+      source: PartitionReader[ColumnarBatch],
+      isUnfinished: () => Boolean): PartitionReader[ColumnarBatch] =
     if (pushed.computes) new FinishingReader(source, isUnfinished, pushed, output) else source
 
   /** Spark stops asking once it has its rows, so all that is fetched or decoded ahead of it is wasted. */
   private def limitsUnderLimit: ScanLimits = pushed.limit.fold(limits) { rows =>
     val near = limits.toBuilder.setPrefetchBytes(limits.getPrefetchBytes.min(ScanJob.PrefetchBytesUnderLimit))
-    (if (pushed.computes) near else near.setFilesAhead(0).setBatchRows(limits.getBatchRows.min(rows.max(1)))).build
+    (if (pushed.computes) near
+     else near.setFilesAhead(0).setBatchRows(limits.getBatchRows.min(rows.max(1)))).build
   }
 }
 
@@ -55,14 +58,13 @@ object ScanJob {
   private val FilesAhead: Int = 8
   private val PrefetchBytesUnderLimit: Long = 4L << 20
 
-
   def apply(schema: StructType, route: Route, library: Library, conf: SQLConf): ScanJob = {
     val limits = ScanLimits.newBuilder
       .setBatchRows(Settings.BatchRows.get(conf).toInt)
       .setBatchBytes(Settings.BatchBytes.get(conf))
       .setPrefetchBytes(Settings.PrefetchBytes.get(conf))
       .setFilesAhead(FilesAhead)
-.setDeleteCacheBytes(Settings.DeleteCacheBytes.get(conf))
+      .setDeleteCacheBytes(Settings.DeleteCacheBytes.get(conf))
     ScanJob(
       UUID.randomUUID.toString,
       schema,

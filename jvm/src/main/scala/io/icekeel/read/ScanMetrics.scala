@@ -19,7 +19,11 @@ object ScanMetrics {
       new BytesReadBridgedMetric,
       new RowGroupsReadMetric,
       new RowGroupsPrunedMetric,
-      new RowsSkippedMetric, new RowsScannedMetric, new RowsLeftToSparkMetric, new TasksPastCapMetric)
+      new RowsSkippedMetric,
+      new RowsScannedMetric,
+      new RowsLeftToSparkMetric,
+      new TasksPastCapMetric
+    )
 }
 
 final class BytesReadDirectMetric extends SumMetric(ScanMetrics.BytesDirect, "bytes read by the direct route")
@@ -35,7 +39,8 @@ final class RowsSkippedMetric extends SumMetric(ScanMetrics.RowsSkipped, "rows s
 
 final class RowsScannedMetric extends SumMetric(ScanMetrics.RowsScanned, "rows decoded natively")
 
-final class RowsLeftToSparkMetric extends SumMetric(ScanMetrics.RowsLeftToSpark, "rows left to Spark's expressions")
+final class RowsLeftToSparkMetric
+    extends SumMetric(ScanMetrics.RowsLeftToSpark, "rows left to Spark's expressions")
 
 final class TasksPastCapMetric
     extends SumMetric(ScanMetrics.TasksPastCap, "tasks left to Java at the memory cap")

@@ -30,7 +30,8 @@ private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFact
   private def javaReader(partition: InputPartition): PartitionReader[ColumnarBatch] = job.finishing(
     if (iceberg.supportColumnarReads(partition)) iceberg.createColumnarReader(partition)
     else new RowsAsBatches(iceberg.createReader(partition), job.schema),
-    () => true)
+    () => true
+  )
 }
 
 private final class ScanReader(plan: ScanPlan, schema: StructType, output: StructType, bridge: ReadBridge)
@@ -43,8 +44,8 @@ private final class ScanReader(plan: ScanPlan, schema: StructType, output: Struc
 
   override def next(): Boolean = {
     val rowsBefore = scan.rowsScanned
-val hasBatch = scan.next()
-SparkInternals.addInputRecords(scan.rowsScanned - rowsBefore - scan.batch.numRows)
+    val hasBatch = scan.next()
+    SparkInternals.addInputRecords(scan.rowsScanned - rowsBefore - scan.batch.numRows)
     val bytesRead = scan.bytesDirect + scan.bytesBridged
     inputStatistics.incrementBytesRead(bytesRead - bytesReported)
     bytesReported = bytesRead

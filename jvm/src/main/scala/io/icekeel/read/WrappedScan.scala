@@ -41,14 +41,18 @@ final class DeclinedScan(iceberg: Scan, fallback: Fallback) extends WrappedScan(
 }
 
 final class IcekeelScan(iceberg: Scan, job: ScanJob) extends WrappedScan(iceberg) {
-  override def description(): String = job.route.describe("IcekeelScan", iceberg.description()) + pushed.describe
+  override def description(): String =
+    job.route.describe("IcekeelScan", iceberg.description()) + pushed.describe
 
   def pushed: Pushed = job.pushed
 
   def doing(work: Pushed): IcekeelScan = new IcekeelScan(iceberg, job.copy(pushed = work))
 
   /** Not cached, because a runtime filter changes what Iceberg plans. */
-  override def toBatch: Batch = new IcekeelBatch(iceberg.toBatch, (iceberg.description(), readSchema(), pushed.computation, pushed.limit), this)
+  override def toBatch: Batch = new IcekeelBatch(
+    iceberg.toBatch,
+    (iceberg.description(), readSchema(), pushed.computation, pushed.limit),
+    this)
 
   override def columnarSupportMode(): Scan.ColumnarSupportMode = Scan.ColumnarSupportMode.SUPPORTED
 
@@ -63,10 +67,7 @@ final class IcekeelScan(iceberg: Scan, job: ScanJob) extends WrappedScan(iceberg
  * Spark reuses an exchange when batches are equal. Iceberg's compare only a 32-bit hash, so `identity` adds
  * the snapshot, branch, filters, columns and pushed work in full.
  */
-private final class IcekeelBatch(
-    private val iceberg: Batch,
-    private val identity: Product,
-    scan: IcekeelScan)
+private final class IcekeelBatch(private val iceberg: Batch, private val identity: Product, scan: IcekeelScan)
     extends Batch {
 
   /** Iceberg's own, which carry locality and the keys of storage-partitioned joins. */

@@ -38,8 +38,9 @@ object SparkLine {
 
   /** Copies a node with one argument swapped, without naming the others, which change between releases. */
   def swapArgument[T <: TreeNode[T]](node: T, current: AnyRef, replacement: AnyRef): T = {
-    val arguments = node.productIterator.map(_.asInstanceOf[AnyRef])
-    node.makeCopy(arguments.map(argument => if (argument eq current) replacement else argument).toArray)
+    val arguments = node.productIterator.map(_.asInstanceOf[AnyRef]).toArray
+    // Only the first, since all empty lists are one object.
+    node.makeCopy(arguments.updated(arguments.indexWhere(_ eq current), replacement))
   }
 
   /** The same epoch of another write. */

@@ -24,7 +24,8 @@ object Cleanup {
   def deleteQuietly(files: FileAccess, location: String): Unit =
     try files.delete(location)
     catch {
-      case NonFatal(error) => LoggerFactory.getLogger(getClass).warn(s"Could not delete $location", Secrets.hide(error))
+      case NonFatal(error) =>
+        LoggerFactory.getLogger(getClass).warn(s"Could not delete $location", Secrets.hide(error))
     }
 
   /** A cancelled task's thread is interrupted, and must wait all the same. */

@@ -15,7 +15,8 @@ private[icekeel] object Secrets {
 
   /** A failure without a secret stays as it is, class and all. */
   def hide(failure: Throwable): Throwable = {
-    val texts = causes(failure).flatMap(cause => cause +: cause.getSuppressed.toSeq.flatMap(causes)).map(_.toString)
+    val texts =
+      causes(failure).flatMap(cause => cause +: cause.getSuppressed.toSeq.flatMap(causes)).map(_.toString)
     if (texts.forall(text => hide(text) == text)) failure
     else new IcekeelException(IcekeelException.Kind.Io, hide(texts.mkString(", caused by ")))
   }

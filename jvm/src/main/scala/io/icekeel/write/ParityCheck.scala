@@ -22,7 +22,10 @@ private final class ParityCheck(files: FileAccess, timeoutMillis: Long) {
       val codec = new BackgroundCall(location, timeoutMillis)(_ => Try(files.erasureCodec(location)))
         .await()
         .fold(
-          cause => throw new IcekeelException(Kind.Io, s"$location: its erasure code is unknown: ${Secrets.hide(cause)}"),
+          cause =>
+            throw new IcekeelException(
+              Kind.Io,
+              s"$location: its erasure code is unknown: ${Secrets.hide(cause)}"),
           identity)
       for (other <- codec if other != "rs")
         throw new IcekeelException(

@@ -7,14 +7,14 @@ import org.apache.spark.sql.connector.write.streaming.{StreamingDataWriterFactor
 
 /** Iceberg commits each epoch, and skips one that it has committed before. */
 sealed abstract class WrappedStreamingWrite(iceberg: StreamingWrite) extends StreamingWrite {
-  
 
   override def createStreamingWriterFactory(info: PhysicalWriteInfo): StreamingDataWriterFactory =
     iceberg.createStreamingWriterFactory(info)
 
   override def useCommitCoordinator(): Boolean = iceberg.useCommitCoordinator()
 
-  override def commit(epoch: Long, messages: Array[WriterCommitMessage]): Unit = iceberg.commit(epoch, messages)
+  override def commit(epoch: Long, messages: Array[WriterCommitMessage]): Unit =
+    iceberg.commit(epoch, messages)
 
   override def abort(epoch: Long, messages: Array[WriterCommitMessage]): Unit = iceberg.abort(epoch, messages)
 }
@@ -25,14 +25,14 @@ final class DeclinedStreamingWrite(iceberg: StreamingWrite, fallback: Fallback)
   override def toString: String = s"$fallback $iceberg"
 }
 
-final class IcekeelStreamingWrite(iceberg: StreamingWrite, job: WriteJob) extends WrappedStreamingWrite(iceberg) {
+final class IcekeelStreamingWrite(iceberg: StreamingWrite, job: WriteJob)
+    extends WrappedStreamingWrite(iceberg) {
   @volatile private var lastCommitStarted: Long = -1
 
   override def commit(epoch: Long, messages: Array[WriterCommitMessage]): Unit = {
     lastCommitStarted = epoch
     super.commit(epoch, messages)
   }
-
 
   override def createStreamingWriterFactory(info: PhysicalWriteInfo): StreamingDataWriterFactory =
     new StreamingWriterFactory(job, super.createStreamingWriterFactory(info))

@@ -5,7 +5,9 @@ import io.icekeel.support.{Data, PushdownChecks}
 import munit.Location
 
 class PushdownSuite extends PushdownChecks {
-  private lazy val every = createAs(Data.primitives(3000))("write.parquet.row-group-size-bytes" -> 100000, "write.parquet.page-row-limit" -> 200)
+  private lazy val every = createAs(Data.primitives(3000))(
+    "write.parquet.row-group-size-bytes" -> 100000,
+    "write.parquet.page-row-limit" -> 200)
 
   private def pushed(query: String, mark: String)(implicit at: Location): Either[String, Seq[String]] = {
     val (outcome, tab) = same(query)
@@ -25,8 +27,8 @@ class PushdownSuite extends PushdownChecks {
       "bool AND i < 0 OR l IS NULL",
       "NOT (f >= 100) OR f = float('NaN')",
       // Java loses rows when it prunes by -0.0, so it is not shown these two.
-"d * 2 = 0 AND d * 3 <=> -0.0D",
-"d * 2 IN (3, -0.0D, NULL)",
+      "d * 2 = 0 AND d * 3 <=> -0.0D",
+      "d * 2 IN (3, -0.0D, NULL)",
       "id NOT IN (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12)",
       "few IN ('', '雪🙂', 'thirteen byte') AND d9 > 0",
       "d38 < d18 OR d19 = 0 OR d18 IN (1, 2)",
@@ -36,23 +38,35 @@ class PushdownSuite extends PushdownChecks {
       "bin > X'80' AND -tiny % 7 = 3",
       "CASE WHEN small < 0 THEN d9 ELSE coalesce(d9, 0) * 2 END > 100 AND double(d9) / 3 < 1e6"
     )
-    for (filter <- filters) assert(pushed(s"SELECT * FROM $every WHERE $filter", "IcekeelFilter").exists(_.nonEmpty), filter)
+    for (filter <- filters)
+      assert(pushed(s"SELECT * FROM $every WHERE $filter", "IcekeelFilter").exists(_.nonEmpty), filter)
   }
 
   test("nested fields, also under a null struct") {
     val table = createAs(Data.Nested)()
-    pushed(s"SELECT id FROM $table WHERE s.c.y > 100 AND (s.b IS NULL OR l IS NULL) AND m IS NOT NULL", "IcekeelFilter")
-    pushed(s"SELECT s.a % 3, count(s), count(l), sum(s.c.x), max(s.b), min(s.c.z) FROM $table GROUP BY 1", "IcekeelAggregate")
+    pushed(
+      s"SELECT id FROM $table WHERE s.c.y > 100 AND (s.b IS NULL OR l IS NULL) AND m IS NOT NULL",
+      "IcekeelFilter")
+    pushed(
+      s"SELECT s.a % 3, count(s), count(l), sum(s.c.x), max(s.b), min(s.c.z) FROM $table GROUP BY 1",
+      "IcekeelAggregate")
   }
 
   for (isAnsi <- Seq(true, false)) test(s"each aggregate is native, with ANSI set to $isAnsi")(ansi(isAnsi) {
     val sums = Seq("i", "f", "d", "d9", "d18", "d19", "cast(tiny AS decimal(7, 2))", "d9 * d18 - i % 7")
       .flatMap(column => Seq(s"sum($column)", s"avg($column)"))
-    val extremes = Seq("i", "l", "f", "d", "d9", "d38", "day", "ts").flatMap(column => Seq(s"min($column)", s"max($column)"))
+    val extremes = Seq("i", "l", "f", "d", "d9", "d38", "day", "ts").flatMap(column =>
+      Seq(s"min($column)", s"max($column)"))
     for {
-      functions <- Seq(sums :+ "count(*)" :+ "count(nothing)", extremes, Seq("min(many)", "max(few)", "max(bin)", "sum(d9)"))
+      functions <- Seq(
+        sums :+ "count(*)" :+ "count(nothing)",
+        extremes,
+        Seq("min(many)", "max(few)", "max(bin)", "sum(d9)"))
       keys <- Seq("", "GROUP BY few", "GROUP BY bool, d, d19, day > DATE '1970-01-01', id % 3")
-    } assert(pushed(s"SELECT ${functions.mkString(", ")} FROM $every WHERE id % 10 > 0 $keys", "IcekeelAggregate").isRight)
+    } assert(
+      pushed(
+        s"SELECT ${functions.mkString(", ")} FROM $every WHERE id % 10 > 0 $keys",
+        "IcekeelAggregate").isRight)
     pushed(s"SELECT sum(i), count(*), min(few) FROM $every WHERE id % 10 > 20", "IcekeelAggregate")
     pushed(s"SELECT DISTINCT few, d FROM $every", "IcekeelAggregate")
     pushed(s"SELECT count(DISTINCT d9), sum(i) FROM $every", "IcekeelAggregate")
@@ -60,8 +74,15 @@ class PushdownSuite extends PushdownChecks {
 
   test("EXPLAIN shows what was pushed, and the switch turns it all off") {
     val query = s"SELECT few, sum(i) FROM $every WHERE i > 5 GROUP BY few"
-    assertEquals(same(query)._2.metric("internal.metrics.input.recordsRead"), same(query)._2.metric("rows decoded natively"))
-assertMentions(explain(query), "IcekeelScan(route=direct", "IcekeelFilter[", " > 5)", "IcekeelAggregate(keys=[few")
+    assertEquals(
+      same(query)._2.metric("internal.metrics.input.recordsRead"),
+      same(query)._2.metric("rows decoded natively"))
+    assertMentions(
+      explain(query),
+      "IcekeelScan(route=direct",
+      "IcekeelFilter[",
+      " > 5)",
+      "IcekeelAggregate(keys=[few")
     withConf("spark.icekeel.pushdown.enabled" -> false) {
       val (_, tab) = same(s"$query LIMIT 100")
       assert(filtersInSpark(tab) && !tab.has("IcekeelAggregate") && !tab.has("IcekeelFilter"), tab.text)
@@ -73,16 +94,26 @@ assertMentions(explain(query), "IcekeelScan(route=direct", "IcekeelFilter[", " >
     withConf("spark.icekeel.strict" -> true) {
       val (_, tab) = same(s"SELECT count(*) FROM $every WHERE upper(few) = 'A' AND i > 0")
       assert(filtersInSpark(tab) && tab.has("IcekeelFilter") && !tab.has("IcekeelAggregate"), tab.text)
-      for (query <- Seq("try_sum(l)", "sum(i) FILTER (WHERE bool)", "min(few COLLATE UTF8_LCASE)", "max(date(ts))", "stddev(i)"))
+      for (query <- Seq(
+          "try_sum(l)",
+          "sum(i) FILTER (WHERE bool)",
+          "min(few COLLATE UTF8_LCASE)",
+          "max(date(ts))",
+          "stddev(i)"))
         assert(!same(s"SELECT $query FROM $every WHERE id % 2 = 0")._2.has("IcekeelAggregate"), query)
       assert(filtersInSpark(same(s"SELECT id FROM $every WHERE few COLLATE UTF8_LCASE = 'A'")._2))
-      withConf("spark.sql.session.timeZone" -> "Asia/Kolkata")(same(s"SELECT id FROM $every WHERE ts > day AND ntz < ts"))
+      withConf("spark.sql.session.timeZone" -> "Asia/Kolkata")(
+        same(s"SELECT id FROM $every WHERE ts > day AND ntz < ts"))
     }
   }
 
   test("overflow and division by zero give Spark's errors, or its wrapped values and nulls") {
     val nines = "9" * 38
-    val table = values("i int, l bigint, d decimal(38, 0), z int", s"(2147483647, 9223372036854775807, $nines, 0)", s"(1, 1, $nines, 1)", s"(1, -5, -$nines, 1)")
+    val table = values(
+      "i int, l bigint, d decimal(38, 0), z int",
+      s"(2147483647, 9223372036854775807, $nines, 0)",
+      s"(1, 1, $nines, 1)",
+      s"(1, -5, -$nines, 1)")
     val failing = Seq(
       s"SELECT * FROM $table WHERE i + z + i > 0" -> "ARITHMETIC_OVERFLOW",
       s"SELECT * FROM $table WHERE l % z = 0" -> "REMAINDER_BY_ZERO",
@@ -100,13 +131,22 @@ assertMentions(explain(query), "IcekeelScan(route=direct", "IcekeelFilter[", " >
   }
 
   test("a row that Spark would have filtered out first raises no error") {
-    val table = values("a int, b int, s string", "(6, 0, 'x')", "(6, 3, 'y')", "(7, 3, 'y')", "(2147483647, 1, 'gone')")
-    byJava(s"ALTER TABLE $table SET TBLPROPERTIES ('write.delete.mode'='merge-on-read')", s"DELETE FROM $table WHERE s = 'gone'")
+    val table =
+      values("a int, b int, s string", "(6, 0, 'x')", "(6, 3, 'y')", "(7, 3, 'y')", "(2147483647, 1, 'gone')")
+    byJava(
+      s"ALTER TABLE $table SET TBLPROPERTIES ('write.delete.mode'='merge-on-read')",
+      s"DELETE FROM $table WHERE s = 'gone'")
     ansi(true) {
-      assertEquals(pushed(s"SELECT a FROM $table WHERE b != 0 AND (a + 1) % b = 1", "IcekeelFilter"), Right(Seq("(6)")))
-      assertEquals(pushed(s"SELECT sum(a % b) FROM $table WHERE s != 'x'", "IcekeelAggregate"), Right(Seq("(1)")))
+      assertEquals(
+        pushed(s"SELECT a FROM $table WHERE b != 0 AND (a + 1) % b = 1", "IcekeelFilter"),
+        Right(Seq("(6)")))
+      assertEquals(
+        pushed(s"SELECT sum(a % b) FROM $table WHERE s != 'x'", "IcekeelAggregate"),
+        Right(Seq("(1)")))
       assertEquals(same(s"SELECT a FROM $table WHERE upper(s) != 'X' AND a % b = 0")._1, Right(Seq("(6)")))
-      for (query <- Seq(s"SELECT * FROM $table WHERE b = 0 OR a % b = 0", s"SELECT s, avg(a), min(a) FROM $table WHERE b = 0 OR a % b = 0 GROUP BY s")) {
+      for (query <- Seq(
+          s"SELECT * FROM $table WHERE b = 0 OR a % b = 0",
+          s"SELECT s, avg(a), min(a) FROM $table WHERE b = 0 OR a % b = 0 GROUP BY s")) {
         val (outcome, tab) = same(query)
         assertEquals((outcome.map(_.size), rowsLeftToSpark(tab)), (Right(2), 3L))
       }
@@ -114,9 +154,35 @@ assertMentions(explain(query), "IcekeelScan(route=direct", "IcekeelFilter[", " >
     }
   }
 
+  test("rows that are left to Spark keep every type, and their nulls") {
+    val doubtful = "WHERE id % 7 = 0 OR id % (id % 7) = 1"
+    val sums = "bool, count(i), sum(d9), sum(d19), avg(d18), avg(i), min(many), max(ts)"
+    val queries = Seq(every, createAs(Data.Nested)()).map(table => s"SELECT * FROM $table $doubtful")
+    for (query <- queries :+ s"SELECT $sums FROM $every $doubtful GROUP BY bool") {
+      val (outcome, tab) = ansi(true)(same(query))
+      assert(outcome.isRight && rowsLeftToSpark(tab) > 0, tab.text)
+    }
+  }
+
+  test("a count of no columns, where deletes keep Iceberg from answering it") {
+    val table = createAs("SELECT id FROM range(100)")("write.delete.mode" -> "merge-on-read")
+    byJava(s"DELETE FROM $table WHERE id % 4 = 0")
+    assertEquals(pushed(s"SELECT count(*) FROM $table", "RuntimeFilters: []"), Right(Seq("(75)")))
+  }
+
   test("strings that are not UTF-8") {
-    val table = values("s string", Seq("FF", "61FF62", "C3", "C3A9", "61E9", "E99BAA", "EFBFBD", "6162").map(hex => s"(string(X'$hex'))"): _*)
-    for (filter <- Seq("s LIKE '_'", "s LIKE 'a_b'", "s LIKE 'a%b'", "s LIKE '%a%b%'", "s LIKE '%\uFFFD%_'", "s > 'b'", "contains(s, string(X'C3'))"))
+    val table = values(
+      "s string",
+      Seq("FF", "61FF62", "C3", "C3A9", "61E9", "E99BAA", "EFBFBD", "6162").map(hex =>
+        s"(string(X'$hex'))"): _*)
+    for (filter <- Seq(
+        "s LIKE '_'",
+        "s LIKE 'a_b'",
+        "s LIKE 'a%b'",
+        "s LIKE '%a%b%'",
+        "s LIKE '%\uFFFD%_'",
+        "s > 'b'",
+        "contains(s, string(X'C3'))"))
       same(s"SELECT hex(s) FROM $table WHERE $filter")
     pushed(s"SELECT hex(s), hex(max(s)) FROM $table GROUP BY s", "IcekeelAggregate")
   }
@@ -125,23 +191,35 @@ assertMentions(explain(query), "IcekeelScan(route=direct", "IcekeelFilter[", " >
     for (version <- Seq(2, 3)) {
       val table = createAs(
         s"SELECT id, hash(id) AS h, sha2(string(id), 512) AS text, array(id, id) AS pair, concat('k', id % 7 * 2) AS k FROM range(0, 60000, 1, 1)")(
-        "format-version" -> version, "write.parquet.page-row-limit" -> 1000, "write.delete.mode" -> "merge-on-read")
+        "format-version" -> version,
+        "write.parquet.page-row-limit" -> 1000,
+        "write.delete.mode" -> "merge-on-read")
       byJava(s"DELETE FROM $table WHERE id % 3 = 0")
       val size = dataFiles(table).head.fileSizeInBytes
-      for (filter <- Seq("id BETWEEN 30990 AND 31010 OR id = 59999", "h % 5000 = 7", "id < 200 AND upper(k) = 'K2'")) {
+      for (filter <- Seq(
+          "id BETWEEN 30990 AND 31010 OR id = 59999",
+          "h % 5000 = 7",
+          "id < 200 AND upper(k) = 'K2'")) {
         val (outcome, tab) = ansi(false)(same(s"SELECT *, _pos FROM $table WHERE $filter"))
-        assert(outcome.exists(_.nonEmpty) && tab.metric("rows skipped within row groups") > 58000 && tab.bytesRead < size / 3, s"$filter: ${tab.metrics}")
+        assert(
+          outcome.exists(_.nonEmpty) && tab.metric(
+            "rows skipped within row groups") > 58000 && tab.bytesRead < size / 3,
+          s"$filter: ${tab.metrics}")
       }
       val unselective = same(s"SELECT sum(hash(*)) FROM $table WHERE h % 2 = 0")._2
       assertEquals(unselective.metric("rows skipped within row groups"), 0L)
-      assertEquals(same(s"SELECT * FROM $table WHERE k LIKE '%3'")._2.metric("row groups skipped natively"), 1L)
+      assertEquals(
+        same(s"SELECT * FROM $table WHERE k LIKE '%3'")._2.metric("row groups skipped natively"),
+        1L)
     }
   }
 
   test("a limit stops the scan early") {
     val table = createAs("SELECT id, sha2(string(id), 512) AS text FROM range(0, 200000, 1, 1)")()
     val (_, tab) = same(s"SELECT * FROM $table LIMIT 3")
-    assert(tab.metric("rows decoded natively") <= 6 && tab.bytesRead < dataFiles(table).head.fileSizeInBytes / 3, tab.metrics)
+    assert(
+      tab.metric("rows decoded natively") <= 6 && tab.bytesRead < dataFiles(table).head.fileSizeInBytes / 3,
+      tab.metrics)
     same(s"SELECT id FROM $table WHERE id % 1000 = 999 LIMIT 4 OFFSET 2")
   }
 
@@ -149,7 +227,8 @@ assertMentions(explain(query), "IcekeelScan(route=direct", "IcekeelFilter[", " >
     val table = createAs("SELECT id, md5(string(id % 150000)) AS key FROM range(0, 450000, 1, 1)")()
     withConf("spark.icekeel.memory.limit" -> "48m") {
       for (key <- Seq("key", "key, id", "id - id % 2, id < 0")) {
-        val tab = same(s"SELECT count(*), sum(hash(*)) FROM (SELECT $key, sum(id), count(key), avg(id) FROM $table GROUP BY $key)")._2
+        val tab = same(
+          s"SELECT count(*), sum(hash(*)) FROM (SELECT $key, sum(id), count(key), avg(id) FROM $table GROUP BY $key)")._2
         assert(tab.has("IcekeelAggregate"), tab.text)
       }
     }
@@ -157,7 +236,8 @@ assertMentions(explain(query), "IcekeelScan(route=direct", "IcekeelFilter[", " >
 
   test("different work over one table is not taken for the same exchange, and equal work is") {
     for (isAdaptive <- Seq(true, false)) withConf("spark.sql.adaptive.enabled" -> isAdaptive) {
-      def part(function: String, rest: Int) = s"SELECT few, $function(i) FROM $every WHERE id % 3 = $rest GROUP BY few"
+      def part(function: String, rest: Int) =
+        s"SELECT few, $function(i) FROM $every WHERE id % 3 = $rest GROUP BY few"
       same(Seq(part("min", 1), part("min", 2), part("max", 2)).mkString(" UNION ALL "))
       assert(same(Seq(part("min", 1), part("min", 1)).mkString(" UNION ALL "))._2.has("ReusedExchange"))
     }
@@ -166,7 +246,8 @@ assertMentions(explain(query), "IcekeelScan(route=direct", "IcekeelFilter[", " >
   test("dynamic pruning reaches a scan that aggregates") {
     val facts = createAs("SELECT id, id % 10 AS p FROM range(1000)", "PARTITIONED BY (p)")()
     val keys = createAs("SELECT id AS p, string(id) AS name FROM range(10)")()
-    val (_, tab) = same(s"SELECT * FROM (SELECT p, sum(id) FROM $facts GROUP BY p) f JOIN $keys k ON f.p = k.p WHERE name = '3'")
+    val (_, tab) = same(
+      s"SELECT * FROM (SELECT p, sum(id) FROM $facts GROUP BY p) f JOIN $keys k ON f.p = k.p WHERE name = '3'")
     assert(tab.has("IcekeelAggregate") && tab.metric("rows decoded natively") <= 110, tab.text)
   }
 

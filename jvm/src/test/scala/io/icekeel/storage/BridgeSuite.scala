@@ -55,9 +55,9 @@ class BridgeSuite extends StorageSuite {
         withConf(schemes -> "gs, own", "spark.sql.iceberg.locality.enabled" -> false)(
           body(roundTrip(catalog, "bridge", "client for own")("write.data.path" -> s"own:${Env.scratch()}")))
       finally {
-OwnFileSystem.onOpen = () => ()
-OwnFileSystem.onCreate = () => ()
-}
+        OwnFileSystem.onOpen = () => ()
+        OwnFileSystem.onCreate = () => ()
+      }
     }
 
   test("a forced bridge moves every byte, on HDFS and on disk, of data and deletes") {
@@ -75,7 +75,8 @@ OwnFileSystem.onCreate = () => ()
 
   test("a failed write does not quote a URL's token") {
     withOwnScheme { table =>
-      OwnFileSystem.onCreate = () => throw new IOException("PUT http://host/x?delegation=hunter2&op=CREATE failed")
+      OwnFileSystem.onCreate =
+        () => throw new IOException("PUT http://host/x?delegation=hunter2&op=CREATE failed")
       val text = failureOf(sql(s"INSERT INTO $table ${randomRows(10)}")).mkString
       assertMentions(text, "delegation=***&op=CREATE")
       assert(!text.contains("hunter2"), text)

@@ -119,11 +119,21 @@ class KerberosSuite extends StorageSuite {
     def doctor = programs.cli("doctor", "--warehouse", warehouse(), name)
     as(alice) { catalog =>
       assertMentions(doctor.failure, "'listing' failed", "authentication failed")
-      programs.ledger(name, warehouse(), "hdfs.principal=alice@EXAMPLE.COM", s"hdfs.keytab=${realm.keytab("alice")}", "create", 1).lines
+      programs
+        .ledger(
+          name,
+          warehouse(),
+          "hdfs.principal=alice@EXAMPLE.COM",
+          s"hdfs.keytab=${realm.keytab("alice")}",
+          "create",
+          1)
+        .lines
       fillTicketCache()
       programs.ledger(name, warehouse(), 2).lines
       assertMentions(doctor.lines.mkString, "Kerberos", "a row was read")
-      assertEquals((check(s"SELECT * FROM $catalog.$name"), ownerOf(s"$catalog.$name")), (Seq("(1)", "(2)"), "alice"))
+      assertEquals(
+        (check(s"SELECT * FROM $catalog.$name"), ownerOf(s"$catalog.$name")),
+        (Seq("(1)", "(2)"), "alice"))
     }
   }
 

@@ -13,17 +13,22 @@ final class Programs(hadoop: Map[String, String]) {
 
   Files.writeString(
     directory.resolve("core-site.xml"),
-    hadoop.map { case (key, value) => s"<property><name>$key</name><value>$value</value></property>" }.mkString("<configuration>", "\n", "</configuration>")
+    hadoop
+      .map { case (key, value) => s"<property><name>$key</name><value>$value</value></property>" }
+      .mkString("<configuration>", "\n", "</configuration>")
   )
 
   final class Running(command: Seq[String]) {
-    private val (out, err) = (Files.createTempFile(directory, "", ""), Files.createTempFile(directory, "", ""))
+    private val (out, err) =
+      (Files.createTempFile(directory, "", ""), Files.createTempFile(directory, "", ""))
 
     val process: Process = {
       val builder = new ProcessBuilder(command.asJava).redirectOutput(out.toFile).redirectError(err.toFile)
       Seq("JAVA_HOME", "HADOOP_HOME", "CLASSPATH").foreach(builder.environment.remove)
       builder.environment.put("HADOOP_CONF_DIR", directory.toString)
-      builder.environment.put("PYTHONPATH", Seq("ICEKEEL_PYTHON", "ICEKEEL_PYTHON_TOOLS").map(exported).mkString(":"))
+      builder.environment.put(
+        "PYTHONPATH",
+        Seq("ICEKEEL_PYTHON", "ICEKEEL_PYTHON_TOOLS").map(exported).mkString(":"))
       builder.start()
     }
 
@@ -35,7 +40,8 @@ final class Programs(hadoop: Map[String, String]) {
 
     def lines: Seq[String] = end() match {
       case (0, output, _) => output
-      case (status, output, errors) => sys.error(s"${command.head} ended with $status: ${output.mkString("\n")}\n$errors")
+      case (status, output, errors) =>
+        sys.error(s"${command.head} ended with $status: ${output.mkString("\n")}\n$errors")
     }
 
     def failure: String = end() match {
@@ -52,7 +58,8 @@ final class Programs(hadoop: Map[String, String]) {
 
   /** The script starts with `pa` imported and a `catalog` on `warehouse`. */
   def python(warehouse: String, script: String): Running = {
-    val start = s"import icekeel, pyarrow as pa\ncatalog = icekeel.HadoopCatalog('test', warehouse='$warehouse')\n"
+    val start =
+      s"import icekeel, pyarrow as pa\ncatalog = icekeel.HadoopCatalog('test', warehouse='$warehouse')\n"
     new Running(Seq("python3", "-c", start + script.stripMargin))
   }
 }

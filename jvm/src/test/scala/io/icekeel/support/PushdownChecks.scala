@@ -8,9 +8,13 @@ import org.apache.spark.SparkThrowable
 
 /** For statements that may fail, where the error's class is part of the answer. */
 abstract class PushdownChecks extends SqlSuite {
-  def outcomeOf(query: String): Either[String, Seq[String]] = Try(rowsOf(sql(query))).toEither.left.map { failure =>
-    val causes = Iterator.iterate(failure)(_.getCause).takeWhile(_ != null).toSeq
-    causes.collect { case own: SparkThrowable if own.getCondition != null => own.getCondition }.lastOption.getOrElse(causes.last.toString)
+  def outcomeOf(query: String): Either[String, Seq[String]] = Try(rowsOf(sql(query))).toEither.left.map {
+    failure =>
+      val causes = Iterator.iterate(failure)(_.getCause).takeWhile(_ != null).toSeq
+      causes
+        .collect { case own: SparkThrowable if own.getCondition != null => own.getCondition }
+        .lastOption
+        .getOrElse(causes.last.toString)
   }
 
   /** Checks the outcome against the plugin turned off, and that the scan was native. */

@@ -9,7 +9,10 @@ import org.junit.runner.{Description, JUnitCore, Request}
 import org.junit.runner.manipulation.Filter
 import org.junit.runner.notification.{Failure, RunListener}
 
-/** Runs every suite in one JVM, or those named. `Suite:some_words` picks the tests whose names hold them. */
+/**
+ * Runs every suite in one JVM, or those named. `Suite:some_words` picks the tests whose names hold them. A
+ * package's name picks its suites, and with a `-` before it, all the others.
+ */
 object RunSuites {
 
   /** `make test-kerberos` runs it. */
@@ -24,6 +27,7 @@ object RunSuites {
     val suites = names.sorted.filterNot(_.startsWith(getClass.getPackageName)).map(Class.forName)
     val (passed, failed, skipped) =
       (Seq.newBuilder[Description], Seq.newBuilder[Failure], Seq.newBuilder[Description])
+    val (leftOut, picks) = args.toSeq.partition(_.startsWith("-"))
     val junit = new JUnitCore
     junit.addListener(new RunListener {
       private var start = 0L
@@ -50,18 +54,20 @@ object RunSuites {
     println(s"Testing with Iceberg ${IcebergBuild.version}")
     for {
       suite <- suites
-      wanted = args.toSeq
+      own = suite.getPackageName.split('.').last
+      wanted = picks
         .map(_.split(":", 2))
-        .filter(_(0) == suite.getSimpleName)
+        .filter(pick => Set(suite.getSimpleName, own)(pick(0)))
         .map(_.lift(1).getOrElse(""))
-      if wanted.nonEmpty || args.isEmpty && !RunApart(suite.getSimpleName)
+      if wanted.nonEmpty || picks.isEmpty && !leftOut.contains(s"-$own")
+      if args.exists(_.startsWith(suite.getSimpleName)) || !RunApart(suite.getSimpleName)
     } junit.run(
       Request
         .aClass(suite)
         .filterWith(new Filter {
           override def describe: String = wanted.mkString(", ")
           override def shouldRun(test: Description): Boolean =
-            args.isEmpty || wanted.exists(test.getDisplayName.replace(' ', '_').contains)
+            picks.isEmpty || wanted.exists(test.getDisplayName.replace(' ', '_').contains)
         }))
     failed.result().foreach(failure => println(s"FAILED ${failure.getTestHeader}"))
     println(

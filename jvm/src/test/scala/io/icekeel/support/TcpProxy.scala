@@ -52,9 +52,9 @@ final class TcpProxy(serverPort: () => Int, counted: String) extends AutoCloseab
     pump(client, server) { request =>
       requests.addAndGet(request.split(counted, -1).length - 1)
       while (requests.get >= holdFrom && !listener.isClosed) Thread.sleep(5)
-val text = doomed.get
+      val text = doomed.get
       if (text != null && request.contains(text) && doomed.compareAndSet(text, null)) isCut.set(true)
-!listener.isClosed
+      !listener.isClosed
     }
   }
 

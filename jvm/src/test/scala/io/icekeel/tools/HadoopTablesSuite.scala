@@ -13,24 +13,30 @@ class HadoopTablesSuite extends SqlSuite {
 
   private def warehouse = s"${Env.hdfs.uri}/warehouse"
 
-  private def ledger(table: String, steps: Any*) = programs.ledger(table.stripPrefix("lake."), warehouse, steps: _*)
+  private def ledger(table: String, steps: Any*) =
+    programs.ledger(table.stripPrefix("lake."), warehouse, steps: _*)
 
   private def python(table: String, script: String) =
     programs.python(warehouse, s"table = catalog.load_table('${table.stripPrefix("lake.")}')\n$script")
 
-  private def ids(table: String): Seq[Long] = off(sql(s"SELECT id FROM $table").collect()).map(_.getLong(0)).toSeq.sorted
+  private def ids(table: String): Seq[Long] =
+    off(sql(s"SELECT id FROM $table").collect()).map(_.getLong(0)).toSeq.sorted
 
   private def behindProxy[T](body: (TcpProxy, String) => T): T =
-    Using.resource(new TcpProxy(() => Env.Port, "ClientProtocol"))(proxy => body(proxy, s"hdfs.name-node=localhost:${proxy.port}"))
+    Using.resource(new TcpProxy(() => Env.Port, "ClientProtocol"))(proxy =>
+      body(proxy, s"hdfs.name-node=localhost:${proxy.port}"))
 
   test("Rust and Java each read, evolve and commit to the other's tables") {
-    val (ours, theirs) = (unique("lake.db.rust"), create("id bigint")("write.metadata.compression-codec" -> "gzip"))
+    val (ours, theirs) =
+      (unique("lake.db.rust"), create("id bigint")("write.metadata.compression-codec" -> "gzip"))
     ledger(ours, "create").lines
     for (table <- Seq(ours, theirs)) {
       ledger(table, 1, "+note", 2).lines
       byJava(s"ALTER TABLE $table ADD COLUMN more int", s"INSERT INTO $table VALUES (10, 'java', 1)")
       assertEquals(ledger(table, 100, "sum").lines.last, "done sum 113")
-      assertEquals(check(s"SELECT * FROM $table"), Seq("(1, null, null)", "(10, 'java', 1)", "(100, null, null)", "(2, null, null)"))
+      assertEquals(
+        check(s"SELECT * FROM $table"),
+        Seq("(1, null, null)", "(10, 'java', 1)", "(100, null, null)", "(2, null, null)"))
     }
     val latest = Env.fs.getFileStatus(new Path(iceberg(theirs).location, "metadata/v7.gz.metadata.json"))
     assertEquals((latest.getPermission.toString, latest.getReplication.toInt), ("rw-r--r--", 2))
@@ -38,9 +44,15 @@ class HadoopTablesSuite extends SqlSuite {
 
   test("Python and Java each read, evolve and commit to the other's tables") {
     val (ours, theirs) = (unique("db.py"), create("id bigint, `1.st` string", "PARTITIONED BY (`1.st`)")())
-    programs.python(warehouse, s"catalog.create_table('$ours', pa.schema([('id', pa.int64()), ('1.st', pa.string())]))").lines
+    programs
+      .python(
+        warehouse,
+        s"catalog.create_table('$ours', pa.schema([('id', pa.int64()), ('1.st', pa.string())]))")
+      .lines
     for (table <- Seq(s"lake.$ours", theirs)) {
-      byJava(s"INSERT INTO $table VALUES (1, 'a/b #1'), (2, 'c')", s"ALTER TABLE $table RENAME COLUMN id TO n")
+      byJava(
+        s"INSERT INTO $table VALUES (1, 'a/b #1'), (2, 'c')",
+        s"ALTER TABLE $table RENAME COLUMN id TO n")
       val script =
         """from pyiceberg.types import DoubleType
           |table.append(pa.table({'n': [3], '1.st': ['c']}))
@@ -48,7 +60,9 @@ class HadoopTablesSuite extends SqlSuite {
           |table.overwrite(pa.table({'n': [4], '1.st': ['d'], 'score': [0.5]}), overwrite_filter='n = 2')
           |print(sorted(table.scan().to_arrow()['n'].to_pylist()))"""
       assertEquals(python(table, script).lines, Seq("[1, 3, 4]"))
-      assertEquals(check(s"SELECT * FROM $table"), Seq("(1, 'a/b #1', null)", "(3, 'c', null)", "(4, 'd', 0.5)"))
+      assertEquals(
+        check(s"SELECT * FROM $table"),
+        Seq("(1, 'a/b #1', null)", "(3, 'c', null)", "(4, 'd', 0.5)"))
     }
   }
 
@@ -60,7 +74,8 @@ class HadoopTablesSuite extends SqlSuite {
       "write.metadata.delete-after-commit.enabled" -> true,
       "write.metadata.previous-versions-max" -> 20
     )
-    val (shared, byPython) = (iceberg(table), python(table, "for n in range(200, 210): table.append(pa.table({'id': [n]}))"))
+    val (shared, byPython) =
+      (iceberg(table), python(table, "for n in range(200, 210): table.append(pa.table({'id': [n]}))"))
     eventually("Python did not start")(iceberg(table).currentSnapshot != null || !byPython.process.isAlive)
     val byRust = ledger(table, 100 until 120: _*)
     for (n <- 0L until 15L) shared.newFastAppend.appendFile(Data.dataFile(shared, Seq(Seq(n)))).commit()
@@ -83,7 +98,9 @@ class HadoopTablesSuite extends SqlSuite {
         doomed.process.destroyForcibly().waitFor()
       }
       val seen = iceberg(table).schema.columns.asScala.toSeq.map(_.name)
-      assertEquals(programs.cli("sql", "--format=csv", s"select * from '${iceberg(table).location}'").lines, Seq(seen.mkString(",")))
+      assertEquals(
+        programs.cli("sql", "--format=csv", s"select * from '${iceberg(table).location}'").lines,
+        Seq(seen.mkString(",")))
       seen.contains(s"c$step")
     }
     assertEquals(columns.distinct, Seq(false, true))
@@ -112,8 +129,12 @@ class HadoopTablesSuite extends SqlSuite {
       tools.ledger("db.t", root, "create", 1).lines
       cluster.killNameNode()
       assertEquals(tools.ledger("db.t", root, 2, "sum").lines.last, "done sum 3")
-      val report = tools.cli("doctor", "--warehouse", root, "-p", "hdfs.user=ann", "db.t").lines.mkString("\n")
-      assertMentions(report, "ann, by simple authentication" +: "a row was read" +: cluster.proxies.map(p => s"localhost:${p.port}"): _*)
+      val report =
+        tools.cli("doctor", "--warehouse", root, "-p", "hdfs.user=ann", "db.t").lines.mkString("\n")
+      assertMentions(
+        report,
+        "ann, by simple authentication" +: "a row was read" +: cluster.proxies.map(p =>
+          s"localhost:${p.port}"): _*)
     }
   }
 
@@ -124,7 +145,9 @@ class HadoopTablesSuite extends SqlSuite {
       fs.mkdirs(new Path(root))
       fs.setErasureCodingPolicy(new Path(root), "RS-3-2-1024k")
       assertMentions(programs.ledger("db.t", root, "create").failure, "hdfs.reed-solomon")
-      assertEquals(programs.ledger("db.t", root, "hdfs.reed-solomon=true", "create", 5, "sum").lines.last, "done sum 5")
+      assertEquals(
+        programs.ledger("db.t", root, "hdfs.reed-solomon=true", "create", 5, "sum").lines.last,
+        "done sum 5")
     }
   }
 }

@@ -42,7 +42,9 @@ object Bench {
       val (jars, settings) = setUp(engine)
       val file = scratch.resolve(engine)
       StockSpark.run(
-        StockSpark.submit(Measure, jars :+ exported("TPCH_JAR"),
+        StockSpark.submit(
+          Measure,
+          jars :+ exported("TPCH_JAR"),
           common ++ settings,
           Seq(engine, file.toString, option("RUNS").getOrElse("5")) ++ names: _*))
       engine -> Files.readAllLines(file).asScala.map(Result.parse).toSeq
@@ -50,8 +52,12 @@ object Bench {
     for ((engine, own) <- results.drop(1)) report(results.head, engine, own)
     for (java <- results.toMap.get("java"); own <- results.toMap.get("icekeel")) {
       val isWhole = !withComet && Cases.all.forall(cases.contains)
-      val bars = cases.lazyZip(java).lazyZip(own).map((work, base, result) => (work, base.seconds / result.seconds))
-      if (isWhole) Files.writeString(Path.of("docs/performance.svg"), Chart.draw(bars.filter(bar => Cases.all.contains(bar._1))))
+      val bars =
+        cases.lazyZip(java).lazyZip(own).map((work, base, result) => (work, base.seconds / result.seconds))
+      if (isWhole)
+        Files.writeString(
+          Path.of("docs/performance.svg"),
+          Chart.draw(bars.filter(bar => Cases.all.contains(bar._1))))
     }
   }
 

@@ -40,18 +40,19 @@ final class FullScan(name: String, first: Double, table: String) extends Case(na
   override def answer(spark: SparkSession): String = checksum(spark.table(source))
 }
 
-sealed abstract class Collected(name: String, first: Double, table: String) extends Case(name, first, Some(table)) {
+sealed abstract class Collected(name: String, first: Double, table: String)
+    extends Case(name, first, Some(table)) {
   protected def statement: String
 
   private var rows: Seq[String] = Nil
 
-  override def run(spark: SparkSession): Unit = rows =
-    spark.sql(statement).collect().toSeq.map(_.toString)
+  override def run(spark: SparkSession): Unit = rows = spark.sql(statement).collect().toSeq.map(_.toString)
 
   override def answer(spark: SparkSession): String = s"${rows.size}/${rows.sorted.hashCode}"
 }
 
-final class Query(name: String, first: Double, select: String, rest: String) extends Collected(name, first, "lineitem") {
+final class Query(name: String, first: Double, select: String, rest: String)
+    extends Collected(name, first, "lineitem") {
   override protected def statement: String = s"SELECT $select FROM $source $rest"
 }
 
@@ -159,6 +160,9 @@ object Cases {
 
   def named(names: Seq[String]): Seq[Case] = {
     val known = groups ++ groups.values.flatten.map(work => work.name -> Seq(work))
-    names.flatMap(name => known.getOrElse(name, sys.error(s"No case is named $name. There are: ${known.keys.toSeq.sorted.mkString(", ")}")))
+    names.flatMap(name =>
+      known.getOrElse(
+        name,
+        sys.error(s"No case is named $name. There are: ${known.keys.toSeq.sorted.mkString(", ")}")))
   }
 }

@@ -9,8 +9,16 @@ import io.icekeel.dev.{DemoJob, SqlTab}
 import org.apache.iceberg.spark.Spark3Util
 import org.apache.spark.sql.SparkSession
 
-/** One engine's result for one case. `bytes` is the size of what it wrote, and `peakBytes` its native memory. */
-final case class Result(name: String, seconds: Double, answer: String, bytes: Long, route: String, peakBytes: Long) {
+/**
+ * One engine's result for one case. `bytes` is the size of what it wrote, and `peakBytes` its native memory.
+ */
+final case class Result(
+    name: String,
+    seconds: Double,
+    answer: String,
+    bytes: Long,
+    route: String,
+    peakBytes: Long) {
   def line: String = productIterator.mkString("\t")
 }
 
@@ -39,12 +47,18 @@ object Measure {
     var warmUp = first + timed()
     while (warmUp < work.warmUpSeconds) warmUp += timed()
     takePeakBytes(engine)
-val times = Seq.fill(runs)(timed())
-val peakBytes = takePeakBytes(engine)
+    val times = Seq.fill(runs)(timed())
+    val peakBytes = takePeakBytes(engine)
     println(f"$engine%-8s ${work.name}%-17s ${times.map(time => f"$time%.2f").mkString(" ")}")
     val bytes = work.target.fold(0L)(dataBytes(spark, _))
     val result =
-      Result(work.name, times.sorted.apply(runs / 2), work.answer(spark), bytes, route(engine, work, plans), peakBytes)
+      Result(
+        work.name,
+        times.sorted.apply(runs / 2),
+        work.answer(spark),
+        bytes,
+        route(engine, work, plans),
+        peakBytes)
     work.reset(spark)
     result
   }

@@ -7,7 +7,6 @@ import org.apache.iceberg.spark.Spark3Util
 import org.apache.spark.sql.{DataFrame, SparkSession}
 import org.apache.spark.sql.functions.col
 
-
 /** Builds the tables that the named cases need, with iceberg-java and its default properties. */
 object Tables {
   private val Nested: String =
@@ -46,10 +45,11 @@ object Tables {
       .sortWithinPartitions("l_orderkey", "l_linenumber")
     name match {
       case "lineitem" => create(Tpch.rows(spark, name, 3, 8))
-case "lineitem_tenth" => create(Tpch.rows(spark, "lineitem", 0.3, 8))
-case s"tpch_$own" => create(Tpch.rows(spark, own, 1, if (own == "lineitem") 4 else if (own == "orders") 2 else 1))
-case "one_row" => create(ensure(spark, "part").limit(1))
-case "small_files_tenth" => create(ensure(spark, "part").limit(60000).repartition(60))
+      case "lineitem_tenth" => create(Tpch.rows(spark, "lineitem", 0.3, 8))
+      case s"tpch_$own" =>
+        create(Tpch.rows(spark, own, 1, if (own == "lineitem") 4 else if (own == "orders") 2 else 1))
+      case "one_row" => create(ensure(spark, "part").limit(1))
+      case "small_files_tenth" => create(ensure(spark, "part").limit(60000).repartition(60))
       case "part" => create(part)
       case "nested" => create(spark.sql(Nested))
       case "small_files" => create(ensure(spark, "part").limit(600000).repartition(600))
@@ -67,8 +67,8 @@ case "small_files_tenth" => create(ensure(spark, "part").limit(60000).repartitio
           .addDeletes(DeleteFiles.equality(iceberg, Seq("l_orderkey"), keys.toSeq.map(_.toSeq)))
           .commit()
         spark.sql(s"REFRESH TABLE $table")
-case _ => sys.error(s"No table is named $name")
+      case _ => sys.error(s"No table is named $name")
     }
   }
 
-  }
+}
