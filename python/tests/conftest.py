@@ -34,7 +34,11 @@ def ids(table):
 
 def cli(*arguments):
     return subprocess.run(
-        [os.environ["ICEKEEL_CLI"], *map(str, arguments)], capture_output=True, text=True, timeout=60
+        [os.environ["ICEKEEL_CLI"], *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        timeout=60,
+        check=False,
     )
 
 
