@@ -152,7 +152,8 @@ class KerberosSuite extends StorageSuite {
       assert(fs(zone).getFileStatus(file).isEncrypted)
 
       // The planner looks only at a scan's first file, and at the folder of a write's unpartitioned one.
-      val mixed = create(Columns, catalog = catalog)()
+      // Files come in a fixed order only from a single manifest.
+      val mixed = create(Columns, catalog = catalog)("commit.manifest.min-count-to-merge" -> 2)
       byJava(
         s"INSERT INTO $mixed VALUES (-1, NULL)",
         s"ALTER TABLE $mixed SET TBLPROPERTIES ('write.data.path'='$zone/data')",
