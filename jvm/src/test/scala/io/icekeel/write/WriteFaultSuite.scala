@@ -122,10 +122,11 @@ class WriteFaultSuite extends TwinSuite {
     assertEquals(filesOnStorage(table).size, 1)
   }
 
+  // Both tasks must fail: Spark drops the result of one that ends just as its job does, and its file stays.
   test("an exceeded quota, of space or of names") {
     for ((names, bytes, cause) <- Seq(
         (QUOTA_DONT_SET, 100000L, "DiskSpace quota"),
-        (2L, QUOTA_DONT_SET, "NameSpace quota"))) {
+        (1L, QUOTA_DONT_SET, "NameSpace quota"))) {
       val table = create("id bigint, b binary")()
       val folder = new Path(iceberg(table).location, "data")
       Env.fs.mkdirs(folder)
