@@ -35,6 +35,11 @@ export SPARK_LOCAL_IP := 127.0.0.1
 export AWS_EC2_METADATA_DISABLED := true
 
 PLATFORM := $(shell uname -sm | tr 'A-Z ' 'a-z-' | sed 's/x86_64/amd64/')
+ifeq ($(shell uname -s),Linux)
+ZIG := ziglang==0.15.2 cargo-zigbuild==0.24.1
+export ICEKEEL_ZIG := $(ICEKEEL_CACHE)/zig-0.15.2-0.24.1
+export RUSTC_WORKSPACE_WRAPPER := $(CURDIR)/dev/portable-rustc
+endif
 LIBRARY := jvm/target/native/$(PLATFORM)/libicekeel.so
 RUNTIME := $(SPARK_HOME) $(ICEBERG_JAR) $(MINICLUSTER_JAR)
 RUFF := $(ICEKEEL_PYTHON_TOOLS)/bin/ruff
@@ -123,7 +128,7 @@ cluster: $(ICEKEEL_JAR) $(RUNTIME)
 	@$(JAVA) -cp '$(DEV_CLASSPATH)' io.icekeel.dev.RunCluster $(ICEKEEL_CACHE)/cluster
 
 # Cargo goes by file times, so it could take another checkout's build of our crates for this one's.
-own-target:
+own-target: $(ICEKEEL_ZIG)
 	@if [ "$$(cat $(CARGO_TARGET_DIR)/checkout 2>/dev/null)" != "$(CURDIR)" ]; then \
 	  mkdir -p $(CARGO_TARGET_DIR) && rm -rf $(CARGO_TARGET_DIR)/release/.fingerprint/icekeel-* && \
 	  echo "$(CURDIR)" > $(CARGO_TARGET_DIR)/checkout; \
@@ -163,6 +168,9 @@ $(SPARK_HOME):
 
 $(ICEKEEL_PYTHON_TOOLS):
 	$(call install,$@,$(PYTHON_TOOLS:%='%'))
+
+$(ICEKEEL_ZIG):
+	$(call install,$@,$(ZIG))
 
 fetch = $(MVN) --non-recursive dependency:copy -DoutputDirectory=$(or $(2),$(LIBS)) -Dartifact=$(1)
 

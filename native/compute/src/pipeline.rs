@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, BooleanArray, StructArray};
+use arrow::array::{Array, ArrayRef, StructArray};
 use arrow::buffer::BooleanBuffer;
-use arrow::compute::FilterBuilder;
+
 use arrow::datatypes::{Field, Fields};
 use icekeel_error::{Error, Result};
 use icekeel_memory::Cap;
-use icekeel_scan::{Batch, Progress, Scan, ScanTask};
+use icekeel_scan::{Batch, Progress, Scan, ScanTask, keep_rows};
 use icekeel_storage::Interrupt;
 
 use crate::aggregate::Aggregator;
@@ -93,7 +93,10 @@ impl Pipeline {
             return Ok(None);
         }
         let is_needed = |column| self.aggregator.as_ref().is_none_or(|aggregator| aggregator.needs(column));
-        let columns = keep(&batch, passing.filter(|_| rows < batch.len()), is_needed)?;
+        let columns = match passing.filter(|_| rows < batch.len()) {
+            Some(passing) => keep_rows(batch.columns(), passing, is_needed)?,
+            None => batch.columns().to_vec(),
+        };
         let Some(aggregator) = &mut self.aggregator else {
             return Ok(Some((Step::Done, gather(columns, rows)?)));
         };
@@ -111,20 +114,6 @@ impl Pipeline {
         let groups = self.aggregator.as_mut().map(Aggregator::emit).transpose().map_err(Error::internal)?;
         groups.flatten().map(|(columns, rows)| gather(columns, rows)).transpose()
     }
-}
-
-/// Columns that are not needed stay as they are.
-fn keep(
-    batch: &StructArray,
-    rows: Option<BooleanBuffer>,
-    is_needed: impl Fn(usize) -> bool,
-) -> Result<Vec<ArrayRef>> {
-    let filter = rows.map(|rows| FilterBuilder::new(&BooleanArray::new(rows, None)).optimize().build());
-    let kept = batch.columns().iter().enumerate().map(|(index, column)| match &filter {
-        Some(filter) if is_needed(index) => filter.filter(column).map_err(Error::internal),
-        _ => Ok(Arc::clone(column)),
-    });
-    kept.collect()
 }
 
 fn gather(columns: Vec<ArrayRef>, rows: usize) -> Result<StructArray> {

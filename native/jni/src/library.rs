@@ -21,7 +21,7 @@ pub const TASK_INTERRUPT: Interrupt = Interrupt(|| {
     NATIVE_CLASS.get().is_some_and(|class| ask(class).unwrap_or(true))
 });
 
-/// Returns the library's version.
+/// Returns the library's name and version. Its signature must never change: the loader compares versions by it.
 #[unsafe(no_mangle)]
 extern "system" fn Java_io_icekeel_bridge_Native_initialize<'local>(
     env: EnvUnowned<'local>,
@@ -30,7 +30,7 @@ extern "system" fn Java_io_icekeel_bridge_Native_initialize<'local>(
     guard(env, &class, |env| {
         let global = env.new_global_ref(&class).map_err(jvm_error)?;
         NATIVE_CLASS.get_or_init(|| global);
-        env.new_string(env!("CARGO_PKG_VERSION")).map_err(jvm_error)
+        env.new_string(concat!("Icekeel ", env!("CARGO_PKG_VERSION"))).map_err(jvm_error)
     })
 }
 

@@ -63,6 +63,8 @@ extern "system" fn Java_io_icekeel_bridge_Native_scanNext(
             progress.row_groups_pruned,
             progress.rows_skipped,
             pipeline.rows_scanned,
+            progress.pages_skipped,
+            progress.storage_nanos,
         ]
         .map(|value| value as jlong);
         state.set_region(env, 0, &values).map_err(jvm_error)?;

@@ -51,6 +51,8 @@ pub struct FileReader {
     /// Already being fetched.
     following: Option<RowGroupReader>,
     later: std::vec::IntoIter<Part>,
+    /// Not fetched, in the row groups started so far. The caller may take them.
+    pub pages_skipped: u64,
 }
 
 impl FileReader {
@@ -61,7 +63,14 @@ impl FileReader {
         let projection = Projection::new(request.columns, &fields, request.constants)?;
         let schema = DecodeSchema::new(&projection.stored)?;
         let file = Arc::new(FileContext { source, footer, schema, limits: request.limits });
-        Ok(Self { file, projection, current: None, following: None, later: Vec::new().into_iter() })
+        Ok(Self {
+            file,
+            projection,
+            current: None,
+            following: None,
+            later: Vec::new().into_iter(),
+            pages_skipped: 0,
+        })
     }
 
     pub fn pruner(&self) -> Pruner<'_> {
@@ -88,6 +97,7 @@ impl FileReader {
             RowGroupReader::start(&self.file, group, rows).map_err(|error| error.in_row_group(group.index))
         };
         self.following = self.later.next().map(start).transpose()?;
+        self.pages_skipped += self.following.as_ref().map_or(0, RowGroupReader::pages_skipped) as u64;
         Ok(())
     }
 

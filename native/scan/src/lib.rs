@@ -20,7 +20,7 @@ mod task;
 mod variant;
 
 pub use prune::Summary;
-pub use scan::{Batch, Progress, Scan};
+pub use scan::{Batch, Progress, Scan, keep_rows};
 pub use schema::literal_array;
 pub use task::{
     DeleteContent, DeleteFile, Limits, MappedField, NameMapping, Op, Predicate, RowFilter, ScanTask, Split,

@@ -101,6 +101,11 @@ impl RowGroupReader {
         Ok(reader)
     }
 
+    pub fn pages_skipped(&self) -> usize {
+        let indexes = self.fetches.iter().filter_map(|fetch| fetch.pages.as_ref());
+        indexes.flat_map(|index| &index.pages).filter(|page| !page.is_fetched).count()
+    }
+
     fn resume(&mut self) -> Result<()> {
         let FileContext { source, footer, schema, limits } = &*self.file;
         if schema.columns.is_empty() {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, StructArray};
+use arrow_buffer::BooleanBuffer;
 use arrow_schema::Fields;
 use arrow_select::filter::FilterBuilder;
 use icekeel_error::{Error, ErrorKind, Result, catch_panic};
@@ -46,6 +47,8 @@ pub struct Progress {
     pub row_groups_pruned: u64,
     /// In the row groups that were read.
     pub rows_skipped: u64,
+    pub pages_skipped: u64,
+    pub storage_nanos: u64,
 }
 
 impl Scan {
@@ -72,7 +75,12 @@ impl Scan {
 
     pub fn progress(&self) -> Progress {
         let traffic = &self.io.traffic;
-        Progress { bytes_direct: traffic.direct(), bytes_bridged: traffic.bridged(), ..self.progress }
+        Progress {
+            bytes_direct: traffic.direct(),
+            bytes_bridged: traffic.bridged(),
+            storage_nanos: traffic.waited_nanos(),
+            ..self.progress
+        }
     }
 
     /// After an error, every later call returns that error.
@@ -111,7 +119,9 @@ impl Scan {
                 self.open.insert(open)
             }
         };
-        let Some(Rows { mut columns, positions }) = reader.next()? else {
+        let next = reader.next()?;
+        self.progress.pages_skipped += std::mem::take(&mut reader.pages_skipped);
+        let Some(Rows { mut columns, positions }) = next else {
             self.open = None;
             self.split += 1;
             return Ok(None);
@@ -123,7 +133,10 @@ impl Scan {
             self.progress.rows_deleted += deleted.count_set_bits() as u64;
             match self.task.columns.iter().position(|column| column.id == reserved::IS_DELETED) {
                 Some(marker) => columns[marker] = Arc::new(BooleanArray::new(deleted, None)),
-                None => (columns, rows) = keep(&columns, BooleanArray::new(!&deleted, None))?,
+                None => {
+                    rows -= deleted.count_set_bits();
+                    columns = keep_rows(&columns, !&deleted, |_| true)?;
+                }
             }
         }
         let batch = StructArray::try_new_with_length(self.fields.clone(), columns, None, rows);
@@ -185,8 +198,16 @@ impl Scan {
     }
 }
 
-fn keep(columns: &[ArrayRef], live: BooleanArray) -> Result<(Vec<ArrayRef>, usize)> {
-    let filter = FilterBuilder::new(&live).optimize().build();
-    let kept = columns.iter().map(|column| filter.filter(column)).collect::<Result<_, _>>();
-    Ok((kept.map_err(Error::internal)?, filter.count()))
+/// Columns that are not needed stay as they are.
+pub fn keep_rows(
+    columns: &[ArrayRef],
+    rows: BooleanBuffer,
+    is_needed: impl Fn(usize) -> bool,
+) -> Result<Vec<ArrayRef>> {
+    let filter = FilterBuilder::new(&BooleanArray::new(rows, None)).optimize().build();
+    let kept = columns.iter().enumerate().map(|(index, column)| match is_needed(index) {
+        true => filter.filter(column).map_err(Error::internal),
+        false => Ok(Arc::clone(column)),
+    });
+    kept.collect()
 }

@@ -46,11 +46,17 @@ pub struct Location {
 pub struct Traffic {
     direct: AtomicU64,
     bridged: AtomicU64,
+    pub(crate) waited_nanos: AtomicU64,
 }
 
 impl Traffic {
     pub fn direct(&self) -> u64 {
         self.direct.load(Ordering::Relaxed)
+    }
+
+    /// How long the task's own thread has waited for storage.
+    pub fn waited_nanos(&self) -> u64 {
+        self.waited_nanos.load(Ordering::Relaxed)
     }
 
     pub fn bridged(&self) -> u64 {

@@ -1,9 +1,9 @@
 //! The shared Tokio runtime, and how a task's own thread waits for it.
 
 use std::panic::AssertUnwindSafe;
-
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, LazyLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use icekeel_error::{Error, ErrorKind, Result};
@@ -75,7 +75,7 @@ impl TaskIo {
             let _permit = permits.acquire().await;
             request.await
         });
-        Pending { handle, interrupt: self.interrupt }
+        Pending { handle, interrupt: self.interrupt, traffic: Arc::clone(&self.traffic) }
     }
 }
 
@@ -83,11 +83,15 @@ impl TaskIo {
 pub struct Pending<T> {
     handle: JoinHandle<Result<T>>,
     interrupt: Interrupt,
+    traffic: Arc<Traffic>,
 }
 
 impl<T> Pending<T> {
     pub fn wait(mut self) -> Result<T> {
-        join(&mut self.handle, self.interrupt)
+        let start = Instant::now();
+        let outcome = join(&mut self.handle, self.interrupt);
+        self.traffic.waited_nanos.fetch_add(start.elapsed().as_nanos() as u64, Ordering::Relaxed);
+        outcome
     }
 }
 

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use futures::StreamExt;
+use futures::future::ready;
+use futures::{StreamExt, stream};
 use icekeel_error::{Error, Result};
 use tokio::task::JoinHandle;
 
@@ -26,10 +27,11 @@ impl Upload {
         let stopped = Arc::clone(&stop);
         // Stopping fails the content instead of aborting the task: an aborted call to create the file
         // could land after the file had been cleaned up.
-        let pieces = content.pieces().map(move |piece| match stopped.load(Ordering::Relaxed) {
-            true => Err(Error::cancelled()),
-            false => piece,
-        });
+        let go_on = move || if stopped.load(Ordering::Relaxed) { Err(Error::cancelled()) } else { Ok(()) };
+        // The end is checked too, since the last piece can take long to send.
+        let pieces = content.pieces().map(Some).chain(stream::iter([None]));
+        let pieces =
+            pieces.filter_map(move |piece| ready(go_on().map_or_else(|stop| Some(Err(stop)), |()| piece)));
         let handle = RUNTIME.spawn(async move {
             let sent = location.put(attributes, pieces.boxed()).await;
             sent.map_err(|error| error.in_file(&location.uri))

@@ -13,7 +13,7 @@ public final class NativeScan extends NativeHandle {
 
   private final Layout scanned;
   private final Layout output;
-  private final long[] state = new long[9];
+  private final long[] state = new long[11];
   private byte[] run = new byte[0];
   private long exported;
   private Thread consumer;
@@ -105,6 +105,14 @@ public final class NativeScan extends NativeHandle {
 
   public long rowsScanned() {
     return state[8];
+  }
+
+  public long pagesSkipped() {
+    return state[9];
+  }
+
+  public long storageNanos() {
+    return state[10];
   }
 
   private void release() {

@@ -46,7 +46,7 @@ object Bench {
           Measure,
           jars :+ exported("TPCH_JAR"),
           common ++ settings,
-          Seq(engine, file.toString, option("RUNS").getOrElse("5")) ++ names: _*))
+          Seq(engine, file.toString, option("RUNS").getOrElse("99"), option("WARM_UP").getOrElse("15")) ++ names: _*))
       engine -> Files.readAllLines(file).asScala.map(Result.parse).toSeq
     }
     for ((engine, own) <- results.drop(1)) report(results.head, engine, own)
@@ -91,7 +91,7 @@ object Bench {
     val faults = cases.lazyZip(bases).lazyZip(own).flatMap { (work, base, result) =>
       val size = Option.when(base.bytes > 0)(result.bytes.toDouble / base.bytes)
       println(
-        f"| ${work.name} | ${base.seconds}%.2f | ${result.seconds}%.2f | ${base.seconds / result.seconds}%.2f | ${work.first} | " +
+        f"| ${work.name} | ${base.seconds}%.3f | ${result.seconds}%.3f | ${base.seconds / result.seconds}%.2f | ${work.first} | " +
           s"${size.fold("")(ratio => f"$ratio%.3f")} | ${result.peakBytes >> 20} | ${result.route} |")
       val checks = Seq(
         (result.answer != base.answer, s"answers ${result.answer} where $first answers ${base.answer}"),
@@ -103,7 +103,7 @@ object Bench {
     val ratios = bases.lazyZip(own).map(_.seconds / _.seconds)
     println(
       f"Total: ${bases.map(_.seconds).sum}%.1f s against ${own.map(_.seconds).sum}%.1f s. " +
-        f"Geometric mean of the ratios: ${math.exp(ratios.map(math.log).sum / ratios.size)}%.2f")
+        f"Mean of the ratios: ${ratios.sum / ratios.size}%.2f, geometric: ${math.exp(ratios.map(math.log).sum / ratios.size)}%.2f")
     if (faults.nonEmpty) sys.error(faults.mkString("\n"))
   }
 }

@@ -11,9 +11,6 @@ sealed abstract class Case(val name: String, val first: Double, val table: Optio
 
   def tables: Seq[String] = table.toSeq
 
-  /** A case warms up at least twice, and for this long, so that short ones are compiled too. */
-  def warmUpSeconds: Double = 8
-
   /** The part that is timed. */
   def run(spark: SparkSession): Unit
 
@@ -56,12 +53,18 @@ final class Query(name: String, first: Double, select: String, rest: String)
   override protected def statement: String = s"SELECT $select FROM $source $rest"
 }
 
+/** Every row is a group of its own, so a partial aggregate gains nothing. */
+final class UniqueGroups extends Collected("unique-groups", 1, "part") {
+  override protected def statement: String =
+    s"SELECT count(*), max(total) FROM (SELECT sum(l_quantity) AS total FROM $source GROUP BY l_orderkey, l_linenumber)"
+}
+
 final class TpchQuery(number: Int) extends Collected(s"tpch-$number", 1, "tpch_lineitem") {
   override protected def statement: String = Tpch.query(number)
 
   override def tables: Seq[String] = Tpch.tables.map("tpch_" + _)
 
-  override def warmUpSeconds: Double = 0
+  
 
   override def reset(spark: SparkSession): Unit = Tpch.register(spark, s"${Cases.Database}.tpch_")
 }
@@ -155,7 +158,7 @@ object Cases {
     "scaling" -> Seq(
       new FullScan("flat-tenth", 1, "lineitem_tenth"),
       new FullScan("small-files-tenth", 1, "small_files_tenth"),
-      new FullScan("one-row", 1, "one_row"))
+      new FullScan("one-row", 1, "one_row"), new UniqueGroups)
   )
 
   def named(names: Seq[String]): Seq[Case] = {

@@ -29,32 +29,39 @@ object Result {
   }
 }
 
-/** Times cases in one engine's JVM. Takes the engine, the file for the results, the runs and the cases. */
+/** Times cases in one engine's JVM. Takes the engine, the file for the results, the most runs, the seconds of warm-up and the cases. */
 object Measure {
   val Native: String = "native"
 
+  private val LeastRuns: Int = 3
+
+  /** A statement this slow is timed once. */
+  private val SlowSeconds: Double = 60
+
   def main(args: Array[String]): Unit = Using.resource(SparkSession.builder().getOrCreate()) { spark =>
-    val results = Cases.named(args.toSeq.drop(3)).map(measure(spark, args(0), _, args(2).toInt))
+    val results = Cases.named(args.toSeq.drop(4)).map(measure(spark, args(0), _, args(2).toInt, args(3).toDouble))
     Files.write(Path.of(args(1)), results.map(_.line).asJava)
   }
 
-  private def measure(spark: SparkSession, engine: String, work: Case, runs: Int): Result = {
+  private def measure(spark: SparkSession, engine: String, work: Case, mostRuns: Int, seconds: Double): Result = {
     def timed(): Double = {
       work.reset(spark)
       DemoJob.seconds(work.run(spark))
     }
     val (first, plans) = SqlTab.during(spark)(timed())
-    var warmUp = first + timed()
-    while (warmUp < work.warmUpSeconds) warmUp += timed()
+    var warmUp = first
+    while (warmUp < seconds) warmUp += timed()
     takePeakBytes(engine)
-    val times = Seq.fill(runs)(timed())
+    var times = Vector(timed())
+    while (times.size < mostRuns && times.head < SlowSeconds && (times.size < LeastRuns || times.sum < seconds))
+      times :+= timed()
     val peakBytes = takePeakBytes(engine)
-    println(f"$engine%-8s ${work.name}%-17s ${times.map(time => f"$time%.2f").mkString(" ")}")
+    println(f"$engine%-8s ${work.name}%-17s ${times.map(time => f"$time%.3f").mkString(" ")}")
     val bytes = work.target.fold(0L)(dataBytes(spark, _))
     val result =
       Result(
         work.name,
-        times.sorted.apply(runs / 2),
+        median(times.sorted),
         work.answer(spark),
         bytes,
         route(engine, work, plans),
@@ -62,6 +69,8 @@ object Measure {
     work.reset(spark)
     result
   }
+
+  private def median(sorted: Seq[Double]): Double = (sorted((sorted.size - 1) / 2) + sorted(sorted.size / 2)) / 2
 
   /** This module is built before the jar. */
   private def takePeakBytes(engine: String): Long =
