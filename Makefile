@@ -2,32 +2,43 @@
 ICEKEEL_CACHE ?= $(HOME)/.cache/icekeel
 export CARGO_TARGET_DIR ?= $(ICEKEEL_CACHE)/target
 
-pom = $(shell sed -n 's:.*<$(1)>\(.*\)</$(1)>.*:\1:p' pom.xml | head -n 1)
-SPARK_LINE := $(call pom,spark.line)_$(call pom,scala.binary)
-SPARK_VERSION := $(call pom,spark.version)
+# `make … SPARK=3.5` works on another line.
+SPARK := 4.1
+LINES := $(if $(filter command,$(origin SPARK)),$(SPARK),3.5 4.0 4.1)
+
+pom = $(shell sed -n '$(2)s:.*<$(1)>\(.*\)</$(1)>.*:\1:p' pom.xml | head -n 1)
+line = $(or $(call pom,$(1),/<id>spark-$(SPARK)</$(comma)/<.profile>/),$(error SPARK must be 3.5$(comma) 4.0 or 4.1))
+comma := ,
+VERSION := $(call pom,version)
+export SPARK_SCALA_VERSION := $(call line,scala.binary)
+SPARK_LINE := $(SPARK)_$(SPARK_SCALA_VERSION)
+SPARK_VERSION := $(call line,spark.version)
+HADOOP_VERSION := $(call line,hadoop.version)
 ICEBERG_VERSION := $(call pom,iceberg.version)
-OLDEST_ICEBERG_VERSION := 1.11.0
-MVN := mvn --batch-mode --quiet
+OLDEST_ICEBERG_VERSION := $(call line,iceberg.oldest)
+MVN := mvn --batch-mode --quiet --activate-profiles spark-$(SPARK)
+SUBMAKE := $(MAKE) --no-print-directory
 
 LIBS := $(ICEKEEL_CACHE)/libs
 export SPARK_HOME := $(ICEKEEL_CACHE)/pyspark-$(SPARK_VERSION)/pyspark
-export ICEKEEL_JAR := $(CURDIR)/dist/icekeel-spark-$(SPARK_LINE)-$(call pom,version).jar
-export ICEKEEL_DEV_JAR := $(CURDIR)/dev/target/icekeel-dev.jar
+export ICEKEEL_JAR := $(CURDIR)/dist/icekeel-spark-$(SPARK_LINE)-$(VERSION).jar
+export ICEKEEL_DEV_JAR := $(CURDIR)/dev/target/spark-$(SPARK)/icekeel-dev.jar
 export ICEBERG_JAR := $(LIBS)/iceberg-spark-runtime-$(SPARK_LINE)-$(ICEBERG_VERSION).jar
 export OLDEST_ICEBERG_JAR := $(LIBS)/iceberg-spark-runtime-$(SPARK_LINE)-$(OLDEST_ICEBERG_VERSION).jar
-export MINICLUSTER_JAR := $(LIBS)/hadoop-client-minicluster-$(call pom,hadoop.version).jar
+export MINICLUSTER_JAR := $(LIBS)/hadoop-client-minicluster-$(HADOOP_VERSION).jar
 export TPCH_JAR := $(LIBS)/tpch-1.2.jar
 export COMET_JAR := $(LIBS)/comet-spark-spark$(SPARK_LINE)-1.2.0.jar
 export REST_CATALOG_LIBS := $(CURDIR)/dev/rest-catalog/target/dependency
 export SECURE_CLUSTER_LIBS := $(CURDIR)/dev/secure-cluster/target/dependency
 # Iceberg's bundle has most of Amazon's SDK. Hadoop's S3A needs two more parts of the same release.
-S3_ARTIFACTS := org.apache.iceberg:iceberg-aws-bundle:$(ICEBERG_VERSION) org.apache.hadoop:hadoop-aws:$(call pom,hadoop.version) \
+S3_ARTIFACTS := org.apache.iceberg:iceberg-aws-bundle:$(ICEBERG_VERSION) org.apache.hadoop:hadoop-aws:$(HADOOP_VERSION) \
   software.amazon.awssdk:apache-client:2.54.17 software.amazon.awssdk:s3-transfer-manager:2.54.17
 S3_LIBS := $(LIBS)/s3-$(firstword $(shell echo '$(S3_ARTIFACTS)' | cksum))
 PYTHON_TOOLS := pyiceberg[pyarrow]==0.12.0 duckdb==2.0.1 ruff==0.17.8 moto[s3]==5.2.7 flask~=3.1 flask-cors~=6.0 \
   pytest~=9.0 mypy~=1.19 hatchling~=1.27
 export ICEKEEL_PYTHON_TOOLS := $(ICEKEEL_CACHE)/python-$(firstword $(shell echo '$(PYTHON_TOOLS)' | cksum))
 export ICEKEEL_CLI := $(CURDIR)/dist/icekeel
+export ICEKEEL_REPOSITORY := $(CURDIR)/target/repository-$(SPARK)
 export ICEKEEL_LEDGER := $(CURDIR)/target/ledger
 # The wheel, installed for the tests.
 export ICEKEEL_PYTHON := $(CURDIR)/target/python
@@ -47,11 +58,26 @@ PYTHON := PYTHONPATH=$(ICEKEEL_PYTHON):$(ICEKEEL_PYTHON_TOOLS) python3
 BUILT := $(CARGO_TARGET_DIR)/release
 JAVA := java @dev/jvm.options
 DEV_CLASSPATH := $(ICEKEEL_DEV_JAR):$(MINICLUSTER_JAR):$(SPARK_HOME)/jars/*
-TEST_CLASSPATH := $(ICEKEEL_JAR):jvm/target/test-classes:jvm/target/test-libraries/*:$(REST_CATALOG_LIBS)/sqlite-jdbc.jar:$(DEV_CLASSPATH):$(TPCH_JAR):$(S3_LIBS)/*
+TEST_CLASSPATH := $(ICEKEEL_JAR):jvm/target/spark-$(SPARK)/test-classes:jvm/target/spark-$(SPARK)/test-libraries/*:$(REST_CATALOG_LIBS)/sqlite-jdbc.jar:$(DEV_CLASSPATH):$(TPCH_JAR):$(S3_LIBS)/*
 
-.PHONY: jar cli wheel demo test test-rust test-python test-jvm test-data-path test-storage test-kerberos test-oldest-iceberg lint format docs bench bench-cli cluster own-target libraries programs
+.PHONY: jar line-jar install cli wheel demo test test-rust test-python test-jvm test-data-path test-storage test-kerberos test-oldest-iceberg test-main-job test-other-lines lint format docs bench bench-cli cluster own-target libraries programs
 
-jar: $(ICEKEEL_JAR)
+jar:
+	@$(foreach line,$(LINES),$(SUBMAKE) line-jar SPARK=$(line) &&) true
+
+line-jar: $(ICEKEEL_JAR)
+	@:
+
+# For `--packages`.
+publish = $(MVN) --non-recursive install:install-file -Dfile=$(ICEKEEL_JAR) -DgroupId=io.icekeel \
+  -DartifactId=icekeel-spark-$(SPARK_LINE) -Dversion=$(VERSION) -Dpackaging=jar -DgeneratePom $(1:%=-DlocalRepositoryPath=%)
+
+install: $(ICEKEEL_JAR)
+	$(call publish,$(REPOSITORY))
+
+$(ICEKEEL_REPOSITORY): $(ICEKEEL_JAR)
+	rm -rf $@
+	@$(call publish,$@)
 
 cli: $(ICEKEEL_CLI)
 
@@ -61,8 +87,8 @@ demo: $(ICEKEEL_JAR) $(RUNTIME)
 	@$(JAVA) -cp '$(DEV_CLASSPATH)' io.icekeel.dev.Demo
 
 # A JVM of suites mostly keeps one core busy.
-test: test-rust
-	@$(MAKE) --no-print-directory --jobs=2 test-data-path test-storage test-oldest-iceberg test-kerberos test-python
+test: test-rust jar
+	@$(SUBMAKE) --jobs=2 test-data-path test-storage test-oldest-iceberg test-kerberos test-python test-other-lines
 
 test-rust: own-target
 	cargo test --release --locked
@@ -74,7 +100,7 @@ test-python: $(ICEKEEL_PYTHON) $(ICEKEEL_CLI)
 OLDEST_SUITES := $(or $(SUITES),ScanSuite TypesSuite PushdownSuite:pages PushdownSuite:EXPLAIN DeletesSuite WriteSuite WriteTypesSuite StatementsSuite GateSuite CatalogSuite BridgeSuite:forced BridgeSuite:custom StockSparkSuite:are_enough)
 suites = ICEBERG_JAR=$(1) $(JAVA) -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=400m -XX:+UseParallelGC -Xmx6g -cp '$(1):$(TEST_CLASSPATH)' io.icekeel.support.RunSuites $(2)
 
-test-jvm test-data-path test-storage: $(ICEKEEL_JAR) $(RUNTIME) $(REST_CATALOG_LIBS) $(S3_LIBS) $(TPCH_JAR) $(ICEKEEL_PYTHON) $(ICEKEEL_CLI) $(ICEKEEL_LEDGER)
+test-jvm test-data-path test-storage: $(ICEKEEL_JAR) $(RUNTIME) $(REST_CATALOG_LIBS) $(S3_LIBS) $(TPCH_JAR) $(ICEKEEL_PYTHON) $(ICEKEEL_CLI) $(ICEKEEL_LEDGER) $(ICEKEEL_REPOSITORY)
 
 test-jvm:
 	@$(call suites,$(ICEBERG_JAR),$(SUITES))
@@ -95,12 +121,19 @@ test-kerberos: $(ICEKEEL_JAR) $(RUNTIME) $(SECURE_CLUSTER_LIBS) $(ICEKEEL_CLI) $
 test-oldest-iceberg: $(ICEKEEL_JAR) $(RUNTIME) $(OLDEST_ICEBERG_JAR) $(REST_CATALOG_LIBS)
 	@ICEKEEL_PORT=20501 $(call suites,$(OLDEST_ICEBERG_JAR),$(OLDEST_SUITES))
 
+test-other-lines:
+	@$(foreach line,$(filter-out $(SPARK),$(LINES)),$(SUBMAKE) test-main-job SPARK=$(line) &&) true
+
+test-main-job: $(ICEKEEL_JAR) $(RUNTIME) $(OLDEST_ICEBERG_JAR)
+	@ICEKEEL_PORT=20503 $(call suites,$(ICEBERG_JAR),StockSparkSuite:are_enough StockSparkSuite:another_line)
+	@ICEKEEL_PORT=20503 $(call suites,$(OLDEST_ICEBERG_JAR),RolloutSuite StatementsSuite:merge-on-read PlansSuite:stream)
+
 # `cargo clippy` would check every dependency anew. As the compiler of our crates alone, it takes those built.
 CLIPPY := RUSTC_WORKSPACE_WRAPPER=clippy-driver CLIPPY_ARGS=-Dwarnings cargo build --release --locked --all-targets \
   $(patsubst native/%,--config profile.release.package.icekeel-%.opt-level=0,$(wildcard native/*))
 
 # The Scala and Java compilers' own lints fail the build of the jar.
-lint: own-target $(ICEKEEL_JAR) $(ICEKEEL_PYTHON_TOOLS)
+lint: own-target jar $(ICEKEEL_PYTHON_TOOLS)
 	cargo fmt --check
 	$(CLIPPY)
 	$(MVN) spotless:check
@@ -121,7 +154,7 @@ bench: $(ICEKEEL_JAR) $(RUNTIME) $(TPCH_JAR) $(if $(COMET),$(COMET_JAR) $(OLDEST
 	@$(JAVA) -cp '$(DEV_CLASSPATH):$(TPCH_JAR)' io.icekeel.dev.bench.Bench $(ICEKEEL_CACHE)/bench
 
 bench-cli: $(ICEKEEL_CLI) $(ICEKEEL_PYTHON_TOOLS)
-	@$(MAKE) --no-print-directory bench COMET=1 CASES=sums ENGINES=,
+	@$(SUBMAKE) bench COMET=1 CASES=sums ENGINES=,
 	@$(PYTHON) dev/bench_cli.py $(ICEKEEL_CLI) $(ICEKEEL_CACHE)/bench/local/bench/lineitem
 
 cluster: $(ICEKEEL_JAR) $(RUNTIME)

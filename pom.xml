@@ -23,15 +23,61 @@
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
-    <maven.compiler.release>17</maven.compiler.release>
-    <spark.line>4.1</spark.line>
-    <spark.version>4.1.4</spark.version>
-    <scala.binary>2.13</scala.binary>
-    <scala.version>2.13.17</scala.version>
-    <hadoop.version>3.4.2</hadoop.version>
     <iceberg.version>1.12.0</iceberg.version>
     <protobuf.version>4.33.5</protobuf.version>
+    <!-- scala-collection-compat gives Scala 2.12 the library methods of 2.13, where it is empty. -->
+    <backports.scope>provided</backports.scope>
+    <scala.silenced>cat=unused-imports&amp;origin=scala.collection.compat.*</scala.silenced>
   </properties>
+
+  <!-- One for each Spark line. The Makefile reads these too. -->
+  <profiles>
+    <profile>
+      <id>spark-3.5</id>
+      <properties>
+        <spark.major>3</spark.major>
+        <spark.line>3.5</spark.line>
+        <spark.version>3.5.10</spark.version>
+        <scala.binary>2.12</scala.binary>
+        <scala.version>2.12.18</scala.version>
+        <hadoop.version>3.3.4</hadoop.version>
+        <iceberg.oldest>1.10.1</iceberg.oldest>
+        <maven.compiler.release>11</maven.compiler.release>
+        <backports.scope>compile</backports.scope>
+        <!-- The builds for 2.13 look for unused code. -->
+        <scala.silenced>cat=unused</scala.silenced>
+      </properties>
+    </profile>
+    <profile>
+      <id>spark-4.0</id>
+      <properties>
+        <spark.major>4</spark.major>
+        <spark.line>4.0</spark.line>
+        <spark.version>4.0.5</spark.version>
+        <scala.binary>2.13</scala.binary>
+        <scala.version>2.13.16</scala.version>
+        <hadoop.version>3.4.1</hadoop.version>
+        <iceberg.oldest>1.10.1</iceberg.oldest>
+        <maven.compiler.release>17</maven.compiler.release>
+      </properties>
+    </profile>
+    <profile>
+      <id>spark-4.1</id>
+      <activation>
+        <activeByDefault>true</activeByDefault>
+      </activation>
+      <properties>
+        <spark.major>4</spark.major>
+        <spark.line>4.1</spark.line>
+        <spark.version>4.1.4</spark.version>
+        <scala.binary>2.13</scala.binary>
+        <scala.version>2.13.17</scala.version>
+        <hadoop.version>3.4.2</hadoop.version>
+        <iceberg.oldest>1.11.0</iceberg.oldest>
+        <maven.compiler.release>17</maven.compiler.release>
+      </properties>
+    </profile>
+  </profiles>
 
   <dependencies>
     <dependency>
@@ -61,6 +107,9 @@
   </dependencies>
 
   <build>
+    <directory>${project.basedir}/target/spark-${spark.line}</directory>
+    <outputDirectory>${project.build.directory}/classes</outputDirectory>
+    <testOutputDirectory>${project.build.directory}/test-classes</testOutputDirectory>
     <plugins>
       <plugin>
         <groupId>net.alchim31.maven</groupId>
@@ -73,7 +122,8 @@
             <arg>-feature</arg>
             <arg>-unchecked</arg>
             <arg>-Xlint</arg>
-            <arg>-Werror</arg>
+            <arg>-Wconf:${scala.silenced}:s</arg>
+            <arg>-Xfatal-warnings</arg>
           </args>
           <javacArgs>
             <!-- Spark's class path names jars that Maven does not fetch, and annotation processors. -->
@@ -107,6 +157,12 @@
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <version>3.4.2</version>
+        <configuration>
+          <archive>
+            <!-- It would name dependencies that are inside the jar. -->
+            <addMavenDescriptor>false</addMavenDescriptor>
+          </archive>
+        </configuration>
       </plugin>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
@@ -119,6 +175,10 @@
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
         <version>3.8.1</version>
+      </plugin>
+      <plugin>
+        <artifactId>maven-install-plugin</artifactId>
+        <version>3.1.4</version>
       </plugin>
       <plugin>
         <groupId>com.diffplug.spotless</groupId>
@@ -136,6 +196,9 @@
             </googleJavaFormat>
           </java>
           <scala>
+            <includes>
+              <include>src/**/*.scala</include>
+            </includes>
             <scalafmt>
               <version>3.8.1</version>
               <file>${maven.multiModuleProjectDirectory}/.scalafmt.conf</file>

@@ -18,6 +18,13 @@
       <version>1.2</version>
       <scope>provided</scope>
     </dependency>
+    <dependency>
+      <!-- The release that Spark 3.5 ships. -->
+      <groupId>org.scala-lang.modules</groupId>
+      <artifactId>scala-collection-compat_${scala.binary}</artifactId>
+      <version>2.7.0</version>
+      <scope>provided</scope>
+    </dependency>
   </dependencies>
 
   <build>

@@ -17,6 +17,18 @@
       <artifactId>protobuf-java</artifactId>
       <version>${protobuf.version}</version>
     </dependency>
+    <dependency>
+      <groupId>org.scala-lang.modules</groupId>
+      <artifactId>scala-collection-compat_${scala.binary}</artifactId>
+      <version>2.13.0</version>
+      <scope>${backports.scope}</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>org.scala-lang</groupId>
+          <artifactId>scala-library</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
 
     <dependency>
       <groupId>io.icekeel</groupId>
@@ -37,7 +49,7 @@
     <resources>
       <resource>
         <!-- `make jar` puts the native library here, in a folder named for its platform. -->
-        <directory>${project.build.directory}/native</directory>
+        <directory>${project.basedir}/target/native</directory>
         <targetPath>io/icekeel/native</targetPath>
       </resource>
       <resource>
@@ -49,6 +61,24 @@
       </resource>
     </resources>
     <plugins>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>build-helper-maven-plugin</artifactId>
+        <version>3.6.0</version>
+        <executions>
+          <execution>
+            <goals>
+              <goal>add-source</goal>
+            </goals>
+            <configuration>
+              <sources>
+                <source>src/spark-${spark.major}</source>
+                <source>src/spark-${spark.line}</source>
+              </sources>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <groupId>io.github.ascopes</groupId>
         <artifactId>protobuf-maven-plugin</artifactId>
@@ -107,7 +137,7 @@
               <goal>copy-dependencies</goal>
             </goals>
             <configuration>
-              <includeArtifactIds>munit_${scala.binary},munit-diff_${scala.binary},junit-interface,test-interface,junit,hamcrest-core</includeArtifactIds>
+              <includeArtifactIds>scala-collection-compat_${scala.binary},munit_${scala.binary},munit-diff_${scala.binary},junit-interface,test-interface,junit,hamcrest-core</includeArtifactIds>
               <outputDirectory>${project.build.directory}/test-libraries</outputDirectory>
             </configuration>
           </execution>
@@ -115,4 +145,45 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>spark-3.5</id>
+      <build>
+        <plugins>
+          <plugin>
+            <!-- Spark 3.5 ships an older release of the backports. -->
+            <artifactId>maven-shade-plugin</artifactId>
+            <executions>
+              <execution>
+                <configuration>
+                  <relocations combine.children="append">
+                    <relocation>
+                      <pattern>scala</pattern>
+                      <shadedPattern>io.icekeel.shaded.scala</shadedPattern>
+                      <includes>
+                        <include>scala.**.compat.**</include>
+                        <include>scala.jdk.**</include>
+                        <include>scala.util.Using*</include>
+                      </includes>
+                    </relocation>
+                  </relocations>
+                  <filters combine.children="append">
+                    <filter>
+                      <artifact>org.scala-lang.modules:*</artifact>
+                      <includes>
+                        <include>scala/**/compat/**</include>
+                        <include>scala/jdk/**</include>
+                        <include>scala/util/Using*</include>
+                      </includes>
+                    </filter>
+                  </filters>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -1,10 +1,12 @@
 package io.icekeel;
 
-/** A failure in the native library, or a fallback that {@code spark.icekeel.strict} forbids. */
+/**
+ * A failure in the native library, a fallback that strict mode forbids, or a failed verification.
+ */
 public final class IcekeelException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 
-  /** All but the last are the native library's {@code ErrorKind}s. */
+  /** All but the last two are the native library's {@code ErrorKind}s. */
   public enum Kind {
     NotFound,
     Denied,
@@ -16,7 +18,8 @@ public final class IcekeelException extends RuntimeException {
     Memory,
     Cancelled,
     Internal,
-    Fallback
+    Fallback,
+    Difference
   }
 
   private final Kind kind;

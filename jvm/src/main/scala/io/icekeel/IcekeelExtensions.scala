@@ -1,6 +1,7 @@
 package io.icekeel
 
 import io.icekeel.planner.{BatchHandoffRule, IcekeelStrategy, LimitRule, NativeRowsRule}
+import io.icekeel.report.ReportFunction
 import io.icekeel.spark.SparkLine
 import org.apache.spark.sql.SparkSessionExtensions
 import org.slf4j.LoggerFactory
@@ -14,8 +15,9 @@ class IcekeelExtensions extends (SparkSessionExtensions => Unit) {
         Class.forName(classOf[IcekeelStrategy].getName)
         extensions.injectPlannerStrategy(new IcekeelStrategy(_))
         if (SparkLine.isRunning) {
+          ReportFunction.addTo(extensions)
           extensions.injectColumnar(_ => LimitRule)
-// Spark runs these two from last to first.
+          // Spark runs these two from last to first.
           extensions.injectColumnar(_ => NativeRowsRule)
           extensions.injectColumnar(_ => BatchHandoffRule)
         }

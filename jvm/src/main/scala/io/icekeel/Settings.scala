@@ -58,7 +58,21 @@ object Settings {
   val Strict: Setting[Boolean] = switch(
     "strict",
     default = false,
-    "On, a fallback fails the statement with its reasons. Metadata tables are exempt.")
+    "On, a fallback fails the statement with its reasons. Metadata tables and tables that opt out are exempt.")
+
+  val ExplainOnly: Setting[Boolean] = switch(
+    "explainOnly",
+    default = false,
+    "On, iceberg-java does all the work, and plans and the [report](rollout.md#the-report) show what would " +
+      "have been native. It overrides strict mode."
+  )
+
+  val VerifyFraction: Setting[Double] = Setting(
+    Prefix + "verify.fraction",
+    "0",
+    "a number from 0 to 1",
+    "The share of scan and write tasks that are [checked against iceberg-java](rollout.md#verification)."
+  )(text => Some(text.toDouble).filter(share => share >= 0 && share <= 1).get)
 
   val BatchRows: Setting[Long] =
     number("scan.batchRows", "4096", "a number from 1 to 1048576", "The most rows in a batch.", 1, 1 << 20)(
@@ -141,6 +155,8 @@ object Settings {
     WriteEnabled,
     PushdownEnabled,
     Strict,
+    ExplainOnly,
+    VerifyFraction,
     BatchRows,
     BatchBytes,
     PrefetchBytes,

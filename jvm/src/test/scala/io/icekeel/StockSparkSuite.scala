@@ -1,5 +1,6 @@
 package io.icekeel
 
+import java.io.File
 import java.nio.file.{Files, Path}
 import java.util.concurrent.TimeUnit
 
@@ -14,8 +15,10 @@ class StockSparkSuite extends SqlSuite {
   private val (icekeelJar, icebergJar) = (exported("ICEKEEL_JAR"), exported("ICEBERG_JAR"))
   private val Executors = Map("spark.master" -> "local-cluster[1,2,1024]")
 
+  private def variant = if (isSpark4) "parse_json('[1]')" else "'none'"
+
   private lazy val nested = createAs(
-    "SELECT id, array(named_struct('s', string(id))) AS l, map('k', id) AS m, parse_json('[1]') AS v FROM range(0, 4, 1, 2)")(
+    s"SELECT id, array(named_struct('s', string(id))) AS l, map('k', id) AS m, $variant AS v FROM range(0, 4, 1, 2)")(
     "format-version" -> 3)
 
   /**
@@ -43,7 +46,7 @@ class StockSparkSuite extends SqlSuite {
       jars,
       StockSpark.icebergSettings(s"${Env.hdfs.uri}/warehouse") ++ settings,
       statements: _*)
-    (environment + ("SPARK_SCALA_VERSION" -> "2.13")).foreach { case (key, value) =>
+    environment.foreach { case (key, value) =>
       process.environment.put(key, value)
     }
     val job = process.directory(directory.toFile).redirectErrorStream(true).redirectOutput(log.toFile).start()
@@ -56,7 +59,7 @@ class StockSparkSuite extends SqlSuite {
   }
 
   private def writerOf(table: String): String =
-    Data.footer(dataFiles(table).head.location).getFileMetaData.getCreatedBy.takeWhile(_ != ' ')
+    Data.writerOf(dataFiles(table).head.location)
 
   private def assertNative(copy: String, output: String): Unit = {
     assertMentions(
@@ -122,6 +125,19 @@ class StockSparkSuite extends SqlSuite {
       directory)
     assertMentions(output, "IcekeelScan", "IcekeelBatchHandoff")
     assertEquals(writerOf(copy), "parquet-mr")
+  }
+
+  test("the jar of another line leaves the work to iceberg-java, with one log line") {
+    val others = new File(icekeelJar).getParentFile.listFiles
+      .map(_.toString)
+      .filter(jar => jar.endsWith(".jar") && jar != icekeelJar)
+    assume(others.nonEmpty, "`make jar` builds the other lines")
+    for (jar <- others) {
+      val (copy, output) = submit(Seq(icebergJar, jar), StockSpark.Plugin)
+      assertMentions(output, "[spark-version: this jar is for Spark ")
+      assertEquals(output.linesIterator.count(_.contains(" WARN ")), 1, output)
+      assertEquals(writerOf(copy), "parquet-mr")
+    }
   }
 
   test("an Iceberg of another version gives a named fallback and one log line") {

@@ -5,8 +5,9 @@ import java.util.UUID
 import scala.jdk.CollectionConverters._
 import scala.util.Using
 
-import org.apache.iceberg.{DeleteFile, FileFormat, Schema, StructLike, Table}
+import org.apache.iceberg.{DeleteFile, FileFormat, IcebergBuild, Schema, StructLike, Table}
 import org.apache.iceberg.data.{GenericFileWriterFactory, GenericRecord, Record}
+import org.apache.iceberg.deletes.EqualityDeleteWriter
 import org.apache.iceberg.encryption.{EncryptedFiles, EncryptedOutputFile}
 import org.apache.iceberg.types.{TypeUtil, Types}
 
@@ -22,16 +23,35 @@ object DeleteFiles {
       format: FileFormat = FileFormat.PARQUET): DeleteFile = {
     val ids = keys.map(table.schema.findField(_).fieldId)
     val schema: Schema = TypeUtil.select(table.schema, ids.map(Int.box).toSet.asJava)
-    val factory = new GenericFileWriterFactory.Builder(table)
-      .deleteFileFormat(format)
-      .equalityFieldIds(ids.toArray)
-      .equalityDeleteRowSchema(schema)
-      .build
     val spec = if (partition.isEmpty) table.specs.values.asScala.find(_.isUnpartitioned).get else table.spec
-    val writer = factory.newEqualityDeleteWriter(newFile(table, format), spec, partition.orNull)
+    val file = newFile(table, format)
+    val writer = oldWriter[EqualityDeleteWriter[Record]]("newEqDeleteWriter", file, format, partition.orNull)(
+      table.schema,
+      spec,
+      ids.toArray,
+      schema,
+      null)
+      .getOrElse(
+        new GenericFileWriterFactory.Builder(table)
+          .deleteFileFormat(format)
+          .equalityFieldIds(ids.toArray)
+          .equalityDeleteRowSchema(schema)
+          .build
+          .newEqualityDeleteWriter(file, spec, partition.orNull))
     Using.resource(writer)(open => rows.foreach(row => open.write(record(schema.asStruct, row))))
     writer.toDeleteFile
   }
+
+  /** Iceberg 1.10 has only a factory that 1.12 lacks. None on other releases. */
+  def oldWriter[W](method: String, arguments: AnyRef*)(factoryArguments: AnyRef*): Option[W] =
+    Some(IcebergBuild.version).filter(_.startsWith("1.10.")).map { _ =>
+      val factory = Class.forName("org.apache.iceberg.data.GenericAppenderFactory")
+      val made = factory.getConstructors
+        .find(_.getParameterCount == factoryArguments.size)
+        .get
+        .newInstance(factoryArguments: _*)
+      factory.getMethods.find(_.getName == method).get.invoke(made, arguments: _*).asInstanceOf[W]
+    }
 
   def newFile(table: Table, format: FileFormat): EncryptedOutputFile = {
     val location = table.locationProvider.newDataLocation(format.addExtension(UUID.randomUUID.toString))

@@ -49,7 +49,10 @@ final class ArrowVector extends SparkLineVector {
       MapType map = (MapType) type;
       return Stream.of(new StructType().add("key", map.keyType()).add("value", map.valueType()));
     }
-    return isVariant(type) ? Stream.of(DataTypes.BinaryType, DataTypes.BinaryType) : Stream.empty();
+    // By name, since not every Spark line has the type.
+    return type.typeName().equals("variant")
+        ? Stream.of(DataTypes.BinaryType, DataTypes.BinaryType)
+        : Stream.empty();
   }
 
   static void pointAtChildren(ArrowVector[] vectors, long parent) {

@@ -12,6 +12,9 @@ import org.slf4j.LoggerFactory;
 
 /** Loads the native library from the jar, once for each process. */
 public final class NativeLibrary {
+  /** The jar's version, which its library must have too. */
+  private static final String RELEASE = "Icekeel 0.1.0";
+
   private static Optional<String> failure;
 
   private NativeLibrary() {}
@@ -25,7 +28,12 @@ public final class NativeLibrary {
     if (failure == null) {
       try {
         unpackAndLoad(Path.of(directory));
-        LoggerFactory.getLogger(NativeLibrary.class).info("Loaded Icekeel {}", Native.initialize());
+        String found = Native.initialize();
+        if (!found.equals(RELEASE)) {
+          throw new UnsatisfiedLinkError(
+              "the jar is " + RELEASE + " and the library that it found is " + found);
+        }
+        LoggerFactory.getLogger(NativeLibrary.class).info("Loaded {}", found);
         failure = Optional.empty();
       } catch (IOException | LinkageError | RuntimeException e) {
         failure = Optional.of(e.toString());

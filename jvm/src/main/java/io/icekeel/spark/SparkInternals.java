@@ -1,16 +1,16 @@
 package io.icekeel.spark;
 
-import static scala.jdk.javaapi.CollectionConverters.asJava;
-
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.TaskKilledException;
 import org.apache.spark.executor.CommitDeniedException;
-import org.apache.spark.rdd.InputFileBlockHolder;
+import org.apache.spark.sql.catalyst.expressions.BinaryArithmetic;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 import org.apache.spark.util.AccumulatorV2;
 import org.apache.spark.util.Utils;
+import scala.Enumeration;
+import scala.collection.Iterator;
 
 /** Calls that Spark hides from Scala code outside its own packages. */
 public final class SparkInternals {
@@ -46,20 +46,14 @@ public final class SparkInternals {
    * Spark asks a writer for its metrics only before the commit, in which the last files are sent.
    */
   public static void setTaskMetric(String description, long value) {
-    for (AccumulatorV2<?, ?> metric : asJava(TaskContext.get().taskMetrics().accumulators())) {
+    Iterator<AccumulatorV2<?, ?>> metrics =
+        TaskContext.get().taskMetrics().accumulators().iterator();
+    while (metrics.hasNext()) {
+      AccumulatorV2<?, ?> metric = metrics.next();
       if (metric instanceof SQLMetric && metric.name().contains(description)) {
         ((SQLMetric) metric).set(value);
       }
     }
-  }
-
-  /** Feeds {@code input_file_name()} and its kin. */
-  public static void setInputFile(String location, long start, long length) {
-    InputFileBlockHolder.set(location, start, length);
-  }
-
-  public static void unsetInputFile() {
-    InputFileBlockHolder.unset();
   }
 
   /**
@@ -67,6 +61,14 @@ public final class SparkInternals {
    */
   public static void addInputRecords(long records) {
     TaskContext.get().taskMetrics().inputMetrics().incRecordsRead(records);
+  }
+
+  public static long inputRecords() {
+    return TaskContext.get().taskMetrics().inputMetrics().recordsRead();
+  }
+
+  public static Enumeration.Value evalMode(BinaryArithmetic math) {
+    return math.evalMode();
   }
 
   public static String localDirectory() {

@@ -1,9 +1,11 @@
 package io.icekeel.compute
 
+import scala.collection.compat._
 import scala.jdk.CollectionConverters._
 
 import io.icekeel.proto
 import io.icekeel.proto.Buffer.Kind
+import io.icekeel.spark.SparkLine
 import org.apache.spark.sql.catalyst.expressions.{Attribute, Cast, EvalMode, Expression}
 import org.apache.spark.sql.catalyst.expressions.aggregate._
 import org.apache.spark.sql.types._
@@ -60,13 +62,13 @@ object Aggregates {
       case (_: Min | _: Max, BooleanType) => Nil
       case (Min(operand), _) => Seq(Part(Kind.KIND_MIN, expressions.value(operand)))
       case (Max(operand), _) => Seq(Part(Kind.KIND_MAX, expressions.value(operand)))
-      case (sum: Sum, _) if sum.evalContext.evalMode == EvalMode.TRY => Nil
+      case (sum: Sum, _) if SparkLine.evalMode(sum) == EvalMode.TRY => Nil
       case (sum: Sum, ty: DecimalType) =>
         Seq(decimalSum(sum.child, ty), Part(Kind.KIND_IS_EMPTY, expressions.value(sum.child)))
       case (sum: Sum, LongType) =>
         Seq(
           Part(
-            if (sum.evalContext.evalMode == EvalMode.ANSI) Kind.KIND_ANSI_SUM else Kind.KIND_SUM,
+            if (SparkLine.evalMode(sum) == EvalMode.ANSI) Kind.KIND_ANSI_SUM else Kind.KIND_SUM,
             expressions.value(sum.child)))
       case (sum: Sum, DoubleType) => Seq(Part(Kind.KIND_SUM, asDouble(sum.child)))
       case (average: Average, ty: DecimalType) =>

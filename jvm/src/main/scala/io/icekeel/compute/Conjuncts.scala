@@ -1,6 +1,9 @@
 package io.icekeel.compute
 
+import scala.collection.compat._
+
 import io.icekeel.proto
+import io.icekeel.spark.SparkInternals
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.types.DecimalType
 
@@ -47,7 +50,7 @@ object Conjuncts extends PredicateHelper {
 
   /** Errs towards true, which costs only speed. */
   private def isOrderSensitive(conjunct: Expression): Boolean = !conjunct.deterministic || conjunct.exists {
-    case math: BinaryArithmetic => math.evalMode == EvalMode.ANSI || isLongDivision(math)
+    case math: BinaryArithmetic => SparkInternals.evalMode(math) == EvalMode.ANSI || isLongDivision(math)
     case cast: Cast => cast.evalMode == EvalMode.ANSI && !Cast.canUpCast(cast.child.dataType, cast.dataType)
     case _: Attribute | _: Literal | _: GetStructField | _: BinaryComparison | _: And | _: Or | _: Not |
         _: In | _: InSet | _: IsNull | _: IsNotNull | _: IsNaN | _: If | _: CaseWhen | _: Coalesce |

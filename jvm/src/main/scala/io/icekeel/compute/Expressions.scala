@@ -3,12 +3,14 @@ package io.icekeel.compute
 import java.math.MathContext
 import java.nio.charset.StandardCharsets.UTF_8
 
+import scala.collection.compat._
 import scala.jdk.CollectionConverters._
 
 import com.google.protobuf.ByteString
 import io.icekeel.proto
 import io.icekeel.proto.Expression.Op
 import io.icekeel.proto.TypeKind
+import io.icekeel.spark.SparkInternals
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.optimizer.NormalizeNaNAndZero
 import org.apache.spark.sql.types._
@@ -95,7 +97,7 @@ final class Expressions(input: Seq[Attribute]) {
           node(
             ArithmeticOps(math.getClass),
             all(math.left, math.right),
-            isAnsi = math.evalMode == EvalMode.ANSI)
+            isAnsi = SparkInternals.evalMode(math) == EvalMode.ANSI)
         case UnaryMinus(operand, isAnsi) if negatesExactly(operand.dataType) =>
           val minusOne =
             if (isDecimal(operand.dataType)) Literal(Decimal(-1), DecimalType(1, 0))
@@ -183,7 +185,8 @@ object Expressions {
   }
 
   private def isExact(math: BinaryArithmetic): Boolean =
-    ArithmeticOps.contains(math.getClass) && math.evalMode != EvalMode.TRY && isNumber(math.dataType) &&
+    ArithmeticOps.contains(math.getClass) && SparkInternals.evalMode(math) != EvalMode.TRY && isNumber(
+      math.dataType) &&
       (math.dataType == DoubleType || !math.isInstanceOf[Divide])
 
   private def isExactCast(from: DataType, to: DataType): Boolean = (from, to) match {

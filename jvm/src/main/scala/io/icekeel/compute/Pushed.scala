@@ -1,7 +1,9 @@
 package io.icekeel.compute
 
+import scala.collection.compat._
 import scala.jdk.CollectionConverters._
 
+import io.icekeel.proto
 import io.icekeel.proto.Computation
 import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression}
 import org.apache.spark.sql.types.{StructField, StructType}
@@ -16,18 +18,19 @@ import org.apache.spark.sql.types.{StructField, StructType}
  */
 final case class Pushed(
     input: Seq[Attribute] = Nil,
-    conjuncts: Conjuncts = Conjuncts(Nil, Nil, skipsPages = false),
+    conjuncts: Seq[(Expression, proto.Expression)] = Nil,
+    skipsPages: Boolean = false,
     aggregates: Option[Aggregates] = None,
     limit: Option[Int] = None) {
-  def filter: Seq[Expression] = conjuncts.pushed.map(_._1)
+  def filter: Seq[Expression] = conjuncts.map(_._1)
 
   def computes: Boolean = filter.nonEmpty || aggregates.nonEmpty
 
   /** Names columns by their place, so equal work has equal plans. */
   def computation: Computation = {
-    val result = Computation.newBuilder.addAllConjuncts(conjuncts.pushed.map(_._2).asJava)
+    val result = Computation.newBuilder.addAllConjuncts(conjuncts.map(_._2).asJava)
     aggregates.foreach(own => result.setAggregation(own.native))
-    result.setSkipsPages(conjuncts.skipsPages).build
+    result.setSkipsPages(skipsPages).build
   }
 
   def outputSchema(scanned: StructType): StructType = aggregates.fold(scanned) { own =>

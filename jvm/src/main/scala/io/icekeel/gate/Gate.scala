@@ -49,13 +49,19 @@ final class Gate(conf: SQLConf) {
       attempt(RuntimeRules.IcebergVersion(Iceberg.versionOf(source))).merge
     versions.foreach(logOnce)
     val verdict = for {
-      _ <- Either.cond(versions.isEmpty, (), Fallback(versions, exempt = false))
+      _ <- Either.cond(versions.isEmpty, (), Fallback(UnknownTable, versions))
       subject <- attempt(examine(Iceberg.of(source))).left.map(unknown =>
-        Fallback(unknown.toSeq, exempt = false))
+        Fallback(UnknownTable, unknown.toSeq))
+      table = subject.facts.table
+      _ <- TableRules
+        .TableDisabled(subject)
+        .map(off => Fallback(table.name, Seq(off), exempt = true))
+        .toLeft(())
       reasons = rules(subject).flatMap(rule => attempt(rule(subject)).merge).distinct
-      _ <- Either.cond(reasons.isEmpty, (), Fallback(reasons, subject.facts.table.isMetadataTable))
+      _ <- Either.cond(reasons.isEmpty, (), Fallback(table.name, reasons, table.isMetadataTable))
     } yield subject
-    for (fallback <- verdict.left.toOption if !fallback.exempt && Settings.Strict.get(conf))
+    val isStrict = Settings.Strict.get(conf) && !Settings.ExplainOnly.get(conf)
+    for (fallback <- verdict.left.toOption if !fallback.exempt && isStrict)
       throw new IcekeelException(
         IcekeelException.Kind.Fallback,
         s"${Settings.Strict.key} forbids $fallback for $source")
@@ -64,6 +70,7 @@ final class Gate(conf: SQLConf) {
 }
 
 object Gate {
+  private val UnknownTable: String = "(unknown table)"
 
   val CommonRules: Seq[Rule[Subject[Facts]]] =
     RuntimeRules.NativeLibrary +: (TableRules.all ++ StorageRules.all)

@@ -16,6 +16,6 @@ final case class Reason(rule: String, sentence: String) {
 }
 
 /** @param exempt whether strict mode lets it pass */
-final case class Fallback(reasons: Seq[Reason], exempt: Boolean) {
+final case class Fallback(table: String, reasons: Seq[Reason], exempt: Boolean = false) {
   override def toString: String = reasons.mkString("IcekeelFallback[", "; ", "]")
 }

@@ -1,16 +1,18 @@
 package io.icekeel.gate
 
+import scala.collection.compat._
+
 import io.icekeel.iceberg.{Facts, Iceberg}
 import io.icekeel.spark.SparkLine
 
 /** Whether this jar can work in this JVM at all. */
 object RuntimeRules {
-  val SparkVersion: Rule[String] = Rule("spark-version", s"Spark is not ${SparkLine.Name}.") { version =>
+  val SparkVersion: Rule[String] = Rule("spark-version", "The jar is for another line of Spark.") { version =>
     Option.unless(version.startsWith(SparkLine.Name + "."))(
       s"this jar is for Spark ${SparkLine.Name} and this is Spark $version, so use the Icekeel jar for your Spark")
   }
 
-  private val icebergLines: String = Iceberg.SupportedLines.mkString(" or ")
+  private val icebergLines: String = s"${Iceberg.SupportedLines.head} to ${Iceberg.SupportedLines.last}"
 
   val IcebergVersion: Rule[String] = Rule("iceberg-version", s"Iceberg is not $icebergLines.") { version =>
     Option.unless(Iceberg.SupportedLines.exists(line => version.startsWith(line + ".")))(

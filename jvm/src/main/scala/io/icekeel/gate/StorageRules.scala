@@ -1,5 +1,7 @@
 package io.icekeel.gate
 
+import scala.collection.compat._
+
 import io.icekeel.Settings
 import io.icekeel.iceberg.Facts
 import io.icekeel.storage.{Origin, RoutePlanner}

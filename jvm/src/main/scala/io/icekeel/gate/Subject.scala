@@ -1,5 +1,7 @@
 package io.icekeel.gate
 
+import scala.collection.compat._
+
 import io.icekeel.bridge.Library
 import io.icekeel.iceberg.{Facts, WriteFacts}
 import io.icekeel.plan.WriteProperties

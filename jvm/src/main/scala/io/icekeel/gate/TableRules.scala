@@ -2,11 +2,25 @@ package io.icekeel.gate
 
 import java.util.Locale
 
+import scala.collection.compat._
+
 import io.icekeel.iceberg.Facts
 
 /** What the table and its files hold. */
 object TableRules {
   val Parquet: String = "PARQUET"
+
+  val EnabledProperty: String = "icekeel.enabled"
+
+  val TableDisabled: Rule[Subject[Facts]] = Rule(
+    "table-disabled",
+    s"The table's property `$EnabledProperty` is set to anything but `true`. No other rule is then tried, and " +
+      "strict mode lets this pass."
+  ) {
+    _.facts.table.properties.get(EnabledProperty).filterNot(_.trim.equalsIgnoreCase("true")).map { value =>
+      s"the table's property $EnabledProperty is '${value.take(20)}', so unset it to use Icekeel"
+    }
+  }
 
   val MetadataTable: Rule[Subject[Facts]] = Rule(
     "metadata-table",

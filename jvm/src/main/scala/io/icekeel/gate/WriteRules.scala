@@ -1,5 +1,7 @@
 package io.icekeel.gate
 
+import scala.collection.compat._
+
 import io.icekeel.proto.Codec
 
 /** What a write is asked to produce. */

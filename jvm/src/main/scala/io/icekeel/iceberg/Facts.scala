@@ -7,6 +7,7 @@ import org.apache.spark.sql.types.StructType
 final case class TableFacts(
     name: String,
     location: String,
+    properties: Map[String, String],
     isMetadataTable: Boolean,
     isEncrypted: Boolean,
     fileIoOf: String => String,

@@ -9,6 +9,7 @@ import io.icekeel.proto.{ColumnOptions, FileSummary, Location, ScanPlan, WritePl
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.read.{InputPartition, Scan}
 import org.apache.spark.sql.connector.write.WriterCommitMessage
+import org.apache.spark.sql.types.StructType
 
 /**
  * Everything that Icekeel asks of iceberg-java. Only the `linked` package names Iceberg's classes, because
@@ -72,6 +73,9 @@ trait TaskFiles {
 
   def access: FileAccess
 
+  /** For rows of `rowSchema`. It may be asked about files only once all have been added. */
+  def referee(rowSchema: StructType): Referee
+
   def commitMessage(): WriterCommitMessage
 
   /** For a delta write. `deletes` is the message of Iceberg's writer, which wrote only delete files. */
@@ -80,7 +84,7 @@ trait TaskFiles {
 }
 
 object Iceberg {
-  val SupportedLines: Seq[String] = Seq("1.11", "1.12")
+  val SupportedLines: Seq[String] = Seq("1.10", "1.11", "1.12")
 
   private val LinkedPackage: String = "io.icekeel.iceberg.linked."
 

@@ -1,5 +1,8 @@
 package io.icekeel.plan
 
+import scala.collection.compat._
+import scala.util.matching.Regex
+
 import io.icekeel.proto.ScanLimits
 import org.apache.spark.{SparkConf, SparkEnv}
 
@@ -29,13 +32,15 @@ object MemoryBudget {
   /** No container bounds a local master, whose many threads would get little each. */
   private val LocalBytesPerSlot: Long = 96L << 20
 
+  private val LocalMaster: Regex = """local\[(.*)]""".r
+
   def ofExecutor(limit: Option[Long]): MemoryBudget = of(limit, SparkEnv.get.conf)
 
   def of(limit: Option[Long], conf: SparkConf): MemoryBudget = {
     val machine = Runtime.getRuntime.availableProcessors
     val master = conf.get("spark.master", "")
     val localThreads = threadsOfLocalMaster(conf)
-// A standalone executor takes all of its worker's cores unless told otherwise.
+    // A standalone executor takes all of its worker's cores unless told otherwise.
     val cores = localThreads.getOrElse(
       conf.getInt("spark.executor.cores", if (master.startsWith("spark:")) machine else 1))
     val slots = (cores / conf.getInt("spark.task.cpus", 1)).max(1)
@@ -48,7 +53,7 @@ object MemoryBudget {
   /** None for a cluster. */
   def threadsOfLocalMaster(conf: SparkConf): Option[Int] = Some(conf.get("spark.master", "")).collect {
     case "local" => 1
-    case s"local[$threads]" =>
+    case LocalMaster(threads) =>
       threads.takeWhile(_.isDigit).toIntOption.getOrElse(Runtime.getRuntime.availableProcessors)
   }
 

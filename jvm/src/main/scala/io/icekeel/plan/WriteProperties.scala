@@ -2,6 +2,9 @@ package io.icekeel.plan
 
 import java.util.Locale
 
+import scala.collection.compat._
+import scala.util.matching.Regex
+
 import io.icekeel.proto.{Codec, ColumnOptions, ParquetLayout}
 
 /** The Parquet properties of a write, read as iceberg-java reads them. */
@@ -59,7 +62,9 @@ final class WriteProperties(
 
   /** By column name. */
   def columnOptions: Map[String, ColumnOptions] =
-    properties.keys.collect { case s"write.parquet.$_.column.$column" => (column, optionsOf(column)) }.toMap
+    properties.keys.collect {
+      case OfColumn(name, column) if name.startsWith(Prefix) => (column, optionsOf(column))
+    }.toMap
 
   private def optionsOf(column: String): ColumnOptions = {
     def own(name: String): Option[String] = properties.get(s"$Prefix$name.column.$column")
@@ -94,6 +99,8 @@ object WriteProperties {
     Codec.CODEC_GZIP -> "zlib.compress.level",
     Codec.CODEC_BROTLI -> "compression.brotli.quality")
 
+  private val OfColumn: Regex = """(?s)(.*?)\.column\.(.*)""".r
+
   private val RowGroupSize: String = "row-group-size-bytes"
   private val MinCheck: String = "row-group-check-min-record-count"
   private val MaxCheck: String = "row-group-check-max-record-count"
@@ -110,11 +117,11 @@ object WriteProperties {
   )
 
   private def isSupported(name: String, value: String): Boolean = name match {
-    case RowGroupSize | s"bloom-filter-ndv.column.$_" => value.toLongOption.exists(_ > 0)
+    case RowGroupSize | OfColumn("bloom-filter-ndv", _) => value.toLongOption.exists(_ > 0)
     case _ if Numbers.contains(name) => value.toIntOption.exists(_ > 0)
     case "page-version" => value.equalsIgnoreCase("v1")
-    case s"bloom-filter-fpp.column.$_" => value.toDoubleOption.exists(rate => rate > 0 && rate < 1)
-    case s"bloom-filter-enabled.column.$_" | s"stats-enabled.column.$_" | s"dict-encoding-enabled.column.$_" |
+    case OfColumn("bloom-filter-fpp", _) => value.toDoubleOption.exists(rate => rate > 0 && rate < 1)
+    case OfColumn("bloom-filter-enabled" | "stats-enabled" | "dict-encoding-enabled", _) |
         "bloom-filter-adaptive-enabled" | "row-group-size-track-uncompressed" | "shred-variants" =>
       value.toBooleanOption.nonEmpty
     // The first two have rules of their own, and the last only tunes shredding.

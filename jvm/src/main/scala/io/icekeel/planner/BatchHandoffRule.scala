@@ -1,15 +1,10 @@
 package io.icekeel.planner
 
-import io.icekeel.read.IcekeelScan
 import io.icekeel.write.{BatchHandoffExec, IcekeelWrite}
 import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, Expression, NamedExpression}
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution.{ColumnarRule, ColumnarToRowExec, ProjectExec, SparkPlan}
-import org.apache.spark.sql.execution.datasources.v2.{
-  BatchScanExec,
-  ReplaceDataExec,
-  V2ExistingTableWriteExec
-}
+import org.apache.spark.sql.execution.datasources.v2.{ReplaceDataExec, V2ExistingTableWriteExec}
 
 /** Spares a native scan's columns the round trip through rows when they go straight into a native write. */
 object BatchHandoffRule extends ColumnarRule {
@@ -33,7 +28,7 @@ object BatchHandoffRule extends ColumnarRule {
     def placeIn(columns: Seq[NamedExpression]): Seq[Int] =
       wanted.map(column => columns.indexWhere(_.exprId == column.exprId))
     plan match {
-      case ColumnarToRowExec(scan: BatchScanExec) if scan.scan.isInstanceOf[IcekeelScan] =>
+      case ColumnarToRowExec(NativeScanExec(scan, _)) =>
         Some((scan, placeIn(scan.output)))
       case ProjectExec(columns, child) if columns.forall(source(_).nonEmpty) =>
         handoff(child, placeIn(columns).flatMap(index => source(columns(index))))

@@ -1,9 +1,9 @@
 package io.icekeel.planner
 
-import io.icekeel.read.{IcekeelScan, NativeRowsExec}
+import io.icekeel.read.NativeRowsExec
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution.{CodegenSupport, ColumnarRule, ColumnarToRowExec, SparkPlan}
-import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
+
 import org.apache.spark.sql.types._
 
 /**
@@ -16,8 +16,7 @@ object NativeRowsRule extends ColumnarRule {
   }
 
   private def replace(plan: SparkPlan, isUnderCodegen: Boolean): SparkPlan = plan match {
-    case ColumnarToRowExec(scan: BatchScanExec)
-        if !isUnderCodegen && scan.scan.isInstanceOf[IcekeelScan] && hasPlainLayout(scan.schema) =>
+    case ColumnarToRowExec(NativeScanExec(scan, _)) if !isUnderCodegen && hasPlainLayout(scan.schema) =>
       val rows = NativeRowsExec(scan)
       rows.copyTagsFrom(plan)
       rows

@@ -1,5 +1,6 @@
 package io.icekeel.read
 
+import scala.collection.compat._
 import scala.jdk.CollectionConverters._
 
 import io.icekeel.compute.{InSpark, Pushed}

@@ -5,10 +5,12 @@ import java.util.UUID
 import io.icekeel.Settings
 import io.icekeel.bridge.Library
 import io.icekeel.compute.Pushed
-import io.icekeel.iceberg.Iceberg
+import io.icekeel.gate.Subject
+import io.icekeel.iceberg.{Facts, Iceberg}
 import io.icekeel.plan.MemoryBudget
 import io.icekeel.proto.ScanLimits
 import io.icekeel.storage.{Route, TaskBridge, TaskRoute}
+import io.icekeel.verify.ScanVerification
 import org.apache.spark.sql.connector.read.{InputPartition, PartitionReader}
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types.StructType
@@ -24,6 +26,7 @@ final case class ScanJob(
     memoryLimit: Option[Long],
     prune: Boolean,
     isStrict: Boolean,
+    verification: Option[ScanVerification],
     pushed: Pushed = Pushed()) {
   private def output: StructType = pushed.outputSchema(schema)
 
@@ -58,7 +61,11 @@ object ScanJob {
   private val FilesAhead: Int = 8
   private val PrefetchBytesUnderLimit: Long = 4L << 20
 
-  def apply(schema: StructType, route: Route, library: Library, conf: SQLConf): ScanJob = {
+  def apply(
+      schema: StructType,
+      subject: Subject[Facts],
+      verification: Option[ScanVerification],
+      conf: SQLConf): ScanJob = {
     val limits = ScanLimits.newBuilder
       .setBatchRows(Settings.BatchRows.get(conf).toInt)
       .setBatchBytes(Settings.BatchBytes.get(conf))
@@ -68,12 +75,13 @@ object ScanJob {
     ScanJob(
       UUID.randomUUID.toString,
       schema,
-      route,
-      library,
+      subject.routes.route,
+      subject.library,
       limits.build,
       Settings.MemoryLimit.get(conf),
       Settings.PushdownEnabled.get(conf),
-      Settings.Strict.get(conf)
+      Settings.Strict.get(conf),
+      verification
     )
   }
 }

@@ -1,6 +1,6 @@
 package io.icekeel.read
 
-import io.icekeel.SumMetric
+import io.icekeel.{PeakMemoryMetric, SumMetric}
 import org.apache.spark.sql.connector.metric.CustomMetric
 
 object ScanMetrics {
@@ -13,6 +13,12 @@ object ScanMetrics {
   val RowsLeftToSpark: String = "icekeelRowsLeftToSpark"
   val TasksPastCap: String = "icekeelTasksPastCap"
 
+  val PagesSkipped: String = "icekeelPagesSkipped"
+  val StorageMillis: String = "icekeelReadStorageMillis"
+  val DecodingMillis: String = "icekeelDecodingMillis"
+  val PeakMemory: String = "icekeelReadPeakMemory"
+  val RowsVerified: String = "icekeelRowsVerified"
+
   def own: Array[CustomMetric] =
     Array(
       new BytesReadDirectMetric,
@@ -22,7 +28,12 @@ object ScanMetrics {
       new RowsSkippedMetric,
       new RowsScannedMetric,
       new RowsLeftToSparkMetric,
-      new TasksPastCapMetric
+      new TasksPastCapMetric,
+      new PagesSkippedMetric,
+      new ReadStorageTimeMetric,
+      new DecodingTimeMetric,
+      new ReadPeakMemoryMetric,
+      new RowsVerifiedMetric
     )
 }
 
@@ -44,3 +55,14 @@ final class RowsLeftToSparkMetric
 
 final class TasksPastCapMetric
     extends SumMetric(ScanMetrics.TasksPastCap, "tasks left to Java at the memory cap")
+
+final class PagesSkippedMetric extends SumMetric(ScanMetrics.PagesSkipped, "pages skipped natively")
+
+final class ReadStorageTimeMetric extends SumMetric(ScanMetrics.StorageMillis, "time waiting for reads (ms)")
+
+final class DecodingTimeMetric extends SumMetric(ScanMetrics.DecodingMillis, "time decoding natively (ms)")
+
+final class ReadPeakMemoryMetric
+    extends PeakMemoryMetric(ScanMetrics.PeakMemory, "peak native memory while reading")
+
+final class RowsVerifiedMetric extends SumMetric(ScanMetrics.RowsVerified, "rows verified against Java")

@@ -1,7 +1,7 @@
 package io.icekeel.read
 
 import io.icekeel.compute.Pushed
-import io.icekeel.gate.Fallback
+import io.icekeel.report.Outcome
 import org.apache.spark.sql.connector.expressions.NamedReference
 import org.apache.spark.sql.connector.expressions.filter.Predicate
 import org.apache.spark.sql.connector.metric.{CustomMetric, CustomTaskMetric}
@@ -12,12 +12,18 @@ import org.apache.spark.sql.types.StructType
  * Stands in for Iceberg's scan in the physical plan. Statistics, partitioning and ordering were taken from
  * the original during optimisation, so only what an exec asks for is forwarded.
  */
-sealed abstract class WrappedScan(iceberg: Scan) extends SupportsRuntimeV2Filtering {
+sealed abstract class WrappedScan(iceberg: Scan, outcome: Outcome) extends SupportsRuntimeV2Filtering {
+  override def description(): String = s"$outcome ${iceberg.description()}"
+
   override def readSchema(): StructType = iceberg.readSchema()
 
   override def supportedCustomMetrics(): Array[CustomMetric] = iceberg.supportedCustomMetrics()
 
-  override def reportDriverMetrics(): Array[CustomTaskMetric] = iceberg.reportDriverMetrics()
+  /** An exec asks once, as it starts to run. */
+  override def reportDriverMetrics(): Array[CustomTaskMetric] = {
+    outcome.noteRun()
+    iceberg.reportDriverMetrics()
+  }
 
   override def filterAttributes(): Array[NamedReference] = iceberg match {
     case filterable: SupportsRuntimeV2Filtering => filterable.filterAttributes()
@@ -32,21 +38,18 @@ sealed abstract class WrappedScan(iceberg: Scan) extends SupportsRuntimeV2Filter
 }
 
 /** Changes nothing but the text. */
-final class DeclinedScan(iceberg: Scan, fallback: Fallback) extends WrappedScan(iceberg) {
-  override def description(): String = s"$fallback ${iceberg.description()}"
-
+final class DeclinedScan(iceberg: Scan, outcome: Outcome) extends WrappedScan(iceberg, outcome) {
   override def toBatch: Batch = iceberg.toBatch
 
   override def columnarSupportMode(): Scan.ColumnarSupportMode = iceberg.columnarSupportMode()
 }
 
-final class IcekeelScan(iceberg: Scan, job: ScanJob) extends WrappedScan(iceberg) {
-  override def description(): String =
-    job.route.describe("IcekeelScan", iceberg.description()) + pushed.describe
+final class IcekeelScan(iceberg: Scan, outcome: Outcome, job: ScanJob) extends WrappedScan(iceberg, outcome) {
+  override def description(): String = super.description() + pushed.describe
 
   def pushed: Pushed = job.pushed
 
-  def doing(work: Pushed): IcekeelScan = new IcekeelScan(iceberg, job.copy(pushed = work))
+  def doing(work: Pushed): IcekeelScan = new IcekeelScan(iceberg, outcome, job.copy(pushed = work))
 
   /** Not cached, because a runtime filter changes what Iceberg plans. */
   override def toBatch: Batch = new IcekeelBatch(

@@ -1,5 +1,6 @@
 package io.icekeel.storage
 
+import scala.collection.compat._
 import scala.jdk.CollectionConverters._
 
 import io.icekeel.proto.{FileAttributes, HdfsCluster}

@@ -3,6 +3,8 @@ package io.icekeel.storage
 import java.net.URI
 import java.util.Locale
 
+import scala.collection.compat._
+
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.{FileSystem, Path}
 import org.apache.hadoop.security.UserGroupInformation

@@ -18,11 +18,11 @@ final class Route(
     extends Serializable {
 
   /** The text of an accepted scan or write. */
-  def describe(node: String, iceberg: String): String = {
+  def describe(node: String): String = {
     val (origin, path) = paths.resolve(tableLocation)
     val location = s"location=${origin.scheme}://${origin.authority}$path"
     val route = stores.fold(why => s"bridge, $location, why=$why", _ => s"direct, $location")
-    s"$node(route=$route) $iceberg"
+    s"$node(route=$route)"
   }
 }
 

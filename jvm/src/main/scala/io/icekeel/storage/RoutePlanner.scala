@@ -1,5 +1,6 @@
 package io.icekeel.storage
 
+import scala.collection.compat._
 import scala.util.Try
 
 import io.icekeel.Settings

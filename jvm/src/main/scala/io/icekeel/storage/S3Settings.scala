@@ -2,6 +2,7 @@ package io.icekeel.storage
 
 import java.net.URI
 
+import scala.collection.compat._
 import scala.jdk.CollectionConverters._
 import scala.util.Try
 

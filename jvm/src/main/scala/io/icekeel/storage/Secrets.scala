@@ -8,10 +8,12 @@ import io.icekeel.IcekeelException
 private[icekeel] object Secrets {
   private val InUrl: Regex = "(?i)\\b(delegation|sig|signature|credential|token)=[^&\\s]+".r
 
+  private val Password: Regex = "(://[^/\\s:@]*):[^/\\s]*@".r
+
   def causes(failure: Throwable): Seq[Throwable] =
     Iterator.iterate(failure)(_.getCause).takeWhile(_ != null).take(20).toSeq
 
-  def hide(text: String): String = InUrl.replaceAllIn(text, "$1=***")
+  def hide(text: String): String = Password.replaceAllIn(InUrl.replaceAllIn(text, "$1=***"), "$1:***@")
 
   /** A failure without a secret stays as it is, class and all. */
   def hide(failure: Throwable): Throwable = {

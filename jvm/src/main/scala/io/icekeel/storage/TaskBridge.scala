@@ -2,6 +2,7 @@ package io.icekeel.storage
 
 import java.nio.ByteBuffer
 
+import scala.collection.compat._
 import scala.jdk.CollectionConverters._
 
 import io.icekeel.IcekeelException

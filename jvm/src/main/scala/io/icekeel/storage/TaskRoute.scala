@@ -1,5 +1,7 @@
 package io.icekeel.storage
 
+import scala.collection.compat._
+
 import io.icekeel.{IcekeelException, Settings}
 import io.icekeel.proto.{Location, StorageConfig, Store}
 import org.slf4j.{Logger, LoggerFactory}

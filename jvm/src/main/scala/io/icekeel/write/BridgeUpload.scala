@@ -7,7 +7,11 @@ import io.icekeel.iceberg.FileAccess
 import io.icekeel.storage.{BackgroundCall, Cleanup}
 
 /** Sends a finished file through the table's `FileIO`, in the background. */
-private final class BridgeUpload(file: StagedFile, files: FileAccess, location: String, timeoutMillis: Long) {
+private final class BridgeUpload(
+    file: StagedFile,
+    files: FileAccess,
+    val location: String,
+    timeoutMillis: Long) {
   @volatile private var isAbandoned: Boolean = false
 
   // The task deletes the file too, but may do so before this has created it.

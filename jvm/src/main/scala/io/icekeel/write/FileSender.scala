@@ -14,12 +14,14 @@ import io.icekeel.storage.{Cleanup, TaskRoute}
  * cannot write around a dead DataNode or repeat a call whose reply was lost, so a file that fails on the
  * direct route goes again by the bridge.
  */
-private final class FileSender(job: WriteJob, files: TaskFiles, memoryBytes: Long) extends AutoCloseable {
+private final class FileSender(job: WriteJob, files: TaskFiles, memoryBytes: Long, metrics: WriteMetrics)
+    extends AutoCloseable {
   private val route: TaskRoute = new TaskRoute(job.route, isWrite = true)
   private val parity: ParityCheck = new ParityCheck(files.access, job.route.policy.bridgeTimeoutMillis)
   private val queue: mutable.Queue[Sending] = mutable.Queue.empty
 
-  val metrics: WriteMetrics = new WriteMetrics
+  /** The files that storage has, in the order in which they were finished. */
+  val stored: mutable.Buffer[String] = mutable.ArrayBuffer.empty
 
   def send(file: StagedFile): Unit = {
     queue += new Sending(file)
@@ -30,9 +32,9 @@ private final class FileSender(job: WriteJob, files: TaskFiles, memoryBytes: Lon
 
   def awaitAll(): Unit = while (queue.nonEmpty) awaitOldest()
 
-  private def awaitOldest(): Unit = Using.resource(queue.dequeue())(_.await())
+  private def awaitOldest(): Unit = Using.resource(queue.dequeue())(file => metrics.inStorage(file.await()))
 
-  override def close(): Unit = queue.removeAll().foreach(_.close())
+  override def close(): Unit = queue.dequeueAll(_ => true).foreach(_.close())
 
   private final class Sending(file: StagedFile) extends AutoCloseable {
     lazy val summary: FileSummary = file.summary
@@ -56,6 +58,7 @@ private final class FileSender(job: WriteJob, files: TaskFiles, memoryBytes: Lon
 
     private def awaitBridged(): Unit = {
       bridged.foreach(_.await())
+      stored ++= bridged.map(_.location)
       bridged = None
       metrics.bytesBridged += summary.getSize
     }
@@ -64,6 +67,7 @@ private final class FileSender(job: WriteJob, files: TaskFiles, memoryBytes: Lon
       try {
         file.awaitSent()
         if (route.config.getStores(target.getStore).hasHdfs) parity.verify(target.getUri)
+        stored += target.getUri
         metrics.bytesDirect += summary.getSize
       } catch {
         case failure: IcekeelException if route.mayBridge(target.getStore, failure) => resend(failure)

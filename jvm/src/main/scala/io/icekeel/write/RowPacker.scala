@@ -12,7 +12,9 @@ import org.apache.spark.sql.types._
 
 /** Gives a row the bytes that the native writer reads. Most rows have them already. */
 private final class RowPacker(schema: StructType) {
-  private val isWideEnough: Boolean = widen(schema) == schema
+  val packedSchema: StructType = widen(schema).asInstanceOf[StructType]
+
+  private val isWideEnough: Boolean = packedSchema == schema
   private val joined: JoinedRow = new JoinedRow
 
   private lazy val project: UnsafeProjection =

@@ -1,22 +1,28 @@
 package io.icekeel.write
 
+import scala.collection.compat._
 import scala.util.Using
 
 import io.icekeel.bridge.{NativeWriter, RowBuffer, StagedFile}
 import io.icekeel.iceberg.TaskFiles
 import io.icekeel.plan.MemoryBudget
-import io.icekeel.spark.SparkInternals
+import io.icekeel.spark.{LineDataWriter, LineDeltaWriter, SparkInternals}
 import io.icekeel.storage.Cleanup
+import io.icekeel.verify.FileCheck
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.connector.write.{DataWriter, DeltaWriter, WriterCommitMessage}
+import org.apache.spark.sql.connector.write.{DeltaWriter, WriterCommitMessage}
 
 /** Takes rows, and batches straight from a native scan. */
 private final class TaskWriter(job: WriteJob, files: TaskFiles)
-    extends DataWriter[InternalRow]
+    extends LineDataWriter
     with NativeWriter.Host {
   private val memory: MemoryBudget = MemoryBudget.ofExecutor(job.memoryLimit)
-  private val sender: FileSender = new FileSender(job, files, memory.sendingBytes)
+  private val metrics: WriteMetrics = new WriteMetrics
+  private val sender: FileSender = new FileSender(job, files, memory.sendingBytes, metrics)
   private val packer: RowPacker = new RowPacker(job.rowSchema)
+  private val check: Option[FileCheck] =
+    Option.when(job.verified.includesThisTask)(
+      new FileCheck(files.referee(packer.packedSchema), packer.packedSchema))
   private val rows: RowBuffer = new RowBuffer(job.rowSchema.size)
   private val writer: NativeWriter = new NativeWriter(
     files
@@ -30,14 +36,19 @@ private final class TaskWriter(job: WriteJob, files: TaskFiles)
   )
 
   override def write(row: InternalRow): Unit = row match {
-    case carrier: BatchCarrier if NativeWriter.isNative(carrier.batch) => writer.write(carrier.batch)
+    case carrier: BatchCarrier if NativeWriter.isNative(carrier.batch) =>
+      check.foreach(own =>
+        carrier.batch.rowIterator.forEachRemaining(each => own.keep(packer.pack(each, null))))
+      metrics.inEncoder(writer.write(carrier.batch))
     case carrier: BatchCarrier => carrier.batch.rowIterator.forEachRemaining(write(null, _))
     case _ => write(null, row)
   }
 
   override def write(metadata: InternalRow, row: InternalRow): Unit = {
-    rows.append(packer.pack(row, files.lineageOf(metadata)))
-    if (rows.isFull) writer.write(rows)
+    val packed = packer.pack(row, files.lineageOf(metadata))
+    if (check.nonEmpty) check.get.keep(packed)
+    rows.append(packed)
+    if (rows.isFull) metrics.inEncoder(writer.write(rows))
   }
 
   override def partitionOf(row: InternalRow): Int = files.partitionOf(row)
@@ -53,10 +64,16 @@ private final class TaskWriter(job: WriteJob, files: TaskFiles)
 
   /** Nobody would commit, or delete, the files of an attempt that was killed or overtaken. So those fail. */
   def commitWith(message: => WriterCommitMessage): WriterCommitMessage = {
-    writer.write(rows)
-    writer.finish()
+    metrics.inEncoder {
+      writer.write(rows)
+      writer.finish()
+    }
     sender.awaitAll()
-    sender.metrics.report()
+    for (own <- check) {
+      own.verify(sender.stored.toList)
+      metrics.filesVerified = sender.stored.size.toLong
+    }
+    metrics.report()
     val result = message
     if (job.isSpeculative) SparkInternals.claimCommit()
     stopIfKilled()
@@ -67,12 +84,12 @@ private final class TaskWriter(job: WriteJob, files: TaskFiles)
     try close()
     finally Cleanup.delete(files.access, files.locations)
 
-  override def close(): Unit = Using.resources(sender, writer)((_, _) => ())
+  override def close(): Unit = Using.resources(sender, writer)((_, _) => check.foreach(_.close()))
 }
 
 /** Writes the new rows of a merge-on-read statement. Iceberg's writer gets the deletes. */
 private final class DeltaTaskWriter(job: WriteJob, files: TaskFiles, deletes: DeltaWriter[InternalRow])
-    extends DeltaWriter[InternalRow] {
+    extends LineDeltaWriter {
   private val data: TaskWriter = new TaskWriter(job, files)
 
   override def insert(row: InternalRow): Unit = data.write(null, row)

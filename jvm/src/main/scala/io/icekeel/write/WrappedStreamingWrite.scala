@@ -1,15 +1,18 @@
 package io.icekeel.write
 
-import io.icekeel.gate.Fallback
 import io.icekeel.iceberg.Iceberg
+import io.icekeel.report.Outcome
 import org.apache.spark.sql.connector.write.{PhysicalWriteInfo, WriterCommitMessage}
 import org.apache.spark.sql.connector.write.streaming.{StreamingDataWriterFactory, StreamingWrite}
 
 /** Iceberg commits each epoch, and skips one that it has committed before. */
-sealed abstract class WrappedStreamingWrite(iceberg: StreamingWrite) extends StreamingWrite {
+sealed abstract class WrappedStreamingWrite(iceberg: StreamingWrite, outcome: Outcome)
+    extends StreamingWrite {
 
-  override def createStreamingWriterFactory(info: PhysicalWriteInfo): StreamingDataWriterFactory =
+  override def createStreamingWriterFactory(info: PhysicalWriteInfo): StreamingDataWriterFactory = {
+    outcome.noteRun()
     iceberg.createStreamingWriterFactory(info)
+  }
 
   override def useCommitCoordinator(): Boolean = iceberg.useCommitCoordinator()
 
@@ -17,16 +20,16 @@ sealed abstract class WrappedStreamingWrite(iceberg: StreamingWrite) extends Str
     iceberg.commit(epoch, messages)
 
   override def abort(epoch: Long, messages: Array[WriterCommitMessage]): Unit = iceberg.abort(epoch, messages)
+
+  override def toString: String = s"$outcome $iceberg"
 }
 
 /** Changes nothing but the text. */
-final class DeclinedStreamingWrite(iceberg: StreamingWrite, fallback: Fallback)
-    extends WrappedStreamingWrite(iceberg) {
-  override def toString: String = s"$fallback $iceberg"
-}
+final class DeclinedStreamingWrite(iceberg: StreamingWrite, outcome: Outcome)
+    extends WrappedStreamingWrite(iceberg, outcome)
 
-final class IcekeelStreamingWrite(iceberg: StreamingWrite, job: WriteJob)
-    extends WrappedStreamingWrite(iceberg) {
+final class IcekeelStreamingWrite(iceberg: StreamingWrite, outcome: Outcome, job: WriteJob)
+    extends WrappedStreamingWrite(iceberg, outcome) {
   @volatile private var lastCommitStarted: Long = -1
 
   override def commit(epoch: Long, messages: Array[WriterCommitMessage]): Unit = {
@@ -43,5 +46,4 @@ final class IcekeelStreamingWrite(iceberg: StreamingWrite, job: WriteJob)
     super.abort(epoch, messages)
   }
 
-  override def toString: String = job.describe(iceberg)
 }

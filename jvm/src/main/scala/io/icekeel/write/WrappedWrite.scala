@@ -1,45 +1,48 @@
 package io.icekeel.write
 
-import io.icekeel.gate.Fallback
 import io.icekeel.iceberg.Iceberg
-import io.icekeel.spark.CommitWithSummary
-import org.apache.spark.sql.connector.metric.{CustomMetric, CustomTaskMetric}
+import io.icekeel.report.Outcome
+import io.icekeel.spark.{LineBatchWrite, LineWrite}
+import org.apache.spark.sql.connector.metric.CustomMetric
 import org.apache.spark.sql.connector.write._
 
 /**
  * Stands in for Iceberg's write in the physical plan, whose distribution and ordering are already settled.
  */
-sealed abstract class WrappedWrite(iceberg: Write) extends Write {
+sealed abstract class WrappedWrite(iceberg: Write, outcome: Outcome) extends LineWrite(iceberg) {
+  override def description(): String = s"$outcome $iceberg"
+
   override def supportedCustomMetrics(): Array[CustomMetric] = iceberg.supportedCustomMetrics()
 
-  override def reportDriverMetrics(): Array[CustomTaskMetric] = iceberg.reportDriverMetrics()
-
   override def toString: String = description()
+
+  /** An exec asks for the batch once, as it starts to run. */
+  protected def start[B <: BatchWrite](batch: B): B = {
+    outcome.noteRun()
+    batch
+  }
 }
 
 /** Changes nothing but the text. */
-sealed class DeclinedWrite(iceberg: Write, fallback: Fallback) extends WrappedWrite(iceberg) {
-  override def description(): String = s"$fallback $iceberg"
-
-  override def toBatch: BatchWrite = iceberg.toBatch
+sealed class DeclinedWrite(iceberg: Write, outcome: Outcome) extends WrappedWrite(iceberg, outcome) {
+  override def toBatch: BatchWrite = start(iceberg.toBatch)
 }
 
-final class DeclinedDeltaWrite(iceberg: DeltaWrite, fallback: Fallback)
-    extends DeclinedWrite(iceberg, fallback)
+final class DeclinedDeltaWrite(iceberg: DeltaWrite, outcome: Outcome)
+    extends DeclinedWrite(iceberg, outcome)
     with DeltaWrite {
-  override def toBatch: DeltaBatchWrite = iceberg.toBatch
+  override def toBatch: DeltaBatchWrite = start(iceberg.toBatch)
 }
 
-sealed abstract class AcceptedWrite(iceberg: Write, job: WriteJob) extends WrappedWrite(iceberg) {
-  override def description(): String = job.describe(iceberg)
-
+sealed abstract class AcceptedWrite(iceberg: Write, outcome: Outcome) extends WrappedWrite(iceberg, outcome) {
   override def supportedCustomMetrics(): Array[CustomMetric] =
     iceberg.supportedCustomMetrics() ++ WriteMetrics.own
 }
 
-final class IcekeelWrite(iceberg: Write, val job: WriteJob) extends AcceptedWrite(iceberg, job) {
+final class IcekeelWrite(iceberg: Write, outcome: Outcome, val job: WriteJob)
+    extends AcceptedWrite(iceberg, outcome) {
   override def toBatch: BatchWrite = {
-    val batch = iceberg.toBatch
+    val batch = start(iceberg.toBatch)
     new WrappedBatchWrite(iceberg, batch, description()) {
       override def createBatchWriterFactory(info: PhysicalWriteInfo): DataWriterFactory =
         new TaskWriterFactory(job, batch.createBatchWriterFactory(info))
@@ -47,11 +50,11 @@ final class IcekeelWrite(iceberg: Write, val job: WriteJob) extends AcceptedWrit
   }
 }
 
-final class IcekeelDeltaWrite(iceberg: DeltaWrite, job: WriteJob)
-    extends AcceptedWrite(iceberg, job)
+final class IcekeelDeltaWrite(iceberg: DeltaWrite, outcome: Outcome, job: WriteJob)
+    extends AcceptedWrite(iceberg, outcome)
     with DeltaWrite {
   override def toBatch: DeltaBatchWrite = {
-    val batch = iceberg.toBatch
+    val batch = start(iceberg.toBatch)
     new WrappedBatchWrite(iceberg, batch, description()) with DeltaBatchWrite {
       override def createBatchWriterFactory(info: PhysicalWriteInfo): DeltaWriterFactory =
         new DeltaTaskWriterFactory(job, batch.createBatchWriterFactory(info))
@@ -61,7 +64,7 @@ final class IcekeelDeltaWrite(iceberg: DeltaWrite, job: WriteJob)
 
 /** Iceberg commits. */
 private abstract class WrappedBatchWrite(write: Write, iceberg: BatchWrite, text: String)
-    extends CommitWithSummary {
+    extends LineBatchWrite {
   @volatile private var commitStarted: Boolean = false
 
   override protected def committing(): BatchWrite = {

@@ -6,6 +6,7 @@ import io.icekeel.gate.WriteSubject
 import io.icekeel.plan.WriteProperties
 import io.icekeel.proto.{ColumnOptions, FileAttributes, ParquetLayout}
 import io.icekeel.storage.Route
+import io.icekeel.verify.Sample
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types.StructType
 
@@ -18,9 +19,8 @@ final case class WriteJob(
     columnOptions: Map[String, ColumnOptions],
     attributes: FileAttributes,
     memoryLimit: Option[Long],
-    isSpeculative: Boolean) {
-  def describe(iceberg: AnyRef): String = route.describe("IcekeelWrite", iceberg.toString)
-}
+    isSpeculative: Boolean,
+    verified: Sample)
 
 object WriteJob {
   def apply(subject: WriteSubject, parquet: WriteProperties, conf: SQLConf): WriteJob =
@@ -32,6 +32,7 @@ object WriteJob {
       parquet.columnOptions,
       subject.hadoop.fileAttributes,
       Settings.MemoryLimit.get(conf),
-      conf.getConfString("spark.speculation", "false").trim.toBoolean
+      conf.getConfString("spark.speculation", "false").trim.toBoolean,
+      Sample.of(conf)
     )
 }

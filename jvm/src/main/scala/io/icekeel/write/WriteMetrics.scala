@@ -1,6 +1,9 @@
 package io.icekeel.write
 
-import io.icekeel.SumMetric
+import java.util.concurrent.TimeUnit.NANOSECONDS
+
+import io.icekeel.{PeakMemoryMetric, SumMetric}
+import io.icekeel.bridge.Native
 import io.icekeel.spark.SparkInternals
 import org.apache.spark.sql.connector.metric.CustomMetric
 
@@ -9,17 +12,48 @@ final class WriteMetrics {
   var bytesDirect: Long = 0
   var bytesBridged: Long = 0
   var filesResent: Long = 0
+  var filesVerified: Long = 0
+  private var storageNanos: Long = 0
+  private var encodingNanos: Long = 0
+  private var peakMemory: Long = 0
 
-  def report(): Unit = {
-    SparkInternals.setTaskMetric(new BytesWrittenDirectMetric().description, bytesDirect)
-    SparkInternals.setTaskMetric(new BytesWrittenBridgedMetric().description, bytesBridged)
-    SparkInternals.setTaskMetric(new FilesResentMetric().description, filesResent)
+  def inStorage(waiting: => Unit): Unit = storageNanos += timed(waiting)
+
+  /** The encoder can wait for storage when it ends a file. */
+  def inEncoder(encoding: => Unit): Unit = {
+    val waitedBefore = storageNanos
+    val nanos = timed(encoding)
+    encodingNanos += nanos - (storageNanos - waitedBefore)
   }
+
+  private def timed(work: => Unit): Long = {
+    val start = System.nanoTime
+    work
+    peakMemory = peakMemory.max(Native.bytesInUse())
+    System.nanoTime - start
+  }
+
+  def report(): Unit = Seq[(CustomMetric, Long)](
+    new BytesWrittenDirectMetric -> bytesDirect,
+    new BytesWrittenBridgedMetric -> bytesBridged,
+    new FilesResentMetric -> filesResent,
+    new FilesVerifiedMetric -> filesVerified,
+    new WriteStorageTimeMetric -> NANOSECONDS.toMillis(storageNanos),
+    new EncodingTimeMetric -> NANOSECONDS.toMillis(encodingNanos),
+    new WritePeakMemoryMetric -> peakMemory
+  ).foreach { case (metric, value) => SparkInternals.setTaskMetric(metric.description, value) }
 }
 
 object WriteMetrics {
-  def own: Seq[CustomMetric] =
-    Seq(new BytesWrittenDirectMetric, new BytesWrittenBridgedMetric, new FilesResentMetric)
+  def own: Seq[CustomMetric] = Seq(
+    new BytesWrittenDirectMetric,
+    new BytesWrittenBridgedMetric,
+    new FilesResentMetric,
+    new FilesVerifiedMetric,
+    new WriteStorageTimeMetric,
+    new EncodingTimeMetric,
+    new WritePeakMemoryMetric
+  )
 }
 
 final class BytesWrittenDirectMetric
@@ -29,3 +63,13 @@ final class BytesWrittenBridgedMetric
     extends SumMetric("icekeelBytesWrittenBridge", "bytes written by the bridge")
 
 final class FilesResentMetric extends SumMetric("icekeelFilesResent", "files sent again by the bridge")
+
+final class FilesVerifiedMetric extends SumMetric("icekeelFilesVerified", "files verified against Java")
+
+final class WriteStorageTimeMetric
+    extends SumMetric("icekeelWriteStorageMillis", "time waiting for writes (ms)")
+
+final class EncodingTimeMetric extends SumMetric("icekeelEncodingMillis", "time encoding natively (ms)")
+
+final class WritePeakMemoryMetric
+    extends PeakMemoryMetric("icekeelWritePeakMemory", "peak native memory while writing")

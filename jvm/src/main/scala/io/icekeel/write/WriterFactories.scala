@@ -1,6 +1,7 @@
 package io.icekeel.write
 
 import io.icekeel.iceberg.Iceberg
+import io.icekeel.spark.{LineDataWriter, SparkLine}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection
 import org.apache.spark.sql.connector.write._
@@ -34,7 +35,7 @@ private final class DeltaTaskWriterFactory(job: WriteJob, iceberg: DeltaWriterFa
 
 /** Iceberg's own writer, taught to take batches. */
 private final class JavaTaskWriter(iceberg: DataWriter[InternalRow], schema: StructType)
-    extends DataWriter[InternalRow] {
+    extends LineDataWriter {
 
   /** Iceberg reads fields with `get`, which on a batch's own rows returns zero for a null number. */
   private lazy val toPlainRow: UnsafeProjection = UnsafeProjection.create(schema.fields.map(_.dataType))
@@ -45,7 +46,7 @@ private final class JavaTaskWriter(iceberg: DataWriter[InternalRow], schema: Str
     case _ => iceberg.write(row)
   }
 
-  override def write(metadata: InternalRow, row: InternalRow): Unit = iceberg.write(metadata, row)
+  override def write(metadata: InternalRow, row: InternalRow): Unit = SparkLine.write(iceberg, metadata, row)
 
   override def commit(): WriterCommitMessage = iceberg.commit()
 

@@ -94,14 +94,11 @@ class PushdownSuite extends PushdownChecks {
     withConf("spark.icekeel.strict" -> true) {
       val (_, tab) = same(s"SELECT count(*) FROM $every WHERE upper(few) = 'A' AND i > 0")
       assert(filtersInSpark(tab) && tab.has("IcekeelFilter") && !tab.has("IcekeelAggregate"), tab.text)
-      for (query <- Seq(
-          "try_sum(l)",
-          "sum(i) FILTER (WHERE bool)",
-          "min(few COLLATE UTF8_LCASE)",
-          "max(date(ts))",
-          "stddev(i)"))
+      for (query <- Seq("try_sum(l)", "sum(i) FILTER (WHERE bool)", "max(date(ts))", "stddev(i)") ++ Seq(
+          "min(few COLLATE UTF8_LCASE)").filter(_ => isSpark4))
         assert(!same(s"SELECT $query FROM $every WHERE id % 2 = 0")._2.has("IcekeelAggregate"), query)
-      assert(filtersInSpark(same(s"SELECT id FROM $every WHERE few COLLATE UTF8_LCASE = 'A'")._2))
+      if (isSpark4)
+        assert(filtersInSpark(same(s"SELECT id FROM $every WHERE few COLLATE UTF8_LCASE = 'A'")._2))
       withConf("spark.sql.session.timeZone" -> "Asia/Kolkata")(
         same(s"SELECT id FROM $every WHERE ts > day AND ntz < ts"))
     }

@@ -4,7 +4,10 @@ import scala.util.Random
 
 import io.icekeel.support.PushdownChecks
 
-/** Seeded random filters and aggregates over edge values. `ICEKEEL_QUERIES` asks for more of them. */
+/**
+ * Seeded random filters and aggregates over edge values. `ICEKEEL_QUERIES` asks for more of them. Half are
+ * verified too, which must raise no false alarm.
+ */
 class RandomQueriesSuite extends PushdownChecks {
   private val queries = sys.env.getOrElse("ICEKEEL_QUERIES", "60").toInt
 
@@ -125,6 +128,7 @@ class RandomQueriesSuite extends PushdownChecks {
     withConf(
       "spark.sql.ansi.enabled" -> isAnsi,
       "spark.sql.adaptive.enabled" -> false,
+      "spark.icekeel.verify.fraction" -> 0.5,
       "spark.sql.shuffle.partitions" -> 1) {
       val runs = (1 to queries).map(seed => same(new Maker(new Random(seed * 7919L)).query(isAnsi)))
       val native = runs.count { case (outcome, tab) =>

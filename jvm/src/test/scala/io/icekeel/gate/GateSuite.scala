@@ -121,14 +121,17 @@ class GateSuite extends SqlSuite {
       "bloom-filter-fpp.column.id" -> "1",
       "row-group-check-max-record-count" -> "5",
       "page-size-bytes" -> "large")
-    for ((name, value) <- declined) {
-      val table = create("id int, v variant")("format-version" -> 3, s"write.parquet.$name" -> value)
+    for ((name, value) <- declined if isSpark4 || name != "shred-variants") {
+      val table = create(if (isSpark4) "id int, v variant" else "id int, v int")(
+        "format-version" -> 3,
+        s"write.parquet.$name" -> value)
       assertMentions(assertExplainsFallback("write-property")(s"INSERT INTO $table VALUES (1, NULL)"), name)
     }
     writeNatively(s"INSERT INTO ${create("id int")("write.parquet.shred-variants" -> true)} VALUES (1)")
   }
 
   test("column-type declines what Parquet cannot store") {
+    needsSpark("4.0")
     val table = create("id int, s struct<nothing: void>")("format-version" -> 3)
     assertMentions(assertExplainsFallback("column-type")(s"INSERT INTO $table VALUES (1, NULL)"), "s (struct")
   }
@@ -291,7 +294,7 @@ class GateSuite extends SqlSuite {
       Seq("4.1.0", "4.1.4", "4.0.1", "4.10.0", "4.2.0").map(RuntimeRules.SparkVersion(_).isEmpty),
       Seq(true, true, false, false, false))
     assertEquals(
-      Seq("1.11.0", "1.12.3", "1.10.1", "1.13.0", "unknown").map(RuntimeRules.IcebergVersion(_).isEmpty),
+      Seq("1.10.1", "1.12.3", "1.9.2", "1.13.0", "unknown").map(RuntimeRules.IcebergVersion(_).isEmpty),
       Seq(true, true, false, false, false))
   }
 }

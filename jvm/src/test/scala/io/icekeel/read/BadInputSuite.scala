@@ -3,6 +3,8 @@ package io.icekeel.read
 import java.io.{ByteArrayInputStream, ByteArrayOutputStream}
 import java.nio.{ByteBuffer, ByteOrder}
 
+import scala.collection.compat._
+
 import io.icekeel.IcekeelException
 import io.icekeel.dev.DeleteFiles
 import io.icekeel.support.{Data, Env, SqlSuite}

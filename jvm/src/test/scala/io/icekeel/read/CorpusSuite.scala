@@ -3,7 +3,6 @@ package io.icekeel.read
 import java.nio.file.{Files, Path}
 
 import scala.jdk.CollectionConverters._
-import scala.jdk.StreamConverters._
 
 import io.icekeel.support.{Data, Env, SqlSuite}
 import org.apache.hadoop.fs.{Path => HadoopPath}
@@ -15,7 +14,10 @@ class CorpusSuite extends SqlSuite {
     sys.env.get("ICEKEEL_CORPUS").filter(_.nonEmpty).map(Path.of(_).toAbsolutePath.normalize)
 
   private def find(folder: String)(wanted: Path => Boolean): Seq[Path] =
-    corpus.toSeq.flatMap(root => Files.walk(root.resolve(folder)).toScala(Seq)).filter(wanted).sorted
+    corpus.toSeq
+      .flatMap(root => Files.walk(root.resolve(folder)).iterator.asScala.toList)
+      .filter(wanted)
+      .sorted
 
   private val files = find("parquet-testing")(_.toString.endsWith(".parquet"))
   private val tables = find("impala/test-warehouse")(_.endsWith("metadata")).map(_.getParent)
@@ -51,9 +53,10 @@ class CorpusSuite extends SqlSuite {
   }
 
   for (folder <- tables) test(s"the table ${folder.getFileName}") {
-    val versions = Files.list(folder.resolve("metadata")).toScala(Seq).map(_.getFileName.toString).collect {
-      case s"v$n.metadata.json" => n.toInt
-    }
+    val versions =
+      Files.list(folder.resolve("metadata")).iterator.asScala.toList.map(_.getFileName.toString).collect {
+        case name if name.matches("v\\d+\\.metadata\\.json") => name.filter(_.isDigit).toInt
+      }
     val table = unique("lake.db.corpus")
     val metadata = s"/${uploaded.relativize(folder)}/metadata/v${versions.max}.metadata.json"
     val catalog = s"${Env.hdfs.uri}/warehouse/${table.split('.').drop(1).mkString("/")}/metadata"

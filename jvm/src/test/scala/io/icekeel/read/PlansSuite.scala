@@ -65,7 +65,10 @@ class PlansSuite extends SqlSuite with AdaptiveSparkPlanHelper {
     byJava(s"INSERT INTO $other VALUES (50, 1)")
     withConf(
       "spark.sql.iceberg.planning.preserve-data-grouping" -> true,
-      "spark.sql.autoBroadcastJoinThreshold" -> -1) {
+      "spark.sql.sources.v2.bucketing.enabled" -> true,
+      "spark.sql.sources.v2.bucketing.pushPartValues.enabled" -> true,
+      "spark.sql.autoBroadcastJoinThreshold" -> -1
+    ) {
       assertEquals(checkShape(s"SELECT f.id, o.id FROM $facts f JOIN $other o ON f.p = o.p")._1, 0)
     }
   }

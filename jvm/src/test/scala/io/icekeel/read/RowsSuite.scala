@@ -1,7 +1,5 @@
 package io.icekeel.read
 
-import java.util.HexFormat
-
 import io.icekeel.support.{Data, SqlSuite}
 import org.apache.spark.sql.DataFrame
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow
@@ -13,7 +11,7 @@ class RowsSuite extends SqlSuite {
       .map(_.asInstanceOf[UnsafeRow].getBytes.clone)
       .collect()
       .toSeq
-      .map(HexFormat.of.formatHex(_))
+      .map(SqlSuite.render)
       .sorted
 
   private val inArrays = Seq("bool", "i", "f", "d18", "d19", "d38", "few").map(column =>

@@ -65,16 +65,14 @@ class TypesSuite extends SqlSuite {
       "kv.v",
       "to_json(struct(a, m, s))",
       "to_csv(s)",
-      "to_xml(s)",
       "string(struct(a, m, s))",
       "cast(a AS array<string>)",
       "cast(m AS map<int, bigint>)",
-      "to_json(to_variant_object(struct(a, s, kv)))",
       "hash(a, s, aa)",
       "s = named_struct('x', 0, 'y', 1)",
-      "greatest(s, named_struct('x', -1, 'y', 1))"
-    )
-    // One function that cannot be compiled would have Spark copy the row for all the others.
+      "greatest(s, named_struct('x', -1,  'y', 1))"
+    ) ++ Seq("to_xml(s)", "to_json(to_variant_object(struct(a, s, kv)))").filter(_ => isSpark4)
+// One function that cannot be compiled would have Spark copy the row for all the others.
     val wrong = calls.filter(call =>
       nativeRows(sql(s"SELECT id, $call FROM $table")) != off(rowsOf(sql(s"SELECT id, $call FROM $table"))))
     assertEquals(wrong, Nil)
@@ -228,6 +226,7 @@ class TypesSuite extends SqlSuite {
 
   for (shredded <- Seq(false, true))
     test(s"variants that Iceberg wrote ${if (shredded) "shredded" else "whole"}") {
+      needsSpark("4.0")
       val documents = if (shredded) Documents.take(2) else Documents
       val table =
         createAs(variants(documents))("format-version" -> 3, "write.parquet.shred-variants" -> shredded)
@@ -238,6 +237,7 @@ class TypesSuite extends SqlSuite {
     }
 
   test("variants that Spark shredded, in part or not at all") {
+    needsSpark("4.0")
     val typed = Seq(
       "1Y",
       "300S",
@@ -270,6 +270,7 @@ class TypesSuite extends SqlSuite {
   }
 
   test("geometry and geography") {
+    needsSpark("4.1")
     assume(!isOldestIceberg, "Iceberg reads them from 1.12 on")
     val point = "X'0101000000000000000000F03F0000000000000040'"
     val table =

@@ -4,6 +4,7 @@ import java.nio.file.Files
 import java.security.PrivilegedAction
 import java.util.concurrent.TimeUnit
 
+import scala.collection.compat._
 import scala.jdk.CollectionConverters._
 
 import io.icekeel.IcekeelException
@@ -237,8 +238,8 @@ class KerberosSuite extends StorageSuite {
     val output = Files.readString(log)
     assertMentions(output, sql(digest(s"(${randomRows()})")).head().toString)
     val routes = output.linesIterator.collect {
-      case s"bytes: direct=$direct bridge=0" if direct != "0" => "direct"
-      case s"bytes: direct=$_ bridge=$bridged" if bridged != "0" => "bridge"
+      case line if line.matches("bytes: direct=[1-9]\\d* bridge=0") => "direct"
+      case line if line.matches("bytes: direct=\\d+ bridge=[1-9]\\d*") => "bridge"
     }
     val owners = clusters.map { name =>
       val protection =

@@ -6,7 +6,8 @@ import io.icekeel.dev.DeleteFiles
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.Path
 import org.apache.iceberg.{DataFile, DataFiles, FileFormat, StructLike, Table, TableProperties}
-import org.apache.iceberg.data.GenericFileWriterFactory
+import org.apache.iceberg.data.{GenericFileWriterFactory, Record}
+import org.apache.iceberg.io.DataWriter
 import org.apache.iceberg.mapping.{MappingUtil, NameMappingParser}
 import org.apache.parquet.hadoop.ParquetFileReader
 import org.apache.parquet.hadoop.metadata.ParquetMetadata
@@ -63,6 +64,8 @@ object Data {
     Using.resource(ParquetFileReader.open(HadoopInputFile.fromPath(new Path(location), new Configuration)))(
       _.getFooter)
 
+  def writerOf(location: String): String = footer(location).getFileMetaData.getCreatedBy.takeWhile(_ != ' ')
+
   def mapNames(table: Table): Unit = table.updateProperties
     .set(TableProperties.DEFAULT_NAME_MAPPING, NameMappingParser.toJson(MappingUtil.create(table.schema)))
     .commit()
@@ -86,8 +89,12 @@ object Data {
 
   /** A data file from Iceberg's generic writer, which needs no Spark job. */
   def dataFile(table: Table, rows: Seq[Seq[Any]]): DataFile = {
-    val writer = new GenericFileWriterFactory.Builder(table).build
-      .newDataWriter(DeleteFiles.newFile(table, FileFormat.PARQUET), table.spec, null)
+    val file = DeleteFiles.newFile(table, FileFormat.PARQUET)
+    val writer = DeleteFiles
+      .oldWriter[DataWriter[Record]]("newDataWriter", file, FileFormat.PARQUET, null)(
+        table.schema,
+        table.spec)
+      .getOrElse(new GenericFileWriterFactory.Builder(table).build.newDataWriter(file, table.spec, null))
     Using.resource(writer)(open =>
       rows.foreach(row => open.write(DeleteFiles.record(table.schema.asStruct, row))))
     writer.toDataFile

@@ -39,6 +39,7 @@ object Env {
           // Its cache keeps keys in their old type after a promotion, and Java then returns deleted rows.
           "spark.sql.iceberg.executor-cache.delete-files.enabled" -> "false",
           "spark.sql.shuffle.partitions" -> "2",
+          "spark.sql.ansi.enabled" -> "true",
           "spark.sql.session.timeZone" -> "UTC",
           "spark.sql.datetime.java8API.enabled" -> "true",
           "spark.sql.geospatial.enabled" -> "true"

@@ -6,7 +6,6 @@ import scala.jdk.CollectionConverters._
 
 import io.icekeel.dev.HdfsCluster
 import org.apache.hadoop.hdfs.MiniDFSCluster
-import org.apache.hadoop.hdfs.server.common.DataNodeLockManager.LockLevel
 
 /** Two NameNodes, each behind a proxy, and three DataNodes. Each fault returns what undoes it. */
 final class FaultyCluster extends AutoCloseable {
@@ -79,12 +78,30 @@ final class FaultyCluster extends AutoCloseable {
     }
   }
 
+  /** By reflection, since Hadoop 3.4 replaced the lock. */
+  private def lockBlocks(pool: String): AutoCloseable = {
+    val node = mini.getDataNodes.get(0)
+    def method(target: AnyRef, name: String) =
+      target.getClass.getMethods.find(_.getName == name).map { found =>
+        found.setAccessible(true)
+        found
+      }
+    val lock = method(node, "getDataSetLockManager").map(_.invoke(node)) match {
+      case Some(manager) =>
+        val writeLock = method(manager, "writeLock").get
+        val levels = writeLock.getParameterTypes.head.getEnumConstants.asInstanceOf[Array[AnyRef]]
+        writeLock.invoke(manager, levels.find(_.toString == "BLOCK_POOl").get, Array(pool))
+      case None => method(node.getFSDataset, "acquireDatasetLock").get.invoke(node.getFSDataset)
+    }
+    lock.asInstanceOf[AutoCloseable]
+  }
+
   /** It still accepts connections, and then waits for this lock. */
   def pauseDataNode(): Repair = {
     val (paused, resume) = (new CountDownLatch(1), new CountDownLatch(1))
     val pool = mini.getNamesystem(active).getBlockPoolId
     new Thread(() => {
-      val lock = mini.getDataNodes.get(0).getDataSetLockManager.writeLock(LockLevel.BLOCK_POOl, pool)
+      val lock = lockBlocks(pool)
       paused.countDown()
       try resume.await()
       finally lock.close()

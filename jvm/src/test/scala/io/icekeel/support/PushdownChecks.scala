@@ -12,10 +12,14 @@ abstract class PushdownChecks extends SqlSuite {
     failure =>
       val causes = Iterator.iterate(failure)(_.getCause).takeWhile(_ != null).toSeq
       causes
-        .collect { case own: SparkThrowable if own.getCondition != null => own.getCondition }
+        .collect { case own: SparkThrowable if classOfError(own) != null => classOfError(own) }
         .lastOption
         .getOrElse(causes.last.toString)
   }
+
+  /** By reflection, since Spark 4 deprecates the one name that Spark 3 has. */
+  private def classOfError(error: SparkThrowable): String =
+    classOf[SparkThrowable].getMethod("getErrorClass").invoke(error).asInstanceOf[String]
 
   /** Checks the outcome against the plugin turned off, and that the scan was native. */
   def same(query: String)(implicit at: Location): (Either[String, Seq[String]], SqlTab) = {

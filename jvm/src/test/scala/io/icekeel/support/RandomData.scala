@@ -3,6 +3,7 @@ package io.icekeel.support
 import java.math.{BigDecimal, BigInteger}
 import java.time.{Instant, LocalDate, LocalDateTime, ZoneOffset}
 
+import scala.collection.compat._
 import scala.util.Random
 
 import org.apache.spark.sql.Row

@@ -3,14 +3,15 @@ package io.icekeel.support
 import java.nio.file.{Files, Path}
 
 import io.icekeel.Settings
-import io.icekeel.gate.{Gate, Rule, RuntimeRules, WriteRules}
+import io.icekeel.gate.{Gate, Rule, RuntimeRules, TableRules, WriteRules}
 
 /** `make docs`: the pages that are generated from the definitions. */
 object ReferencePages {
   val commonRules: Seq[Rule[_]] =
     Seq(
       RuntimeRules.SparkVersion,
-      RuntimeRules.IcebergVersion) ++ Gate.CommonRules :+ RuntimeRules.UnknownFact
+      RuntimeRules.IcebergVersion,
+      TableRules.TableDisabled) ++ Gate.CommonRules :+ RuntimeRules.UnknownFact
 
   private def table(rules: Seq[Rule[_]]): String =
     ("| Rule | Declines when |\n|---|---|" +: rules.map(rule => s"| `${rule.id}` | ${rule.doc} |"))

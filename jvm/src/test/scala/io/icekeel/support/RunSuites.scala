@@ -2,7 +2,7 @@ package io.icekeel.support
 
 import java.nio.file.{Files, Path}
 
-import scala.jdk.StreamConverters._
+import scala.jdk.CollectionConverters._
 
 import org.apache.iceberg.IcebergBuild
 import org.junit.runner.{Description, JUnitCore, Request}
@@ -21,8 +21,8 @@ object RunSuites {
   def main(args: Array[String]): Unit = {
     val root = Path.of(getClass.getProtectionDomain.getCodeSource.getLocation.toURI)
     val names =
-      Files.walk(root).toScala(Seq).map(root.relativize(_).toString).collect { case s"${name}Suite.class" =>
-        name.replace('/', '.') + "Suite"
+      Files.walk(root).iterator.asScala.map(root.relativize(_).toString).toList.collect {
+        case file if file.endsWith("Suite.class") => file.stripSuffix(".class").replace('/', '.')
       }
     val suites = names.sorted.filterNot(_.startsWith(getClass.getPackageName)).map(Class.forName)
     val (passed, failed, skipped) =

@@ -1,20 +1,19 @@
 package io.icekeel.support
 
-import java.util.HexFormat
 import java.util.concurrent.FutureTask
 import java.util.concurrent.atomic.AtomicInteger
 
+import scala.collection.compat._
 import scala.concurrent.duration._
 import scala.jdk.CollectionConverters._
 
 import io.icekeel.dev.SqlTab
 import munit.Location
+import org.apache.commons.codec.binary.Hex
 import org.apache.hadoop.fs.Path
 import org.apache.iceberg.{DataFile, DeleteFile, IcebergBuild, Table}
 import org.apache.iceberg.spark.Spark3Util
 import org.apache.spark.sql.{DataFrame, Row, SparkSession}
-import org.apache.spark.sql.types.{Geography, Geometry}
-import org.apache.spark.unsafe.types.VariantVal
 
 /** Checks both a statement's answer, against the plugin turned off, and its route. */
 abstract class SqlSuite extends munit.FunSuite {
@@ -24,7 +23,12 @@ abstract class SqlSuite extends munit.FunSuite {
 
   def sql(text: String): DataFrame = spark.sql(text)
 
-  def isOldestIceberg: Boolean = IcebergBuild.version.startsWith("1.11.")
+  def isOldestIceberg: Boolean = !IcebergBuild.version.startsWith("1.12.")
+
+  def isSpark4: Boolean = spark.version.startsWith("4.")
+
+  /** Skips a test of what an older line does not have. */
+  def needsSpark(line: String): Unit = assume(spark.version >= line, s"Spark has this from $line on")
 
   def unique(prefix: String): String = prefix + SqlSuite.counter.incrementAndGet()
 
@@ -169,19 +173,26 @@ abstract class SqlSuite extends munit.FunSuite {
 object SqlSuite {
   private val counter = new AtomicInteger
 
+  private val Parts = Map(
+    "VariantVal" -> Seq("getMetadata", "getValue"),
+    "Geometry" -> Seq("getSrid", "getBytes"),
+    "Geography" -> Seq("getSrid", "getBytes"))
+
   def rulesOf(fallback: String): Seq[String] =
     fallback.stripPrefix("IcekeelFallback[").split("; ").toSeq.map(_.takeWhile(_ != ':'))
 
   def render(value: Any): String = value match {
     case row: Row => row.toSeq.map(render).mkString("(", ", ", ")")
-    case bytes: Array[Byte] => "0x" + HexFormat.of.formatHex(bytes)
+    case bytes: Array[Byte] => "0x" + Hex.encodeHexString(bytes)
     case map: collection.Map[_, _] =>
       map.toSeq.map { case (k, v) => s"${render(k)}: ${render(v)}" }.sorted.mkString("{", ", ", "}")
     case items: Iterable[_] => items.map(render).mkString("[", ", ", "]")
     case text: String => s"'$text'"
-    case variant: VariantVal => s"variant ${render(variant.getMetadata)} ${render(variant.getValue)}"
-    case shape: Geometry => s"${shape.getSrid} ${render(shape.getBytes)}"
-    case shape: Geography => s"${shape.getSrid} ${render(shape.getBytes)}"
+    // By name, since not every Spark line has these classes.
+    case _ if value != null && Parts.contains(value.getClass.getSimpleName) =>
+      Parts(value.getClass.getSimpleName)
+        .map(part => render(value.getClass.getMethod(part).invoke(value)))
+        .mkString(" ")
     case other => String.valueOf(other)
   }
 }

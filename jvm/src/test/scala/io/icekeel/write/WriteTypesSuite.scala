@@ -99,6 +99,7 @@ class WriteTypesSuite extends TwinSuite {
   }
 
   test("variants") {
+    needsSpark("4.0")
     val documents =
       Seq("""{"b": [1, 2.5, null], "a": "a string of some length"}""", "null", "7", "{}").map(json =>
         s"('$json')")
@@ -112,6 +113,7 @@ class WriteTypesSuite extends TwinSuite {
   }
 
   test("geometry and geography") {
+    needsSpark("4.1")
     assume(!isOldestIceberg, "Iceberg writes them from 1.12 on")
     val point = "if(id = 0, NULL, X'0101000000000000000000F03F0000000000000040')"
     compareBothInputs(

@@ -2,7 +2,6 @@ package io.icekeel.dev.bench
 
 import java.nio.file.{Files, Path}
 
-import scala.jdk.CollectionConverters._
 import scala.util.Using
 
 import io.icekeel.dev.{HdfsCluster, StockSpark}
@@ -20,7 +19,16 @@ object Bench {
   private val cases: Seq[Case] =
     option("CASES").fold(Cases.all)(names => Cases.named(names.split("[, ]+").toSeq))
   private val engines: Seq[String] =
-    option("ENGINES").fold(Seq("java", "icekeel") ++ Option.when(withComet)("comet"))(_.split("[, ]+").toSeq)
+    option("ENGINES")
+      .fold(Seq("java", "icekeel") ++ Some("comet").filter(_ => withComet))(_.split("[, ]+").toSeq)
+
+  private val mostRuns: Int = option("RUNS").fold(25)(_.toInt)
+  private val seconds: Double = option("WARM_UP").fold(15.0)(_.toDouble)
+
+  private val LeastRuns: Int = 3
+
+  /** A statement this slow is timed once. */
+  private val SlowSeconds: Double = 60
 
   def main(args: Array[String]): Unit = StockSpark.exitAfter {
     val directory = Path.of(args(0))
@@ -32,66 +40,54 @@ object Bench {
       }
   }
 
-  private def compare(storage: Map[String, String]): Unit = StockSpark.withScratch { scratch =>
-    val common = storage ++ Map("spark.driver.memory" -> "6g") ++ option("JAVA_OPTIONS").map(
-      "spark.driver.extraJavaOptions" -> _)
-    val names = cases.map(_.name)
+  private def compare(storage: Map[String, String]): Unit = {
+    val common = storage ++ Map("spark.driver.memory" -> "5g") ++
+      option("JAVA_OPTIONS").map("spark.driver.extraJavaOptions" -> _)
     StockSpark.run(
-      StockSpark.submit(Tables, Seq(exported("ICEBERG_JAR"), exported("TPCH_JAR")), common, names: _*))
-    val results = engines.map { engine =>
-      val (jars, settings) = setUp(engine)
-      val file = scratch.resolve(engine)
-      StockSpark.run(
-        StockSpark.submit(
-          Measure,
-          jars :+ exported("TPCH_JAR"),
-          common ++ settings,
-          Seq(engine, file.toString, option("RUNS").getOrElse("99"), option("WARM_UP").getOrElse("15")) ++ names: _*))
-      engine -> Files.readAllLines(file).asScala.map(Result.parse).toSeq
-    }
-    for ((engine, own) <- results.drop(1)) report(results.head, engine, own)
-    for (java <- results.toMap.get("java"); own <- results.toMap.get("icekeel")) {
-      val isWhole = !withComet && Cases.all.forall(cases.contains)
-      val bars =
-        cases.lazyZip(java).lazyZip(own).map((work, base, result) => (work, base.seconds / result.seconds))
-      if (isWhole)
-        Files.writeString(
-          Path.of("docs/performance.svg"),
-          Chart.draw(bars.filter(bar => Cases.all.contains(bar._1))))
-    }
+      StockSpark
+        .submit(Tables, Seq(exported("ICEBERG_JAR"), exported("TPCH_JAR")), common, cases.map(_.name): _*))
+    val running = engines.map(new Engine(_, common, seconds))
+    val results =
+      try engines.zip(cases.map(measure(_, running)).transpose)
+      finally running.foreach(_.close())
+    for (java <- results.toMap.get("java"); own <- results.toMap.get("icekeel"))
+      if (!withComet && Cases.all.forall(cases.contains)) {
+        val bars = cases.zip(ratios(java, own)).filter(bar => Cases.all.contains(bar._1))
+        Files.writeString(Path.of("docs/performance.svg"), Chart.draw(bars))
+      }
+    val faults = results.drop(1).flatMap { case (engine, own) => report(results.head, engine, own) }
+    if (faults.nonEmpty) sys.error(faults.mkString("\n"))
   }
 
-  private def setUp(engine: String): (Seq[String], Map[String, String]) = engine match {
-    case "java" => (Seq(exported("ICEBERG_JAR")), Map.empty)
-    case "icekeel" => (Seq(exported("ICEBERG_JAR"), exported("ICEKEEL_JAR")), StockSpark.Plugin)
-    case "bridge" =>
-      (setUp("icekeel")._1, StockSpark.Plugin + ("spark.icekeel.storage.route" -> "bridge"))
-    case "comet" =>
-      val settings = Map(
-        // Beside a newer Iceberg, Comet's writer falls back without a word.
-        "spark.driver.extraClassPath" -> s"${exported("COMET_JAR")}:${exported("OLDEST_ICEBERG_JAR")}",
-        "spark.plugins" -> "org.apache.spark.CometPlugin",
-        "spark.shuffle.manager" -> "org.apache.spark.sql.comet.execution.shuffle.CometShuffleManager",
-        "spark.memory.offHeap.enabled" -> "true",
-        "spark.memory.offHeap.size" -> "6g",
-        "spark.comet.write.iceberg.enabled" -> "true"
-      )
-      (Nil, settings)
-    case _ => sys.error(s"No engine is named $engine. There are: java, icekeel, bridge, comet")
+  /** The engines take turns, so that a machine whose speed drifts slows them all alike. */
+  private def measure(work: Case, running: Seq[Engine]): Seq[Result] = {
+    var (results, runs) = (running.map(_.prepare(work)), 0)
+    while (runs < mostRuns && (runs < LeastRuns || results.forall(_.times.sum < seconds))) {
+      results = running.zip(results).map { case (engine, so) =>
+        if (so.times.exists(_ > SlowSeconds)) so else engine.timeAgain(work, so)
+      }
+      runs += 1
+    }
+    for ((engine, result) <- running.zip(results))
+      println(f"${engine.name}%-8s ${work.name}%-17s ${result.times.map(time => f"$time%.2f").mkString(" ")}")
+    results
   }
+
+  private def ratios(bases: Seq[Result], own: Seq[Result]): Seq[Double] =
+    bases.zip(own).map { case (base, result) => base.seconds / result.seconds }
 
   /**
-   * Against the first engine. Fails on a wrong answer. For Icekeel, also on a wrong route or on files over 5%
-   * larger than Java's.
+   * Against the first engine. Returns the faults: a wrong answer, and for Icekeel a wrong route or files over
+   * 5% larger than Java's.
    */
-  private def report(baseline: (String, Seq[Result]), engine: String, own: Seq[Result]): Unit = {
+  private def report(baseline: (String, Seq[Result]), engine: String, own: Seq[Result]): Seq[String] = {
     val (first, bases) = baseline
     println(
-      s"\n| Case | $first, s | $engine, s | Ratio | First target | Size against $first | Peak MiB | Route |\n|---|--:|--:|--:|--:|--:|--:|---|")
-    val faults = cases.lazyZip(bases).lazyZip(own).flatMap { (work, base, result) =>
-      val size = Option.when(base.bytes > 0)(result.bytes.toDouble / base.bytes)
+      s"\n| Case | Runs | $first, s | $engine, s | Ratio | First target | Size against $first | Peak MiB | Route |\n|---|--:|--:|--:|--:|--:|--:|--:|---|")
+    val faults = cases.zip(bases.zip(own)).flatMap { case (work, (base, result)) =>
+      val size = Some(base.bytes).filter(_ > 0).map(result.bytes.toDouble / _)
       println(
-        f"| ${work.name} | ${base.seconds}%.3f | ${result.seconds}%.3f | ${base.seconds / result.seconds}%.2f | ${work.first} | " +
+        f"| ${work.name} | ${result.times.size} | ${base.seconds}%.3f | ${result.seconds}%.3f | ${base.seconds / result.seconds}%.2f | ${work.first} | " +
           s"${size.fold("")(ratio => f"$ratio%.3f")} | ${result.peakBytes >> 20} | ${result.route} |")
       val checks = Seq(
         (result.answer != base.answer, s"answers ${result.answer} where $first answers ${base.answer}"),
@@ -100,10 +96,11 @@ object Bench {
       )
       checks.collect { case (true, fault) => s"$engine, ${work.name}: $fault" }
     }
-    val ratios = bases.lazyZip(own).map(_.seconds / _.seconds)
+    val ratios = this.ratios(bases, own)
     println(
       f"Total: ${bases.map(_.seconds).sum}%.1f s against ${own.map(_.seconds).sum}%.1f s. " +
-        f"Mean of the ratios: ${ratios.sum / ratios.size}%.2f, geometric: ${math.exp(ratios.map(math.log).sum / ratios.size)}%.2f")
-    if (faults.nonEmpty) sys.error(faults.mkString("\n"))
+        f"Mean of the ratios: ${ratios.sum / ratios.size}%.2f, geometric: ${math.exp(
+            ratios.map(math.log).sum / ratios.size)}%.2f")
+    faults
   }
 }

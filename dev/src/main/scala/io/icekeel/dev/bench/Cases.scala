@@ -64,8 +64,6 @@ final class TpchQuery(number: Int) extends Collected(s"tpch-$number", 1, "tpch_l
 
   override def tables: Seq[String] = Tpch.tables.map("tpch_" + _)
 
-  
-
   override def reset(spark: SparkSession): Unit = Tpch.register(spark, s"${Cases.Database}.tpch_")
 }
 
@@ -158,7 +156,9 @@ object Cases {
     "scaling" -> Seq(
       new FullScan("flat-tenth", 1, "lineitem_tenth"),
       new FullScan("small-files-tenth", 1, "small_files_tenth"),
-      new FullScan("one-row", 1, "one_row"), new UniqueGroups)
+      new FullScan("one-row", 1, "one_row"),
+      new UniqueGroups
+    )
   )
 
   def named(names: Seq[String]): Seq[Case] = {

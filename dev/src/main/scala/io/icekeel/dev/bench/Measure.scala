@@ -1,8 +1,8 @@
 package io.icekeel.dev.bench
 
-import java.nio.file.{Files, Path}
+import java.lang.management.ManagementFactory
 
-import scala.jdk.CollectionConverters._
+import scala.io.Source
 import scala.util.Using
 
 import io.icekeel.dev.{DemoJob, SqlTab}
@@ -10,67 +10,55 @@ import org.apache.iceberg.spark.Spark3Util
 import org.apache.spark.sql.SparkSession
 
 /**
- * One engine's result for one case. `bytes` is the size of what it wrote, and `peakBytes` its native memory.
+ * One engine's JVM, which takes the engine and the seconds of warm-up. It answers each line of its input,
+ * which is `prepare` or `time` and a case's name, with a line of its output.
  */
-final case class Result(
-    name: String,
-    seconds: Double,
-    answer: String,
-    bytes: Long,
-    route: String,
-    peakBytes: Long) {
-  def line: String = productIterator.mkString("\t")
-}
-
-object Result {
-  def parse(line: String): Result = {
-    val parts = line.split('\t')
-    Result(parts(0), parts(1).toDouble, parts(2), parts(3).toLong, parts(4), parts(5).toLong)
-  }
-}
-
-/** Times cases in one engine's JVM. Takes the engine, the file for the results, the most runs, the seconds of warm-up and the cases. */
 object Measure {
   val Native: String = "native"
+  val Marker: String = "answer\t"
 
-  private val LeastRuns: Int = 3
-
-  /** A statement this slow is timed once. */
-  private val SlowSeconds: Double = 60
+  private val PollMillis: Long = 40
+  private val MostPolls: Int = 50
 
   def main(args: Array[String]): Unit = Using.resource(SparkSession.builder().getOrCreate()) { spark =>
-    val results = Cases.named(args.toSeq.drop(4)).map(measure(spark, args(0), _, args(2).toInt, args(3).toDouble))
-    Files.write(Path.of(args(1)), results.map(_.line).asJava)
-  }
-
-  private def measure(spark: SparkSession, engine: String, work: Case, mostRuns: Int, seconds: Double): Result = {
-    def timed(): Double = {
+    for (request <- Source.stdin.getLines().map(_.split(' '))) {
+      val work = Cases.named(Seq(request(1))).head
       work.reset(spark)
-      DemoJob.seconds(work.run(spark))
+      val answer =
+        if (request(0) == "prepare") prepare(spark, args(0), work, args(1).toDouble)
+        else time(spark, args(0), work)
+      work.reset(spark)
+      awaitCompiler()
+      println(answer.mkString(Marker, "\t", ""))
     }
-    val (first, plans) = SqlTab.during(spark)(timed())
-    var warmUp = first
-    while (warmUp < seconds) warmUp += timed()
-    takePeakBytes(engine)
-    var times = Vector(timed())
-    while (times.size < mostRuns && times.head < SlowSeconds && (times.size < LeastRuns || times.sum < seconds))
-      times :+= timed()
-    val peakBytes = takePeakBytes(engine)
-    println(f"$engine%-8s ${work.name}%-17s ${times.map(time => f"$time%.3f").mkString(" ")}")
-    val bytes = work.target.fold(0L)(dataBytes(spark, _))
-    val result =
-      Result(
-        work.name,
-        median(times.sorted),
-        work.answer(spark),
-        bytes,
-        route(engine, work, plans),
-        peakBytes)
-    work.reset(spark)
-    result
   }
 
-  private def median(sorted: Seq[Double]): Double = (sorted((sorted.size - 1) / 2) + sorted(sorted.size / 2)) / 2
+  /** Warms up, and gives the case's answer, the bytes that it wrote and its route. */
+  private def prepare(spark: SparkSession, engine: String, work: Case, seconds: Double): Seq[Any] = {
+    val (first, plans) = SqlTab.during(spark)(DemoJob.seconds(work.run(spark)))
+    var warmUp = first
+    while (warmUp < seconds) {
+      work.reset(spark)
+      warmUp += DemoJob.seconds(work.run(spark))
+    }
+    Seq[Any](work.answer(spark), work.target.fold(0L)(dataBytes(spark, _)), route(engine, work, plans))
+  }
+
+  private def time(spark: SparkSession, engine: String, work: Case): Seq[Any] = {
+    takePeakBytes(engine)
+    Seq[Any](DemoJob.seconds(work.run(spark)), takePeakBytes(engine))
+  }
+
+  /** Or else this JVM's compiler would take a core from the next engine's run. */
+  private def awaitCompiler(): Unit = {
+    val system = ManagementFactory.getPlatformMXBean(classOf[com.sun.management.OperatingSystemMXBean])
+    def isIdle: Boolean = {
+      val before = system.getProcessCpuTime
+      Thread.sleep(PollMillis)
+      (system.getProcessCpuTime - before) / 1000000 <= PollMillis / 4
+    }
+    (1 to MostPolls).exists(_ => isIdle): Unit
+  }
 
   /** This module is built before the jar. */
   private def takePeakBytes(engine: String): Long =
@@ -89,7 +77,7 @@ object Measure {
     val missing =
       work.table.filterNot(_ => plans.has(scan) && plans.tasksPastCap == 0).map(_ => "scan") ++
         work.target.filterNot(_ => plans.has(write)).map(_ => "write") ++
-        Option.when(strayBytes > 0)("client")
+        Some("client").filter(_ => strayBytes > 0)
     if (missing.isEmpty) Native else missing.mkString("Java ", " and ", "")
   }
 }

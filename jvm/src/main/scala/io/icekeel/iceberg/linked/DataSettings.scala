@@ -1,6 +1,7 @@
 package io.icekeel.iceberg.linked
 
 import org.apache.iceberg.{FileFormat, Schema}
+import org.apache.iceberg.spark.SparkSchemaUtil
 import org.apache.spark.sql.connector.write.{DeltaWrite, DeltaWriterFactory}
 import org.apache.spark.sql.types.StructType
 
@@ -21,9 +22,14 @@ private object DataSettings {
     val holder = if (isDelta) Reflect.field[AnyRef](source, "context") else source
     def field[T](name: String, deltaName: String): T =
       Reflect.field[T](holder, if (isDelta) deltaName else name)
+    val schema = field[Schema]("writeSchema", "dataSchema")
+    // For Spark 4.0, a delta write of Iceberg 1.10 takes its rows' types from the table.
+    val rowSchema = Reflect
+      .optionalField[StructType](holder, if (isDelta) "dataSparkType" else "dsSchema")
+      .getOrElse(Option(schema).map(SparkSchemaUtil.convert(_: Schema)).orNull)
     DataSettings(
-      field[Schema]("writeSchema", "dataSchema"),
-      field[StructType]("dsSchema", "dataSparkType"),
+      schema,
+      rowSchema,
       field[FileFormat]("format", "dataFileFormat"),
       field[Long]("targetFileSize", "targetDataFileSize"),
       Reflect.field[Boolean](holder, "useFanoutWriter"),

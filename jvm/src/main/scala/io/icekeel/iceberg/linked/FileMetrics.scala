@@ -1,9 +1,10 @@
 package io.icekeel.iceberg.linked
 
 import java.lang.{Long => JLong}
+import java.lang.reflect.Constructor
 import java.math.{BigDecimal, BigInteger}
 import java.nio.ByteBuffer
-import java.util.HashMap
+import java.util.{HashMap, Map => JMap}
 
 import com.google.protobuf.ByteString
 import io.icekeel.proto.FileSummary
@@ -13,6 +14,13 @@ import org.apache.iceberg.util.{BinaryUtil, UnicodeUtil}
 
 /** Applies the table's metrics modes to the native writer's raw statistics. */
 private object FileMetrics {
+
+  /** Not public in Iceberg 1.10. */
+  private val withBoundTypes: Constructor[Metrics] =
+    Reflect.accessible(
+      classOf[Metrics].getDeclaredConstructor(
+        classOf[JLong] +: Seq.fill[Class[_]](7)(classOf[JMap[_, _]]): _*))
+
   def of(
       file: FileSummary,
       schema: Schema,
@@ -41,7 +49,7 @@ private object FileMetrics {
         bound(ty, column.getUpper, length, upper = true).foreach(uppers.put(id, _))
       }
     }
-    new Metrics(file.getRows, sizes, values, nulls, nans, lowers, uppers, boundTypes)
+    withBoundTypes.newInstance(Long.box(file.getRows), sizes, values, nulls, nans, lowers, uppers, boundTypes)
   }
 
   private def boundLength(mode: MetricsModes.MetricsMode): Option[Int] = mode match {

@@ -3,6 +3,7 @@ package io.icekeel.iceberg.linked
 import java.io.OutputStream
 import java.nio.ByteBuffer
 
+import scala.collection.compat._
 import scala.util.control.NonFatal
 
 import io.icekeel.IcekeelException

@@ -2,6 +2,7 @@ package io.icekeel.iceberg.linked
 
 import java.util.{List => JList, Map => JMap}
 
+import scala.collection.compat._
 import scala.jdk.CollectionConverters._
 import scala.util.Try
 
@@ -9,10 +10,10 @@ import io.icekeel.iceberg.{FileAccess, Iceberg, ScanFacts, TableFacts, TaskFiles
 import io.icekeel.proto.{Location, ScanPlan}
 import io.icekeel.storage.Cleanup
 import org.apache.hadoop.conf.Configuration
-import org.apache.iceberg.{BaseMetadataTable, ContentFile, ScanTask, ScanTaskGroup, Schema, Table}
+import org.apache.iceberg.{BaseMetadataTable, ContentFile, ScanTask, ScanTaskGroup, Table}
 import org.apache.iceberg.encryption.PlaintextEncryptionManager
 import org.apache.iceberg.hadoop.HadoopConfigurable
-import org.apache.iceberg.io.{FileIO, ResolvingFileIO, SupportsStorageCredentials}
+import org.apache.iceberg.io.{ResolvingFileIO, SupportsStorageCredentials}
 import org.apache.spark.sql.connector.read.{InputPartition, Scan}
 import org.apache.spark.sql.connector.write.{DeltaWrite, WriterCommitMessage}
 import org.apache.spark.sql.connector.write.streaming.StreamingWrite
@@ -32,7 +33,7 @@ final class LinkedIceberg extends Iceberg {
         table,
         splits.flatMap(split => split.deletes.view.map(_.location) ++ Some(split.task.file.location)),
         splits.map(_.task.file.format.name).toSet,
-        Schemas.unreadable(Reflect.field[Schema](scan, "projection"))
+        Schemas.unreadable(ScanMembers.projection(scan))
       )
     }
   }
@@ -44,7 +45,7 @@ final class LinkedIceberg extends Iceberg {
     new ScanPlanner(partition, locate, prune).plan()
 
   override def fileAccess(partition: InputPartition): FileAccess =
-    new LinkedFileAccess(Reflect.call[FileIO](partition, "io"))
+    new LinkedFileAccess(ScanMembers.io(partition))
 
   /** A streaming write is an inner class of the write that holds its settings. */
   private def outerWrite(write: AnyRef): AnyRef =
@@ -65,7 +66,7 @@ final class LinkedIceberg extends Iceberg {
           WriteSchemas.hasVariants(data.schema),
           data.rowSchema,
           data.targetFileBytes,
-          table.properties.asScala.toMap ++ Reflect
+          facts.properties ++ Reflect
             .field[JMap[String, String]](write, "writeProperties")
             .asScala
         )
@@ -94,6 +95,7 @@ final class LinkedIceberg extends Iceberg {
     TableFacts(
       table.name,
       table.location,
+      table.properties.asScala.toMap,
       table.isInstanceOf[BaseMetadataTable],
       !table.encryption.isInstanceOf[PlaintextEncryptionManager],
       fileIoOf,

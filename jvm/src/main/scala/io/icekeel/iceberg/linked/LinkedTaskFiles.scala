@@ -1,20 +1,22 @@
 package io.icekeel.iceberg.linked
 
-import java.lang.reflect.Method
 import java.util.ArrayList
 import java.util.function.{Function => JFunction}
 
+import scala.collection.compat._
 import scala.collection.mutable
 import scala.jdk.CollectionConverters._
 
-import io.icekeel.iceberg.{FileAccess, TaskFiles}
+import io.icekeel.iceberg.{FileAccess, Referee, TaskFiles}
 import io.icekeel.proto.{ColumnOptions, FileSummary, WritePlan}
+import io.icekeel.spark.SparkLine
 import org.apache.iceberg._
 import org.apache.iceberg.io.{OutputFileFactory, WriteResult}
 import org.apache.iceberg.util.StructLikeMap
 import org.apache.spark.broadcast.Broadcast
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.write.{DeltaWriterFactory, WriterCommitMessage}
+import org.apache.spark.sql.types.StructType
 
 /** Takes its settings from Iceberg's own writer factory, and partitions and names from Iceberg's own code. */
 private final class LinkedTaskFiles(factory: AnyRef, partitionId: Int, taskId: Long, epoch: Long)
@@ -25,24 +27,23 @@ private final class LinkedTaskFiles(factory: AnyRef, partitionId: Int, taskId: L
   private val table: Table = Reflect.field[Broadcast[Table]](factory, "tableBroadcast").value
   private val spec: PartitionSpec =
     if (isDelta) table.spec else table.specs.get(Reflect.field[Int](factory, "outputSpecId"))
-  private val sortOrder: SortOrder = table.sortOrders.get(Reflect.field[Int](factory, "sortOrderId"))
+  // Iceberg 1.10 records no order.
+  private val sortOrder: SortOrder =
+    Reflect.optionalField[Integer](factory, "sortOrderId").map(table.sortOrders.get).orNull
   private val metricsConfig: MetricsConfig = MetricsConfig.forTable(table)
   private val names: OutputFileFactory = OutputFileFactory
     .builderFor(table, partitionId, taskId)
     .format(FileFormat.PARQUET)
     .operationId(if (isDelta) data.queryId else s"${data.queryId}-$epoch")
     .build
-  private val lineage: JFunction[InternalRow, InternalRow] = Reflect.construct("ExtractRowLineage", schema)
+  private val lineage: JFunction[InternalRow, InternalRow] =
+    if (SparkLine.passesLineageApart) Reflect.construct("ExtractRowLineage", schema) else _ => null
 
   private val files: mutable.Buffer[DataFile] = mutable.ArrayBuffer.empty
   private var withoutStatistics: Set[Int] = Set.empty
 
   private val isPartitioned: Boolean = !spec.isUnpartitioned
-  private val key: PartitionKey = if (isPartitioned) new PartitionKey(spec, schema) else null
-  private val rowAsStruct: StructLike =
-    Reflect.construct("InternalRowWrapper", data.rowSchema, schema.asStruct)
-  private val wrapRow: Method =
-    Reflect.accessible(rowAsStruct.getClass.getDeclaredMethod("wrap", classOf[InternalRow]))
+  private val keys: PartitionKeys = new PartitionKeys(spec, schema, data.rowSchema)
   private val partitions: mutable.ArrayBuffer[PartitionKey] = mutable.ArrayBuffer.empty
   private val numbers: StructLikeMap[Integer] = StructLikeMap.create(spec.partitionType)
   private var lastNumber: Int = -1
@@ -60,12 +61,11 @@ private final class LinkedTaskFiles(factory: AnyRef, partitionId: Int, taskId: L
   override def partitionOf(row: InternalRow): Int =
     if (!isPartitioned) 0
     else {
-      key.partition(wrapRow.invoke(rowAsStruct, row).asInstanceOf[StructLike])
-      lastNumber = numberOfKey()
+      lastNumber = numberOf(keys.of(row))
       lastNumber
     }
 
-  private def numberOfKey(): Int = numbers.get(key) match {
+  private def numberOf(key: PartitionKey): Int = numbers.get(key) match {
     case null =>
       partitions += key.copy
       numbers.put(partitions.last, partitions.size - 1)
@@ -97,6 +97,11 @@ private final class LinkedTaskFiles(factory: AnyRef, partitionId: Int, taskId: L
   override def forget(location: String): Unit = files.remove(files.lastIndexWhere(_.location == location))
 
   override def locations: Seq[String] = files.map(_.location).toSeq
+
+  override def referee(rowSchema: StructType): Referee = {
+    lazy val finished = files.map(file => (file.location, file)).toMap
+    new LinkedReferee(table, schema, spec, rowSchema, finished(_))
+  }
 
   override val access: FileAccess = new LinkedFileAccess(table.io)
 

@@ -1,5 +1,6 @@
 package io.icekeel.iceberg.linked
 
+import scala.collection.compat._
 import scala.jdk.CollectionConverters._
 
 import io.icekeel.proto.{MappedField, NameMapping}

@@ -2,6 +2,7 @@ package io.icekeel.iceberg.linked
 
 import java.math.BigDecimal
 
+import scala.collection.compat._
 import scala.jdk.CollectionConverters._
 
 import io.icekeel.proto.Predicate

@@ -6,15 +6,20 @@ import java.lang.reflect.{AccessibleObject, InvocationTargetException}
 private object Reflect {
   def sourceClass(name: String): Class[_] = Class.forName("org.apache.iceberg.spark.source." + name)
 
-  def field[T](target: AnyRef, name: String): T =
-    member(target, name)(_.getDeclaredFields.find(_.getName == name)).get(target).asInstanceOf[T]
+  def field[T](target: AnyRef, name: String): T = required(target, name, optionalField(target, name))
 
-  def call[T](target: AnyRef, name: String): T = {
-    val method =
-      member(target, name)(_.getDeclaredMethods.find(m => m.getName == name && m.getParameterCount == 0))
-    try method.invoke(target).asInstanceOf[T]
-    catch { case wrapped: InvocationTargetException => throw wrapped.getCause }
-  }
+  /** For a field that not every release has. */
+  def optionalField[T](target: AnyRef, name: String): Option[T] =
+    member(target)(_.getDeclaredFields.find(_.getName == name)).map(_.get(target).asInstanceOf[T])
+
+  def call[T](target: AnyRef, name: String): T = required(target, name, optionalCall(target, name))
+
+  def optionalCall[T](target: AnyRef, name: String): Option[T] =
+    member(target)(_.getDeclaredMethods.find(m => m.getName == name && m.getParameterCount == 0)).map {
+      method =>
+        try method.invoke(target).asInstanceOf[T]
+        catch { case wrapped: InvocationTargetException => throw wrapped.getCause }
+    }
 
   def construct[T](className: String, arguments: AnyRef*): T = {
     val constructor =
@@ -29,9 +34,11 @@ private object Reflect {
     member
   }
 
-  private def member[M <: AccessibleObject](target: AnyRef, name: String)(find: Class[_] => Option[M]): M = {
+  private def required[T](target: AnyRef, name: String, found: Option[T]): T =
+    found.getOrElse(throw new NoSuchElementException(s"${target.getClass.getName} has no $name"))
+
+  private def member[M <: AccessibleObject](target: AnyRef)(find: Class[_] => Option[M]): Option[M] = {
     val lineage = Iterator.iterate[Class[_]](target.getClass)(_.getSuperclass).takeWhile(_ != null)
-    val found = lineage.flatMap(find).nextOption()
-    accessible(found.getOrElse(throw new NoSuchElementException(s"${target.getClass.getName} has no $name")))
+    lineage.map(find).collectFirst { case Some(found) => accessible(found) }
   }
 }

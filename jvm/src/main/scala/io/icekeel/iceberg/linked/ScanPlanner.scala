@@ -8,7 +8,7 @@ import scala.jdk.CollectionConverters._
 import io.icekeel.proto.{Literal, Location, Predicate, ScanPlan, Split}
 import org.apache.iceberg.{MetadataColumns, Partitioning, ScanTask, ScanTaskGroup, Schema, StructLike, Table}
 import org.apache.iceberg.expressions.Expression
-import org.apache.iceberg.io.FileIO
+
 import org.apache.iceberg.types.{Type, Types}
 import org.apache.iceberg.util.PartitionUtil
 import org.apache.spark.sql.connector.read.InputPartition
@@ -16,12 +16,12 @@ import org.apache.spark.sql.connector.read.InputPartition
 /** Builds the plan of one input partition, on the executor. */
 private final class ScanPlanner(partition: InputPartition, locate: String => Location, prune: Boolean) {
   private val table: Table = Reflect.call(partition, "table")
-  private val projection: Schema = Reflect.call(partition, "projection")
+  private val projection: Schema = ScanMembers.projection(partition)
   private val caseSensitive: Boolean = Reflect.call(partition, "isCaseSensitive")
   private val splits: Seq[FileSplit] =
     Reflect.call[ScanTaskGroup[ScanTask]](partition, "taskGroup").tasks.asScala.map(FileSplit.of).toSeq
   private val deletes: DeletePlanner =
-    new DeletePlanner(table, Reflect.call[FileIO](partition, "io"), projection, splits, locate)
+    new DeletePlanner(table, ScanMembers.io(partition), projection, splits, locate)
 
   private val partitionType: Types.StructType =
     if (projection.findField(MetadataColumns.PARTITION_COLUMN_ID) == null) null

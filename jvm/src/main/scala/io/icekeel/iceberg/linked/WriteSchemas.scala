@@ -3,6 +3,7 @@ package io.icekeel.iceberg.linked
 import java.util.concurrent.TimeUnit
 
 import scala.jdk.CollectionConverters._
+import scala.util.matching.Regex
 
 import io.icekeel.proto.{ColumnOptions, Field, PartitionSource, WritePlan}
 import org.apache.iceberg.{PartitionField, PartitionSpec, Schema, SchemaParser}
@@ -17,6 +18,9 @@ private object WriteSchemas {
 
   /** Past this, iceberg-java's truncation of an `int` overflows. */
   private val MaxTruncateWidth: Int = 1 << 30
+
+  private val Bucket: Regex = """bucket\[(\d+)]""".r
+  private val Truncate: Regex = """truncate\[(\d+)]""".r
 
   def hasVariants(schema: Schema): Boolean = TypeUtil.find(schema, (_: Type).isVariantType) != null
 
@@ -96,8 +100,8 @@ private object WriteSchemas {
     val source = PartitionSource.newBuilder.setFieldId(field.sourceId)
     val isTimestamp = schema.findType(field.sourceId).typeId == TypeID.TIMESTAMP
     field.transform.toString match {
-      case s"bucket[$count]" => source.setBucket(count.toInt)
-      case s"truncate[$width]" if width.toInt <= MaxTruncateWidth => source.setTruncate(width.toInt)
+      case Bucket(count) => source.setBucket(count.toInt)
+      case Truncate(width) if width.toInt <= MaxTruncateWidth => source.setTruncate(width.toInt)
       case "hour" if isTimestamp => source.setSpanMicros(TimeUnit.HOURS.toMicros(1))
       case "day" | "month" | "year" if isTimestamp => source.setSpanMicros(TimeUnit.DAYS.toMicros(1))
       case _ => source

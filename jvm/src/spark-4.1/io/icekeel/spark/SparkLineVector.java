@@ -3,7 +3,6 @@ package io.icekeel.spark;
 import org.apache.spark.sql.catalyst.util.STUtils;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.GeometryType;
-import org.apache.spark.sql.types.VariantType;
 import org.apache.spark.sql.vectorized.ColumnVector;
 import org.apache.spark.unsafe.types.GeographyVal;
 import org.apache.spark.unsafe.types.GeometryVal;
@@ -12,10 +11,6 @@ import org.apache.spark.unsafe.types.GeometryVal;
 public abstract class SparkLineVector extends ColumnVector {
   protected SparkLineVector(DataType type) {
     super(type);
-  }
-
-  protected static boolean isVariant(DataType type) {
-    return type instanceof VariantType;
   }
 
   /** Files hold plain WKB, and Spark's values start with an SRID. */

@@ -1,0 +1,33 @@
+package io.icekeel.spark;
+
+import org.apache.spark.rdd.InputFileBlockHolder;
+
+/** The part of a file that this thread reads, as {@code input_file_name()} and its kin give it. */
+public final class InputFile {
+  public static final InputFile NONE = new InputFile("", -1, -1);
+
+  public final String location;
+  public final long start;
+  private final long length;
+
+  public InputFile(String location, long start, long length) {
+    this.location = location;
+    this.start = start;
+    this.length = length;
+  }
+
+  public static InputFile current() {
+    return new InputFile(
+        InputFileBlockHolder.getInputFilePath().toString(),
+        InputFileBlockHolder.getStartOffset(),
+        InputFileBlockHolder.getLength());
+  }
+
+  public void makeCurrent() {
+    if (start < 0) {
+      InputFileBlockHolder.unset();
+    } else {
+      InputFileBlockHolder.set(location, start, length);
+    }
+  }
+}

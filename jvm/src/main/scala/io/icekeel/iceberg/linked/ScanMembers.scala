@@ -1,0 +1,17 @@
+package io.icekeel.iceberg.linked
+
+import org.apache.iceberg.{Schema, Table}
+import org.apache.iceberg.io.FileIO
+import org.apache.spark.sql.connector.read.InputPartition
+
+/** The members of Iceberg's scans and input partitions that differ between its builds. */
+private object ScanMembers {
+  def projection(scanOrPartition: AnyRef): Schema =
+    Reflect
+      .optionalCall[Schema](scanOrPartition, "projection")
+      .getOrElse(Reflect.call[Schema](scanOrPartition, "expectedSchema"))
+
+  /** From 1.11 on, a scan can have a `FileIO` other than its table's. */
+  def io(partition: InputPartition): FileIO =
+    Reflect.optionalCall[FileIO](partition, "io").getOrElse(Reflect.call[Table](partition, "table").io)
+}

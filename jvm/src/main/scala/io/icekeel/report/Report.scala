@@ -1,0 +1,79 @@
+package io.icekeel.report
+
+import java.util.WeakHashMap
+
+import scala.collection.mutable
+
+import io.icekeel.storage.Secrets
+import org.apache.spark.SparkContext
+import org.apache.spark.scheduler.{SparkListener, SparkListenerApplicationEnd}
+import org.slf4j.LoggerFactory
+
+/** Counts the scans and writes that one application has run. */
+final class Report {
+  import Outcome._
+  import Report._
+
+  private val totals: Tally[String] = new Tally
+  private val fallbacks: Tally[(String, String)] = new Tally
+
+  def record(outcome: Outcome): Unit = synchronized {
+    outcome.route match {
+      case _: Native => totals.add(WereNative, outcome.work)
+      case _: ExplainOnly => totals.add(WouldBeNative, outcome.work)
+      case fallback: FellBack =>
+        totals.add(WereDeclined, outcome.work)
+        val table = Secrets.hide(outcome.table).replaceAll("\\p{Cntrl}", " ")
+        for (rule <- fallback.rules.distinct) {
+          val hasRoom = fallbacks.counts.size < MaxLines || fallbacks.counts.contains((rule, table))
+          fallbacks.add((rule, if (hasRoom) table else "(other tables)"), outcome.work)
+        }
+    }
+  }
+
+  def text: String = synchronized {
+    val summary =
+      Seq(WereNative, WouldBeNative, WereDeclined).map(label => s"  $label: ${totals.describe(label)}")
+    val details = fallbacks.counts.keys.toSeq.sorted.map { case key @ (rule, table) =>
+      s"    $rule, $table: ${fallbacks.describe(key)}"
+    }
+    ("Icekeel report" +: (summary ++ details)).mkString("\n")
+  }
+}
+
+object Report {
+  private val MaxLines: Int = 1000
+  private val WereNative: String = "native"
+  private val WouldBeNative: String = "would have been native"
+  private val WereDeclined: String = "fell back"
+
+  private val reports: WeakHashMap[SparkContext, Report] = new WeakHashMap
+
+  /** It goes to the log when the application ends. */
+  def of(application: SparkContext): Report = reports.synchronized {
+    reports.computeIfAbsent(
+      application,
+      _ => {
+        val report = new Report
+        application.addSparkListener(new LogAtEnd(report))
+        report
+      })
+  }
+
+  private final class LogAtEnd(report: Report) extends SparkListener {
+    override def onApplicationEnd(end: SparkListenerApplicationEnd): Unit =
+      LoggerFactory.getLogger(classOf[Report]).info(report.text)
+  }
+
+  private final class Tally[K] {
+    val counts: mutable.Map[K, Map[Outcome.Work, Long]] = mutable.Map.empty
+
+    private def count(key: K, work: Outcome.Work): Long = counts.get(key).flatMap(_.get(work)).getOrElse(0L)
+
+    def add(key: K, work: Outcome.Work): Unit =
+      counts(key) = counts.getOrElse(key, Map.empty[Outcome.Work, Long]).updated(work, count(key, work) + 1)
+
+    def describe(key: K): String =
+      Seq(Outcome.Scan, Outcome.Write).map(work => s"${work.plural}=${count(key, work)}").mkString(" ")
+  }
+}

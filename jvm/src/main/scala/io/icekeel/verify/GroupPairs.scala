@@ -1,0 +1,94 @@
+package io.icekeel.verify
+
+import scala.collection.mutable
+
+import io.icekeel.compute.Aggregates
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.catalyst.expressions.aggregate.{Average, Sum}
+import org.apache.spark.sql.types.{DecimalType, DoubleType, StructField, StructType}
+
+/**
+ * Each group's buffer as the native scan gave it, and as Spark makes it. All partials come before any row.
+ */
+private final class GroupPairs(aggregates: Aggregates, columns: Seq[Attribute]) {
+  import aggregates.functions
+
+  private val keys: Seq[Attribute] = aggregates.keys.map(key => AttributeReference("key", key.dataType)())
+  private val buffers: Seq[Attribute] = functions.flatMap(_.aggBufferAttributes)
+  private val owners: Seq[Expression] =
+    functions.flatMap(function => function.aggBufferAttributes.map(_ => function))
+  private val schema: StructType =
+    StructType(
+      owners.zip(buffers).map { case (function, buffer) => StructField(function.toString, buffer.dataType) })
+  private val partial: Seq[Attribute] = keys ++ functions.flatMap(_.inputAggBufferAttributes)
+  private val initial: UnsafeRow =
+    UnsafeProjection.create(functions.flatMap(_.initialValues))(InternalRow.empty)
+  private val keyOfPartial: UnsafeProjection = UnsafeProjection.create(keys, partial)
+  private val keyOfRow: UnsafeProjection = UnsafeProjection.create(aggregates.keys, columns)
+  private val merge: UnsafeProjection =
+    UnsafeProjection.create(functions.flatMap(_.mergeExpressions), buffers ++ partial)
+  private val update: UnsafeProjection =
+    UnsafeProjection.create(functions.flatMap(_.updateExpressions), buffers ++ columns)
+
+  private val pairs: mutable.LinkedHashMap[UnsafeRow, Pair] = mutable.LinkedHashMap.empty
+  private var bytes: Long = 0
+  private var hasAllGroups: Boolean = true
+  private var lacksGroup: Boolean = false
+
+  private final class Pair {
+    var ours: UnsafeRow = initial
+    var spark: UnsafeRow = initial
+    var partials: Long = 0
+    var rows: Long = 0
+  }
+
+  def addPartial(row: InternalRow): Unit = {
+    val key = keyOfPartial(row)
+    val isNew = !pairs.contains(key)
+    hasAllGroups &&= !isNew || bytes < GroupPairs.MaxBytes
+    if (isNew && hasAllGroups) pairs(key.copy()) = new Pair
+    for (pair <- pairs.get(key)) {
+      pair.ours = merge(new JoinedRow(pair.ours, row)).copy()
+      pair.partials += 1
+      if (isNew) bytes += GroupPairs.EntryBytes + key.getSizeInBytes + 2L * pair.ours.getSizeInBytes
+    }
+  }
+
+  def addRow(row: InternalRow): Unit = pairs.get(keyOfRow(row)) match {
+    case Some(pair) =>
+      pair.spark = update(new JoinedRow(pair.spark, row)).copy()
+      pair.rows += 1
+    case None => lacksGroup ||= hasAllGroups
+  }
+
+  def difference: Option[String] =
+    if (lacksGroup) Some("Icekeel's aggregate lacks a group")
+    else {
+      val found = pairs.valuesIterator.zipWithIndex.map { case (pair, number) =>
+        if (pair.rows == 0) Some(s"only Icekeel's aggregate has its group $number")
+        else {
+          forgetLooseSums(pair)
+          Difference.between(pair.ours, pair.spark, schema).map(name => s"$name of group $number")
+        }
+      }
+      found.collectFirst { case Some(what) => what }
+    }
+
+  /**
+   * A sum's last digits, and whether it overflows on the way, depend on the parts that it was added up in.
+   */
+  private def forgetLooseSums(pair: Pair): Unit =
+    for ((_: Sum | _: Average, at) <- owners.zipWithIndex) {
+      val ty = buffers(at).dataType
+      if (ty == DoubleType && pair.partials > 1 || ty.isInstanceOf[DecimalType] && pair.spark.isNullAt(at))
+        Seq(pair.ours, pair.spark).foreach(_.setNullAt(at))
+    }
+}
+
+private object GroupPairs {
+
+  /** Groups past this much of the heap are not compared. */
+  private val MaxBytes: Long = 16L << 20
+  private val EntryBytes: Long = 256
+}

@@ -1,0 +1,67 @@
+package io.icekeel.verify
+
+import java.io.{ByteArrayOutputStream, DataOutputStream, RandomAccessFile}
+import java.nio.ByteBuffer
+import java.nio.file.{Files, Path}
+
+import scala.collection.mutable
+
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow
+import org.apache.spark.unsafe.Platform
+
+/** A task's rows in a file under `directory`, to be read again by partition and in order. */
+private final class KeptRows(directory: Path, columns: Int) extends AutoCloseable {
+  private val file: RandomAccessFile = {
+    val path = Files.createTempFile(directory, "icekeel-", ".rows")
+    // Without a name, it goes when the process does.
+    try new RandomAccessFile(path.toFile, "rw")
+    finally Files.delete(path)
+  }
+  private val pending: mutable.Map[AnyRef, ByteArrayOutputStream] = mutable.Map.empty
+  private var pendingBytes: Long = 0
+
+  /** Each as its offset and length. */
+  private val runs: mutable.Map[AnyRef, Vector[(Long, Int)]] = mutable.Map.empty
+
+  def add(partition: AnyRef, row: UnsafeRow): Unit = {
+    val out = new DataOutputStream(pending.getOrElseUpdate(partition, new ByteArrayOutputStream))
+    out.writeInt(row.getSizeInBytes)
+    out.write(row.getBytes)
+    pendingBytes += Integer.BYTES + row.getSizeInBytes
+    if (pendingBytes > KeptRows.MaxPendingBytes) flush()
+  }
+
+  private def flush(): Unit = {
+    for ((partition, run) <- pending) {
+      runs(partition) = runs.getOrElse(partition, Vector.empty) :+ ((file.getFilePointer, run.size))
+      file.write(run.toByteArray)
+    }
+    pending.clear()
+    pendingBytes = 0
+  }
+
+  /** No row may be added after this. */
+  def byPartition(): Map[AnyRef, Iterator[UnsafeRow]] = {
+    flush()
+    runs.map { case (partition, own) => (partition, own.iterator.flatMap((read _).tupled)) }.toMap
+  }
+
+  private def read(offset: Long, length: Int): Iterator[UnsafeRow] = {
+    val run = ByteBuffer.allocate(length)
+    file.seek(offset)
+    file.readFully(run.array)
+    Iterator.continually(run).takeWhile(_.hasRemaining).map { _ =>
+      // A copy, so that the row is aligned.
+      val (row, bytes) = (new UnsafeRow(columns), new Array[Byte](run.getInt()))
+      run.get(bytes)
+      row.pointTo(bytes, Platform.BYTE_ARRAY_OFFSET.toLong, bytes.length)
+      row
+    }
+  }
+
+  override def close(): Unit = file.close()
+}
+
+private object KeptRows {
+  private val MaxPendingBytes: Long = 8L << 20
+}

@@ -1,0 +1,27 @@
+package io.icekeel.spark
+
+import org.apache.spark.sql.catalyst.expressions.EvalMode
+import org.apache.spark.sql.catalyst.expressions.aggregate.Sum
+import org.apache.spark.sql.connector.write.{BatchWrite, WriterCommitMessage, WriteSummary}
+import org.apache.spark.unsafe.types.{GeographyVal, GeometryVal}
+
+trait MinorShims {
+  val Name: String = "4.1"
+
+  def evalMode(sum: Sum): EvalMode.Value = sum.evalContext.evalMode
+
+  /** What a column vector's `getBinary` returns for a value of a type that Spark stores as bytes. */
+  def bytesOf(value: Any): Array[Byte] = value match {
+    case geometry: GeometryVal => geometry.getBytes
+    case geography: GeographyVal => geography.getBytes
+    case bytes => bytes.asInstanceOf[Array[Byte]]
+  }
+}
+
+/** Forwards the commit calls that only some Spark lines have. */
+trait LineBatchWrite extends BatchWrite {
+  protected def committing(): BatchWrite
+
+  override def commit(messages: Array[WriterCommitMessage], summary: WriteSummary): Unit =
+    committing().commit(messages, summary)
+}

@@ -1,0 +1,63 @@
+package io.icekeel.rollout
+
+import java.nio.charset.StandardCharsets.ISO_8859_1
+import java.nio.file.{Files, Path}
+import java.util.concurrent.TimeUnit
+
+import scala.util.Using
+
+import io.icekeel.bridge.NativeLibrary
+import io.icekeel.support.Env
+
+/** Loads the library from the directory named, and prints why it cannot. */
+object LoadLibrary {
+  def main(args: Array[String]): Unit = print(NativeLibrary.load(args(0)).orElse("loaded"))
+}
+
+class LibrarySuite extends munit.FunSuite {
+  private val resource = s"io/icekeel/native/linux-${System.getProperty("os.arch")}/libicekeel.so"
+
+  private def library: String =
+    Using.resource(getClass.getResourceAsStream("/" + resource))(in =>
+      new String(in.readAllBytes, ISO_8859_1))
+
+  private def start(directory: Path, classPathFirst: Path*): Process = {
+    val classPath = (classPathFirst :+ System.getProperty("java.class.path")).mkString(":")
+    new ProcessBuilder(
+      "java",
+      "-cp",
+      classPath,
+      classOf[LibrarySuite].getPackageName + ".LoadLibrary",
+      directory.toString)
+      .redirectError(ProcessBuilder.Redirect.DISCARD)
+      .start()
+  }
+
+  private def outputOf(process: Process): String =
+    try {
+      assert(process.waitFor(2, TimeUnit.MINUTES))
+      new String(process.getInputStream.readAllBytes)
+    } finally process.destroyForcibly()
+
+  test("the library needs no glibc newer than 2.17") {
+    assertEquals("\u0000GLIBC_2\\.(\\d+)".r.findAllMatchIn(library).map(_.group(1).toInt).max, 17)
+  }
+
+  test("several processes load it from one directory at once, and leave nothing there") {
+    val directory = Env.scratch()
+    assertEquals(Seq.fill(4)(start(directory)).map(outputOf), Seq.fill(4)("loaded"))
+    assertEquals(directory.toFile.list().toSeq, Nil)
+  }
+
+  test("a library of another version is refused") {
+    val other = Env.scratch()
+    Files.createDirectories(other.resolve(resource).getParent)
+    Files.write(
+      other.resolve(resource),
+      library.replaceAll("Icekeel \\d\\.", "Icekeel 9.").getBytes(ISO_8859_1))
+    val output = outputOf(start(Env.scratch(), other))
+    assert(
+      output.matches(".*the jar is Icekeel \\S+ and the library that it found is Icekeel 9\\..*"),
+      output)
+  }
+}

@@ -1,0 +1,145 @@
+package io.icekeel.rollout
+
+import io.icekeel.IcekeelException
+import io.icekeel.support.{Data, Env, SqlSuite}
+import org.apache.iceberg.hadoop.HadoopFileIO
+import org.apache.iceberg.io.InputFile
+import org.apache.spark.TaskContext
+
+/**
+ * Shows a task's own thread, on which iceberg-java reads, another file than it shows the bridge's threads.
+ */
+class TwoFacedFileIo extends HadoopFileIO {
+  private def forged(location: String): Option[InputFile] =
+    TwoFacedFileIo.forgery.filter(_ => TaskContext.get() != null && location.endsWith(".parquet")).map {
+      other =>
+        val (real, shown) = (location, super.newInputFile(other))
+        new InputFile {
+          override def getLength = shown.getLength
+          override def newStream = shown.newStream
+          override def location = real
+          override def exists = true
+        }
+    }
+
+  override def newInputFile(location: String): InputFile =
+    forged(location).getOrElse(super.newInputFile(location))
+
+  override def newInputFile(location: String, length: Long): InputFile =
+    forged(location).getOrElse(super.newInputFile(location, length))
+}
+
+object TwoFacedFileIo {
+  @volatile var forgery: Option[String] = None
+}
+
+class VerifySuite extends SqlSuite {
+  private val fraction = "spark.icekeel.verify.fraction"
+
+  private def rowsVerified(body: => Any): Long =
+    withConf(fraction -> 1)(watch(body).metric("rows verified against Java"))
+
+  private def rows(count: Int, changed: Int = -1) =
+    s"SELECT id, named_struct('l', array(if(id = $changed, 'secret', 'x'))) AS s FROM range(0, $count, 1, 1)"
+
+  /** The message with which `statement` fails on a table of 100 rows, when Java is shown `forgery`. */
+  private def differenceIn(forgery: String)(statement: String => String): (String, String) =
+    withCatalog(s"${Env.hdfs.uri}/warehouse", "io-impl" -> classOf[TwoFacedFileIo].getName) { catalog =>
+      val table = createAs(rows(100), catalog = catalog)()
+      val files = filesOnStorage(table)
+      TwoFacedFileIo.forgery = Some(dataFiles(createAs(forgery)()).head.location)
+      val failure =
+        try withConf(fraction -> 1)(failureOf(sql(statement(table)).collect()))
+        finally TwoFacedFileIo.forgery = None
+      assertEquals((iceberg(table).history.size, filesOnStorage(table)), (1, files))
+      assert(!failure.mkString.contains("secret"))
+      val own = failure.collectFirst {
+        case own: IcekeelException if own.kind == IcekeelException.Kind.Difference => own
+      }
+      (own.getOrElse(throw failure.head).getMessage, files.head)
+    }
+
+  test("a scan that differs fails with the file, the column and the row") {
+    val cases = Seq(
+      (rows(100, changed = 57), "SELECT * FROM %s", "column s.l.element of row 57 "),
+      (
+        rows(100, changed = 57),
+        "SELECT * FROM %s WHERE id > 50 AND hash(id) != 0",
+        "column s.l.element of row 57 "),
+      (rows(101), "SELECT * FROM %s", "Icekeel lacks row 100 "),
+      (rows(99), "SELECT * FROM %s", "only Icekeel reads a row after row 98 "),
+      (s"${rows(100)} WHERE id != 7", "SELECT sum(id) FROM %s", "column id of row 7 ")
+    )
+    for ((forgery, query, expected) <- cases) {
+      val (message, file) = differenceIn(forgery)(query.format(_))
+      assertMentions(message, s"$file: $expected")
+    }
+  }
+
+  test("a written file that differs fails before the commit, and is deleted") {
+    val cases = Seq(
+      (rows(100, changed = 57), "column s.l.element of row 57"),
+      (rows(99), "row 99 is missing"),
+      (rows(101), "row 100 was never written to it"))
+    for ((forgery, expected) <- cases) {
+      val (message, file) = differenceIn(forgery)(table => s"INSERT INTO $table ${rows(100)}")
+      assertMentions(message, file.take(file.lastIndexOf('/')), s".parquet: $expected")
+    }
+  }
+
+  test("scans that agree pass, whatever each reader skips") {
+    val table =
+      createAs(Data.primitives(3000))(Data.SmallGroups :+ ("write.delete.mode" -> "merge-on-read"): _*)
+    byJava(s"DELETE FROM $table WHERE id % 10 = 0")
+    assertEquals(rowsVerified(check(s"SELECT *, input_file_name() FROM $table")), 2700L)
+    assertEquals(rowsVerified(check(s"SELECT * FROM ${createAs(Data.Nested)()}")), 2000L)
+    // Spark keeps the first of these filters, since part of it is not pushed.
+    assertEquals(rowsVerified(check(s"SELECT * FROM $table WHERE tiny + hash(id) != 0.5D AND id = 1234")), 1L)
+    assertEquals(
+      rowsVerified(check(s"SELECT few, sum(d), min(many), avg(d18) FROM $table WHERE id < 1000 GROUP BY 1")),
+      900L)
+    assertEquals(
+      withConf("spark.icekeel.pushdown.enabled" -> false)(
+        rowsVerified(check(s"SELECT * FROM $table WHERE id = 11"))),
+      1L)
+    val records = withConf(fraction -> 1)(watch(sql(s"SELECT sum(d9) FROM $table").collect()))
+    assertEquals(records.metric("internal.metrics.input.recordsRead"), 2700L)
+  }
+
+  test("writes that agree pass: fanned out, rolled, handed over as batches, and with row lineage") {
+    val properties = Seq(
+      "format-version" -> 3,
+      "write.distribution-mode" -> "none",
+      "write.spark.fanout.enabled" -> true,
+      "write.target-file-size-bytes" -> 1000,
+      "write.update.mode" -> "merge-on-read"
+    )
+    val (source, table) = (
+      createAs(Data.primitives(7000))(),
+      createAs(Data.primitives(0), "PARTITIONED BY (bool)")(properties: _*))
+    def filesVerified(statement: String) =
+      withConf(fraction -> 1)(writeNatively(statement)).metric("files verified against Java")
+    assertEquals(filesVerified(s"INSERT INTO $table TABLE $source"), dataFiles(table).size.toLong)
+    assert(dataFiles(table).size > 6)
+    assert(filesVerified(s"UPDATE $table SET few = 'new' WHERE id % 100 = 0") > 0)
+    assert(filesVerified(s"DELETE FROM $table WHERE id % 100 = 1") > 0)
+    assertEquals(filesVerified(s"CREATE TABLE ${unique("lake.db.t")} USING iceberg AS ${Data.Nested}"), 1L)
+    assertEquals(check(s"SELECT * FROM $table").size, 6930)
+  }
+
+  test("the fraction is a share of the tasks") {
+    val table = unique("disk.db.t")
+    val written = withConf(fraction -> 0.5)(
+      writeNatively(s"CREATE TABLE $table USING iceberg AS SELECT id FROM range(0, 40, 1, 40)"))
+    val read =
+      withConf(fraction -> 0.5)(watch(checkFrame(spark.read.option("split-size", 1L << 20).table(table))))
+    for (verified <- Seq(
+        written.metric("files verified against Java"),
+        read.metric("rows verified against Java")))
+      assert(verified > 0 && verified < 40, verified)
+    assertEquals(watch(check(s"SELECT * FROM $table")).metric("rows verified against Java"), 0L)
+    assertMentions(
+      withConf(fraction -> 2)(failureOf(spark.table(table).collect())).mkString,
+      "must be a number from 0 to 1")
+  }
+}

@@ -1,0 +1,45 @@
+package io.icekeel.verify
+
+import io.icekeel.compute.Aggregates
+import io.icekeel.iceberg.Referee
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions.AttributeReference
+import org.apache.spark.sql.catalyst.expressions.aggregate.{Max, Sum}
+import org.apache.spark.sql.types.LongType
+
+/** The differences that no file can inject, since they arise after the rows are read or written. */
+class ChecksSuite extends munit.FunSuite {
+  private val (key, value) = (AttributeReference("k", LongType)(), AttributeReference("v", LongType)())
+
+  private def difference(partials: Seq[Long]*): Option[String] = {
+    val aggregates = Aggregates.of(Seq(key), Seq(Sum(value), Max(value)), Seq(key, value), isHashed = true)
+    val pairs = new GroupPairs(aggregates.get, Seq(key, value))
+    partials.foreach(partial => pairs.addPartial(InternalRow.fromSeq(partial)))
+    Seq((1L, 10L), (2L, 5L), (1L, 20L)).foreach { case (k, v) => pairs.addRow(InternalRow(k, v)) }
+    pairs.difference.map(_.replaceAll("#\\d+L", ""))
+  }
+
+  test("groups are compared with Spark's, in whatever parts they were given") {
+    assertEquals(difference(Seq(1, 30, 20), Seq(2, 5, 5)), None)
+    assertEquals(difference(Seq(1, 10, 10), Seq(2, 5, 5), Seq(1, 20, 20)), None)
+    assertEquals(difference(Seq(1, 30, 20), Seq(2, 5, 6)), Some("max(v) of group 1"))
+    assertEquals(difference(Seq(1, 30, 20)), Some("Icekeel's aggregate lacks a group"))
+    assertEquals(
+      difference(Seq(1, 30, 20), Seq(2, 5, 5), Seq(3, 0, 0)),
+      Some("only Icekeel's aggregate has its group 2"))
+  }
+
+  test("a metric that both writers record must be equal") {
+    val java = Referee.Metrics(9, Map("lower" -> 1, "upper" -> 7))
+    assertEquals(FileCheck.difference(Referee.Metrics(9, Map("lower" -> 1)), java), None)
+    assertEquals(
+      FileCheck.difference(Referee.Metrics(9, Map("lower" -> 1, "upper" -> 6)), java),
+      Some("upper"))
+    assertEquals(FileCheck.difference(java.copy(rows = 8), java), Some("the record count"))
+  }
+
+  test("a sample is about its fraction of the tasks, and the same on every attempt") {
+    def picked = (0 until 10000).filter(Sample(0.1, 42).includes)
+    assert(picked.size > 900 && picked.size < 1100 && picked == picked)
+  }
+}
