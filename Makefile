@@ -60,7 +60,7 @@ JAVA := java @dev/jvm.options
 DEV_CLASSPATH := $(ICEKEEL_DEV_JAR):$(MINICLUSTER_JAR):$(SPARK_HOME)/jars/*
 TEST_CLASSPATH := $(ICEKEEL_JAR):jvm/target/spark-$(SPARK)/test-classes:jvm/target/spark-$(SPARK)/test-libraries/*:$(REST_CATALOG_LIBS)/sqlite-jdbc.jar:$(DEV_CLASSPATH):$(TPCH_JAR):$(S3_LIBS)/*
 
-.PHONY: jar line-jar install cli wheel demo test test-rust test-python test-jvm test-data-path test-storage test-kerberos test-oldest-iceberg test-main-job test-other-lines lint format docs bench bench-cli cluster own-target libraries programs
+.PHONY: jar line-jar install cli wheel demo test test-rust test-python test-jvm test-data-path test-storage test-kerberos test-oldest-iceberg test-main-job test-other-lines test-iceberg lint format docs bench bench-cli cluster own-target libraries programs
 
 jar:
 	@$(foreach line,$(LINES),$(SUBMAKE) line-jar SPARK=$(line) &&) true
@@ -127,6 +127,13 @@ test-other-lines:
 test-main-job: $(ICEKEEL_JAR) $(RUNTIME) $(OLDEST_ICEBERG_JAR)
 	@ICEKEEL_PORT=20503 $(call suites,$(ICEBERG_JAR),StockSparkSuite:are_enough StockSparkSuite:another_line)
 	@ICEKEEL_PORT=20503 $(call suites,$(OLDEST_ICEBERG_JAR),RolloutSuite StatementsSuite:merge-on-read PlansSuite:stream)
+
+# Iceberg's own suites. Their results are kept until the jar changes.
+test-iceberg: target/iceberg-tests $(SPARK_HOME) $(CURDIR)/dev/iceberg-tests/target/dependency
+	@SUITES='$(SUITES)' python3 dev/iceberg-tests/compare.py $<
+
+target/iceberg-tests: $(ICEKEEL_JAR)
+	rm -rf $@ && mkdir -p $@
 
 # `cargo clippy` would check every dependency anew. As the compiler of our crates alone, it takes those built.
 CLIPPY := RUSTC_WORKSPACE_WRAPPER=clippy-driver CLIPPY_ARGS=-Dwarnings cargo build --release --locked --all-targets \

@@ -190,6 +190,7 @@
               <include>src/**/*.java</include>
               <include>rest-catalog/*.java</include>
               <include>secure-cluster/*.java</include>
+              <include>iceberg-tests/*.java</include>
             </includes>
             <googleJavaFormat>
               <version>1.28.0</version>
