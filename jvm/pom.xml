@@ -39,7 +39,7 @@
     <dependency>
       <groupId>org.scalameta</groupId>
       <artifactId>munit_${scala.binary}</artifactId>
-      <version>1.1.1</version>
+      <version>1.1.0</version>
       <scope>test</scope>
     </dependency>
   </dependencies>

@@ -3,6 +3,8 @@ package io.icekeel
 import java.nio.ByteBuffer
 import java.util.{Map => JMap}
 
+import scala.io.Source
+
 import io.icekeel.dev.StockSpark
 import io.icekeel.support.{Env, SqlSuite}
 import org.apache.iceberg.encryption.KeyManagementClient
@@ -73,7 +75,7 @@ class CatalogSuite extends SqlSuite {
       s"${Env.hdfs.uri}/rest")
       .redirectError(Env.scratch().resolve("server.log").toFile)
       .start()
-    try withProperties("type" -> "rest", "uri" -> server.inputReader.readLine())(exercise)
+    try withProperties("type" -> "rest", "uri" -> Source.fromInputStream(server.getInputStream).getLines().next())(exercise)
     finally server.destroy()
   }
 }

@@ -33,7 +33,7 @@ final class WriteProperties(
   /** The properties that ask for something the native writer does not do, or that have no valid value. */
   def unsupported: Seq[String] = {
     val invalid = properties.toSeq.sorted.collect {
-      case (key @ s"write.parquet.$name", value) if !isSupported(name, value) => key
+      case (key, value) if key.startsWith(Prefix) && !isSupported(key.stripPrefix(Prefix), value) => key
     }
     if (invalid.nonEmpty) invalid
     else

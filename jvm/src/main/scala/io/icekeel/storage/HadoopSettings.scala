@@ -12,7 +12,9 @@ final class HadoopSettings(base: Configuration, catalog: Map[String, String], ta
   import HadoopSettings._
 
   val conf: Configuration = {
-    val overrides = catalog.collect { case (s"hadoop.$key", value) if base.get(key) != value => (key, value) }
+    val overrides = catalog
+      .collect { case (key, value) if key.startsWith("hadoop.") => (key.stripPrefix("hadoop."), value) }
+      .filter { case (key, value) => base.get(key) != value }
     // A copy costs milliseconds, and Iceberg has mostly applied these already.
     if (overrides.isEmpty) base
     else {

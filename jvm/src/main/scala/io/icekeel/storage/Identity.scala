@@ -68,7 +68,8 @@ private object Identity {
   /** Otherwise the system's Kerberos library would look for another KDC. */
   private def sharesKerberosSettings: Boolean = sys.props.get("java.security.krb5.conf").forall { own =>
     val system = sys.env.getOrElse("KRB5_CONFIG", "/etc/krb5.conf").split(':')
-    system.exists(file => Try(Files.mismatch(Path.of(own), Path.of(file)) < 0).getOrElse(false))
+    def bytesOf(file: String): Array[Byte] = Files.readAllBytes(Path.of(file))
+    system.exists(file => Try(bytesOf(own).sameElements(bytesOf(file))).getOrElse(false))
   }
 
   private def serviceOf(cluster: HdfsCluster): String =

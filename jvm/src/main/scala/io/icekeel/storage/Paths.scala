@@ -4,6 +4,7 @@ import java.net.URI
 import java.util.Locale
 
 import scala.collection.compat._
+import scala.collection.mutable
 
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.{FileSystem, Path}
@@ -51,12 +52,14 @@ final case class Paths(defaultFs: URI, hdfsHomePrefix: String) {
   /**
    * One file on each origin. Parses one path for each way of starting one, since a scan can have very many.
    */
-  def samplesOf(locations: Iterable[String]): Seq[(Origin, String)] =
+  def samplesOf(locations: Iterable[String]): Seq[(Origin, String)] = {
+    val starts = mutable.Set.empty[String]
     locations.iterator
-      .distinctBy(Paths.start)
+      .filter(location => starts.add(Paths.start(location)))
       .map(location => (originOf(location), location))
+      .toList
       .distinctBy { case (origin, _) => (origin.scheme, origin.cluster) }
-      .toSeq
+  }
 }
 
 object Paths {

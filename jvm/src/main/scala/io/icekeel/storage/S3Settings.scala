@@ -138,10 +138,7 @@ private object S3Settings {
       access: Option[String],
       secret: Option[String],
       token: Option[String]): Either[String, S3Bucket] =
-    access
-      .zip(secret)
-      .map { case (id, key) =>
-        bucket.setAccessKey(id).setSecretKey(key).setSessionToken(token.getOrElse("")).build
-      }
+    (for (id <- access; key <- secret)
+      yield bucket.setAccessKey(id).setSecretKey(key).setSessionToken(token.getOrElse("")).build)
       .toRight("only the JVM can find the S3 credentials")
 }

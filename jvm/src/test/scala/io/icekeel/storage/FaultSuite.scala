@@ -136,7 +136,7 @@ class FaultSuite extends StorageSuite {
     val tab = copyThrough() {
       val stop = new FutureTask(() => cluster.stopDataNode())
       DataNodeFaultInjector.set(new DataNodeFaultInjector {
-        override def delayWriteToDisk(): Unit = if (!stop.isDone) {
+        override def stopSendingPacketDownstream(next: String): Unit = if (!stop.isDone) {
           new Thread(stop).start()
           Thread.sleep(200)
         }

@@ -4,6 +4,7 @@ import java.io.File
 import java.nio.file.{Files, Path}
 import java.util.Properties
 
+import scala.io.Source
 import scala.jdk.CollectionConverters._
 import scala.util.Using
 
@@ -36,7 +37,7 @@ final class Realm extends AutoCloseable {
     process.directory(directory.toFile).redirectError(log.toFile).start()
   }
 
-  private val output = servers.inputReader.lines.iterator.asScala
+  private val output = Source.fromInputStream(servers.getInputStream).getLines()
   if (!output.contains("ready"))
     sys.error(s"The servers did not start:\n${Files.readString(log).takeRight(5000)}")
   // A full pipe would freeze them.

@@ -33,12 +33,12 @@ class HookedCatalog extends HadoopCatalog {
 }
 
 object HookedCatalog {
-  @volatile var around: (() => Unit) => Unit = _()
+  @volatile var around: (() => Unit) => Unit = commit => commit()
 
   def using[T](hook: (() => Unit) => Unit)(body: => T): T = {
     around = hook
     try body
-    finally around = _()
+    finally around = commit => commit()
   }
 }
 

@@ -152,7 +152,7 @@ class WriteSuite extends TwinSuite {
     val table = create("id bigint, p bigint", "PARTITIONED BY (p)")("write.spark.fanout.enabled" -> false)
     def write() = sql("SELECT id, id % 2 AS p FROM range(0, 9, 1, 1)")
       .writeTo(table)
-      .option("use-table-distribution-and-ordering", false)
+      .option("use-table-distribution-and-ordering", "false")
       .append()
     assertMentions(failureOf(write()).mkString, "records are clustered by partition")
     assertEquals(filesOnStorage(table), Nil)

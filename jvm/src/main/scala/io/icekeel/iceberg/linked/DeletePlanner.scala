@@ -1,6 +1,6 @@
 package io.icekeel.iceberg.linked
 
-import java.util.{List => JList, Set => JSet}
+import java.util.Collections.singleton
 
 import scala.collection.mutable
 import scala.jdk.CollectionConverters._
@@ -54,7 +54,7 @@ private final class DeletePlanner(
           DeletionVector.newBuilder.setOffset(file.contentOffset).setLength(file.contentSizeInBytes))
       case _ =>
         val positions = Positions.newBuilder
-        javaLoader.loadPositionDeletes(JList.of(file), identity.dataFile).forEach(positions.addPositions(_))
+        javaLoader.loadPositionDeletes(singleton(file), identity.dataFile).forEach(positions.addPositions(_))
         result.setPositions(positions)
     }
     result.build
@@ -71,7 +71,7 @@ private final class DeletePlanner(
     if (file.format != FileFormat.PARQUET) {
       val all = new Schema(merge(paths.map(_.columns.get(0)).toSeq).asJava)
       val parts = paths.map(path => (path.columns.get(0).`type`, StructProjection.create(all, path)))
-      val rows = javaLoader.loadEqualityDeletes(JList.of(file), all).iterator.asScala.map { row =>
+      val rows = javaLoader.loadEqualityDeletes(singleton(file), all).iterator.asScala.map { row =>
         val values = parts.map { case (ty, part) =>
           Schemas.literal(ty, part.wrap(row).get(0, classOf[AnyRef]))
         }
@@ -88,7 +88,7 @@ private final class DeletePlanner(
     val holder = schemas.find(_.findField(id) != null)
     val unknown =
       s"An equality delete of ${table.name} is keyed on field $id, which no schema of the table has"
-    TypeUtil.select(holder.getOrElse(throw new IllegalArgumentException(unknown)), JSet.of(id))
+    TypeUtil.select(holder.getOrElse(throw new IllegalArgumentException(unknown)), singleton(Int.box(id)))
   }
 }
 
