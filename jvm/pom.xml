@@ -37,6 +37,13 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <!-- The TPC-H generator needs a newer release than Spark has before 4.1. -->
+      <groupId>com.google.guava</groupId>
+      <artifactId>guava</artifactId>
+      <version>33.4.8-jre</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>org.scalameta</groupId>
       <artifactId>munit_${scala.binary}</artifactId>
       <version>1.1.0</version>
@@ -137,7 +144,7 @@
               <goal>copy-dependencies</goal>
             </goals>
             <configuration>
-              <includeArtifactIds>scala-collection-compat_${scala.binary},munit_${scala.binary},munit-diff_${scala.binary},junit-interface,test-interface,junit,hamcrest-core</includeArtifactIds>
+              <includeArtifactIds>scala-collection-compat_${scala.binary},munit_${scala.binary},munit-diff_${scala.binary},junit-interface,test-interface,junit,hamcrest-core,guava,failureaccess</includeArtifactIds>
               <outputDirectory>${project.build.directory}/test-libraries</outputDirectory>
             </configuration>
           </execution>

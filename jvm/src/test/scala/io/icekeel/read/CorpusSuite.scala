@@ -53,6 +53,7 @@ class CorpusSuite extends SqlSuite {
   }
 
   for (folder <- tables) test(s"the table ${folder.getFileName}") {
+    if (folder.getFileName.toString.contains("variant")) needsSpark("4.0")
     val versions =
       Files.list(folder.resolve("metadata")).iterator.asScala.toList.map(_.getFileName.toString).collect {
         case name if name.matches("v\\d+\\.metadata\\.json") => name.filter(_.isDigit).toInt

@@ -31,7 +31,8 @@ object Data {
       "i" -> "CASE id WHEN 1 THEN -2147483648 WHEN 2 THEN 2147483647 ELSE hash(id) END",
       "l" -> "CASE id WHEN 1 THEN -9223372036854775808 WHEN 2 THEN 9223372036854775807 ELSE xxhash64(id % 50) END",
       "f" -> "CASE id % 97 WHEN 1 THEN float('NaN') WHEN 2 THEN float('-0.0') WHEN 3 THEN float('-inf') ELSE float(id / 7) END",
-      "d" -> "CASE id % 89 WHEN 1 THEN double('-0.0') WHEN 2 THEN 0D WHEN 3 THEN 1e300 ELSE id % 10 * 1.5D END",
+      // Spark 3.5 garbles a CASE that has both zeros as literals.
+      "d" -> "CASE id % 89 WHEN 1 THEN double('-0.0') WHEN 2 THEN id * 0D WHEN 3 THEN 1e300 ELSE id % 10 * 1.5D END",
       "d9" -> "cast(hash(id) % 1000000000 / 100 AS decimal(9, 2))",
       "d18" -> "cast(xxhash64(id) % 100000000000000 AS decimal(18, 4))",
       "d19" -> "cast(xxhash64(id % 9) AS decimal(19, 0))",

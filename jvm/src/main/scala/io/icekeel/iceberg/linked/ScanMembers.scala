@@ -2,14 +2,17 @@ package io.icekeel.iceberg.linked
 
 import org.apache.iceberg.{Schema, Table}
 import org.apache.iceberg.io.FileIO
-import org.apache.spark.sql.connector.read.InputPartition
+import org.apache.spark.sql.connector.read.{InputPartition, Scan}
 
 /** The members of Iceberg's scans and input partitions that differ between its builds. */
 private object ScanMembers {
-  def projection(scanOrPartition: AnyRef): Schema =
+  def projection(scan: Scan): Schema =
+    Reflect.optionalField[Schema](scan, "projection").getOrElse(Reflect.field[Schema](scan, "expectedSchema"))
+
+  def projection(partition: InputPartition): Schema =
     Reflect
-      .optionalCall[Schema](scanOrPartition, "projection")
-      .getOrElse(Reflect.call[Schema](scanOrPartition, "expectedSchema"))
+      .optionalCall[Schema](partition, "projection")
+      .getOrElse(Reflect.call[Schema](partition, "expectedSchema"))
 
   /** From 1.11 on, a scan can have a `FileIO` other than its table's. */
   def io(partition: InputPartition): FileIO =
