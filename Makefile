@@ -30,9 +30,10 @@ export TPCH_JAR := $(LIBS)/tpch-1.2.jar
 export COMET_JAR := $(LIBS)/comet-spark-spark$(SPARK_LINE)-1.2.0.jar
 export REST_CATALOG_LIBS := $(CURDIR)/dev/rest-catalog/target/dependency
 export SECURE_CLUSTER_LIBS := $(CURDIR)/dev/secure-cluster/target/dependency
-# Iceberg's bundle has most of Amazon's SDK. Hadoop's S3A needs two more parts of the same release.
+# Iceberg's bundle has most of Amazon's SDK. Hadoop's S3A needs two more parts of it, or in 3.3 the older SDK.
 S3_ARTIFACTS := org.apache.iceberg:iceberg-aws-bundle:$(ICEBERG_VERSION) org.apache.hadoop:hadoop-aws:$(HADOOP_VERSION) \
-  software.amazon.awssdk:apache-client:2.54.17 software.amazon.awssdk:s3-transfer-manager:2.54.17
+  software.amazon.awssdk:apache-client:2.54.17 software.amazon.awssdk:s3-transfer-manager:2.54.17 \
+  $(if $(filter 3.5,$(SPARK)),com.amazonaws:aws-java-sdk-bundle:1.12.262)
 S3_LIBS := $(LIBS)/s3-$(firstword $(shell echo '$(S3_ARTIFACTS)' | cksum))
 PYTHON_TOOLS := pyiceberg[pyarrow]==0.12.0 duckdb==2.0.1 ruff==0.17.8 moto[s3]==5.2.7 flask~=3.1 flask-cors~=6.0 \
   pytest~=9.0 mypy~=1.19 hatchling~=1.27

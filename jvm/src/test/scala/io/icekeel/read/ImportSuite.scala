@@ -39,7 +39,7 @@ class ImportSuite extends SqlSuite {
     val query =
       "SELECT t, named_struct('t', t) AS s, array(t) AS l FROM VALUES (TIMESTAMP '9999-12-31 23:59:59.999999'), " +
         "(TIMESTAMP '1600-01-01 00:00:00.000001'), (TIMESTAMP '1969-12-31 23:59:59.5'), (NULL) AS v(t)"
-    val folder = withConf("spark.sql.parquet.outputTimestampType" -> "INT96", "spark.sql.parquet.int96RebaseModeInWrite" -> "CORRECTED")(written(query))
+    val folder = withConf("spark.sql.parquet.outputTimestampType" -> "INT96")(written(query))
     val table = addFiles(create("t timestamp, s struct<t: timestamp>, l array<timestamp>")(), folder)
     assertEquals(check(s"SELECT * FROM $table"), rowsOf(sql(query)))
     assertEquals(check(s"SELECT * FROM $table WHERE t > TIMESTAMP '9000-01-01'").size, 1)

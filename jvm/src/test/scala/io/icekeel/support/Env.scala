@@ -39,7 +39,10 @@ object Env {
           // Its cache keeps keys in their old type after a promotion, and Java then returns deleted rows.
           "spark.sql.iceberg.executor-cache.delete-files.enabled" -> "false",
           "spark.sql.shuffle.partitions" -> "2",
+          // These three are the defaults from Spark 4 on.
           "spark.sql.ansi.enabled" -> "true",
+          "spark.sql.parquet.datetimeRebaseModeInRead" -> "CORRECTED",
+          "spark.sql.parquet.int96RebaseModeInWrite" -> "CORRECTED",
           "spark.sql.session.timeZone" -> "UTC",
           "spark.sql.datetime.java8API.enabled" -> "true",
           "spark.sql.geospatial.enabled" -> "true"
