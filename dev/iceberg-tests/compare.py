@@ -19,7 +19,9 @@ def suites() -> dict[str, list[str]]:
     """The JUnit id of each suite that SUITES picks, by its name."""
     wanted = os.environ.get("SUITES", "").split()
     with zipfile.ZipFile(LIBRARIES / "iceberg-spark-4.1_2.13-tests.jar") as jar:
-        paths = re.findall(r"(org/apache/iceberg/spark/(?:sql|source)/(Test\w+))\.class", " ".join(jar.namelist()))
+        paths = re.findall(
+            r"(org/apache/iceberg/spark/(?:sql|source)/(Test\w+))\.class", " ".join(jar.namelist())
+        )
     found = {name: [f"[engine:junit-jupiter]/[class:{path.replace('/', '.')}]"] for path, name in paths}
     if unknown := set(wanted) - set(found):
         sys.exit(f"Iceberg has no suite named {', '.join(unknown)}")
@@ -35,11 +37,17 @@ def run(directory: Path, work: dict[str, list[str]], options: list[str]) -> dict
         if not (directory / f"{name}.log").exists():
             (directory / f"{name}.todo").write_text("\n".join(ids))
     class_path = [HERE, LIBRARIES / "*", os.environ["ICEKEEL_JAR"], Path(os.environ["SPARK_HOME"]) / "jars/*"]
-    command = ["java", f"@{HERE.parent}/jvm.options", "-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=600m"]
+    command = [
+        "java",
+        f"@{HERE.parent}/jvm.options",
+        "-XX:TieredStopAtLevel=1",
+        "-XX:ReservedCodeCacheSize=600m",
+    ]
     command += ["-XX:+UseParallelGC", "-Xmx5g", "-Dspark.ui.enabled=false", "-Dspark.testing=true", *options]
     command += ["-cp", ":".join(map(str, class_path)), str(HERE / "RunTests.java"), str(directory)]
     processes = [subprocess.Popen(command, cwd=directory) for _ in range(PROCESSES)]
-    if any([process.wait() for process in processes]):
+    statuses = [process.wait() for process in processes]
+    if any(statuses):
         sys.exit(f"A JVM ended early: see the .running files in {directory}")
     return {name: (directory / f"{name}.log").read_text(errors="replace") for name in work}
 
@@ -55,9 +63,13 @@ def test_name(junit_id: str) -> str:
 def native_share(log: str) -> float:
     """Prints the sum of the applications' reports."""
     counts: Counter[str] = Counter()
-    for label, scans, writes in re.findall(r"^ +([a-z -]+)(?:, .*)?: scans=(\d+) writes=(\d+)$", log, re.MULTILINE):
+    for label, scans, writes in re.findall(
+        r"^ +([a-z -]+)(?:, .*)?: scans=(\d+) writes=(\d+)$", log, re.MULTILINE
+    ):
         counts[label] += int(scans) + int(writes)
-    print("Scans and writes:", ", ".join(f"{label} {count}" for label, count in counts.most_common() if count))
+    print(
+        "Scans and writes:", ", ".join(f"{label} {count}" for label, count in counts.most_common() if count)
+    )
     parquet_data = counts["native"] + counts["fell back"] - sum(counts[rule] for rule in NOT_PARQUET_DATA)
     return counts["native"] / max(parquet_data, 1)
 
@@ -76,7 +88,9 @@ def main(results: Path) -> None:
     share = native_share(log_on)
     print(f"Native: {share:.2%} of the scans and writes of Parquet data.")
     faults = [f"{name} fails only with Icekeel" for name in ours if name not in excepted]
-    faults += [f"{name} needs no exception" for name in excepted if name.split(".")[0] in on and name not in ours]
+    faults += [
+        f"{name} needs no exception" for name in excepted if name.split(".")[0] in on and name not in ours
+    ]
     if share < LEAST_NATIVE_SHARE:
         faults.append(f"Under {LEAST_NATIVE_SHARE:.0%} are native")
     if faults:

@@ -75,7 +75,10 @@ class CatalogSuite extends SqlSuite {
       s"${Env.hdfs.uri}/rest")
       .redirectError(Env.scratch().resolve("server.log").toFile)
       .start()
-    try withProperties("type" -> "rest", "uri" -> Source.fromInputStream(server.getInputStream).getLines().next())(exercise)
+    try
+      withProperties(
+        "type" -> "rest",
+        "uri" -> Source.fromInputStream(server.getInputStream).getLines().next())(exercise)
     finally server.destroy()
   }
 }

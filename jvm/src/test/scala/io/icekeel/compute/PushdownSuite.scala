@@ -113,7 +113,8 @@ class PushdownSuite extends PushdownChecks {
       s"(1, -5, -$nines, 1)")
     val failing = Seq(
       s"SELECT * FROM $table WHERE i + z + i > 0" -> "ARITHMETIC_OVERFLOW",
-      s"SELECT * FROM $table WHERE l % z = 0" -> (if (spark.version >= "4.1") "REMAINDER_BY_ZERO" else "DIVIDE_BY_ZERO"),
+      s"SELECT * FROM $table WHERE l % z = 0" -> (if (spark.version >= "4.1") "REMAINDER_BY_ZERO"
+                                                  else "DIVIDE_BY_ZERO"),
       s"SELECT * FROM $table WHERE int(l) > i" -> "CAST_OVERFLOW",
       s"SELECT max(d * d) FROM $table" -> "NUMERIC_VALUE_OUT_OF_RANGE",
       s"SELECT sum(l) FROM $table" -> "ARITHMETIC_OVERFLOW",

@@ -168,7 +168,9 @@ class GateSuite extends SqlSuite {
     writeNatively(s"INSERT INTO $table VALUES (1)")
     // Hadoop 3.3 ignores the level.
     if (isSpark4)
-      assertMentions(failureOf(byJava(s"INSERT INTO $table VALUES (2)")).last.getMessage, "CompressionLevel.5")
+      assertMentions(
+        failureOf(byJava(s"INSERT INTO $table VALUES (2)")).last.getMessage,
+        "CompressionLevel.5")
   }
 
   test("an unknown codec fails where and how it does without us") {
@@ -294,7 +296,8 @@ class GateSuite extends SqlSuite {
   test("only the supported releases pass the version rules") {
     val line = spark.version.take(3)
     assertEquals(
-      Seq(s"$line.0", spark.version, "3.4.1", s"${line}0.0", "4.2.0").map(RuntimeRules.SparkVersion(_).isEmpty),
+      Seq(s"$line.0", spark.version, "3.4.1", s"${line}0.0", "4.2.0")
+        .map(RuntimeRules.SparkVersion(_).isEmpty),
       Seq(true, true, false, false, false))
     assertEquals(
       Seq("1.10.1", "1.12.3", "1.9.2", "1.13.0", "unknown").map(RuntimeRules.IcebergVersion(_).isEmpty),

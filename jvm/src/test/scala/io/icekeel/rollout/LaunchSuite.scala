@@ -81,7 +81,8 @@ class LaunchSuite extends SqlSuite {
         "SPARK_CONF_DIR" -> directory,
         // Without it, Python makes no session for input that is not a terminal.
         "PYSPARK_DRIVER_PYTHON_OPTS" -> "-i",
-        "PYTHONPATH" -> Path.of(exported("SPARK_HOME")).getParent).map { case (key, value) =>
+        "PYTHONPATH" -> Path.of(exported("SPARK_HOME")).getParent
+      ).map { case (key, value) =>
         (key, value.toString)
       }.asJava)
     val log = directory.resolve("output.log")

@@ -55,7 +55,9 @@ class WriteTypesSuite extends TwinSuite {
       s"INSERT INTO $table SELECT if(id = 0, NULL, named_struct('a', int(id), 'b', if(id = 1, NULL, named_struct('c', 'x')))), named_struct('d', 1D) FROM range(0, 3, 1, 1)")
     val insert =
       s"INSERT INTO ${twins.ours} VALUES (named_struct('a', NULL, 'b', NULL), named_struct('d', 1D))"
-    assertMentions(failureOf(sql(insert)).mkString, if (isSpark4) "NOT_NULL_ASSERT_VIOLATION" else "non-nullable field")
+    assertMentions(
+      failureOf(sql(insert)).mkString,
+      if (isSpark4) "NOT_NULL_ASSERT_VIOLATION" else "non-nullable field")
   }
 
   test("bytes and shorts, and strings that are not UTF-8") {
