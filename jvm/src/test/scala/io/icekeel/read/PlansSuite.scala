@@ -1,6 +1,7 @@
 package io.icekeel.read
 
 import io.icekeel.support.{Env, SqlSuite}
+import org.apache.iceberg.IcebergBuild
 import org.apache.spark.sql.DataFrame
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanHelper
 import org.apache.spark.sql.execution.exchange.{ReusedExchangeExec, ShuffleExchangeExec}
@@ -127,7 +128,9 @@ class PlansSuite extends SqlSuite with AdaptiveSparkPlanHelper {
       (rows.result().sorted, query.recentProgress.toSeq.map(_.sources.head.numInputRows).filter(_ > 0))
     }
     val (ours, java) = (unique("c"), unique("c"))
-    for (inputRows <- Seq(Seq(20L, 10L), Seq(1L))) {
+    // Iceberg 1.10 takes all that is available as one micro-batch.
+    val first = if (IcebergBuild.version.startsWith("1.10.")) Seq(30L) else Seq(20L, 10L)
+    for (inputRows <- Seq(first, Seq(1L))) {
       val expected = off(drain(java))
       assertEquals(expected._2, inputRows)
       assertNativeScans(watch(assertEquals(drain(ours), expected)))

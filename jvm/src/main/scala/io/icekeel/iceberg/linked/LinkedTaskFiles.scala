@@ -27,9 +27,9 @@ private final class LinkedTaskFiles(factory: AnyRef, partitionId: Int, taskId: L
   private val table: Table = Reflect.field[Broadcast[Table]](factory, "tableBroadcast").value
   private val spec: PartitionSpec =
     if (isDelta) table.spec else table.specs.get(Reflect.field[Int](factory, "outputSpecId"))
-  // Iceberg 1.10 records no order.
+  // Iceberg 1.10 records no order, and asking for the orders there loads metadata that a new table lacks.
   private val sortOrder: SortOrder =
-    Reflect.optionalField[Integer](factory, "sortOrderId").map(table.sortOrders.get).orNull
+    Reflect.optionalField[Integer](factory, "sortOrderId").map(id => table.sortOrders.get(id)).orNull
   private val metricsConfig: MetricsConfig = MetricsConfig.forTable(table)
   private val names: OutputFileFactory = OutputFileFactory
     .builderFor(table, partitionId, taskId)
