@@ -14,8 +14,8 @@ import org.junit.platform.launcher.core.LauncherDiscoveryRequestBuilder;
 import org.junit.platform.launcher.core.LauncherFactory;
 
 /**
- * Runs the JUnit ids in each {@code .todo} file of a directory, and leaves their output in a {@code
- * .log} file. Several processes can share the directory.
+ * Runs the classes or JUnit ids in each {@code .todo} file of a directory, and leaves their output
+ * in a {@code .log} file. Several processes can share the directory.
  */
 public final class RunTests implements TestExecutionListener {
   public static void main(String[] args) throws IOException {
@@ -37,13 +37,19 @@ public final class RunTests implements TestExecutionListener {
     try (PrintStream output = new PrintStream(log)) {
       System.setOut(output);
       System.setErr(output);
-      List<? extends DiscoverySelector> selectors =
-          ids.stream().map(DiscoverySelectors::selectUniqueId).toList();
+      List<DiscoverySelector> selectors = ids.stream().map(RunTests::selector).toList();
       LauncherFactory.create()
           .execute(
               LauncherDiscoveryRequestBuilder.request().selectors(selectors).build(),
               new RunTests());
     }
+  }
+
+  /** A class's name also suits an abstract class, whose id JUnit would refuse. */
+  private static DiscoverySelector selector(String id) {
+    return id.startsWith("[")
+        ? DiscoverySelectors.selectUniqueId(id)
+        : DiscoverySelectors.selectClass(id);
   }
 
   @Override

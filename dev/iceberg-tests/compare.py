@@ -16,13 +16,13 @@ NOT_PARQUET_DATA = ("file-format", "metadata-table")
 
 
 def suites() -> dict[str, list[str]]:
-    """The JUnit id of each suite that SUITES picks, by its name."""
+    """The class of each suite that SUITES picks, by its name."""
     wanted = os.environ.get("SUITES", "").split()
     with zipfile.ZipFile(LIBRARIES / "iceberg-spark-4.1_2.13-tests.jar") as jar:
         paths = re.findall(
             r"(org/apache/iceberg/spark/(?:sql|source)/(Test\w+))\.class", " ".join(jar.namelist())
         )
-    found = {name: [f"[engine:junit-jupiter]/[class:{path.replace('/', '.')}]"] for path, name in paths}
+    found = {name: [path.replace("/", ".")] for path, name in paths}
     if unknown := set(wanted) - set(found):
         sys.exit(f"Iceberg has no suite named {', '.join(unknown)}")
     return {name: found[name] for name in wanted or found}

@@ -49,6 +49,7 @@ class CatalogSuite extends SqlSuite {
   }
 
   test("an encrypted table stays with Java") {
+    assume(!isIceberg110, "Iceberg encrypts tables from 1.11 on")
     withProperties("type" -> "hive", "encryption.kms-impl" -> classOf[OpenKeys].getName) { catalog =>
       val table = unique(s"$catalog.default.secret")
       sql(

@@ -1,7 +1,6 @@
 package io.icekeel.read
 
 import io.icekeel.support.{Env, SqlSuite}
-import org.apache.iceberg.IcebergBuild
 import org.apache.spark.sql.DataFrame
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanHelper
 import org.apache.spark.sql.execution.exchange.{ReusedExchangeExec, ShuffleExchangeExec}
@@ -129,7 +128,7 @@ class PlansSuite extends SqlSuite with AdaptiveSparkPlanHelper {
     }
     val (ours, java) = (unique("c"), unique("c"))
     // Iceberg 1.10 takes all that is available as one micro-batch.
-    val first = if (IcebergBuild.version.startsWith("1.10.")) Seq(30L) else Seq(20L, 10L)
+    val first = if (isIceberg110) Seq(30L) else Seq(20L, 10L)
     for (inputRows <- Seq(first, Seq(1L))) {
       val expected = off(drain(java))
       assertEquals(expected._2, inputRows)

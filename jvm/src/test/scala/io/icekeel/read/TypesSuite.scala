@@ -187,6 +187,7 @@ class TypesSuite extends SqlSuite {
   }
 
   test("uuid, fixed and unknown") {
+    assume(!isIceberg110, "Iceberg gives Spark the unknown type from 1.11 on")
     val table = create("id int")("format-version" -> 3)
     iceberg(table).updateSchema
       .addColumn("u", Types.UUIDType.get)

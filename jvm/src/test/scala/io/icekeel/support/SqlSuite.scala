@@ -25,6 +25,8 @@ abstract class SqlSuite extends munit.FunSuite {
 
   def isOldestIceberg: Boolean = !IcebergBuild.version.startsWith("1.12.")
 
+  def isIceberg110: Boolean = IcebergBuild.version.startsWith("1.10.")
+
   def isSpark4: Boolean = spark.version.startsWith("4.")
 
   /** Skips a test of what an older line does not have. */

@@ -40,7 +40,8 @@ class StatementsSuite extends TwinSuite {
       val twins = new Twins(createAs(Rows)("format-version" -> version))
       twins.alter("WRITE LOCALLY ORDERED BY p DESC, id")
       twins.both(rewrite("strategy => 'sort', "))
-      assertEquals(dataFiles(twins.ours).map(_.sortOrderId.intValue), Seq(1))
+      for (table <- Seq(twins.ours, twins.java))
+        assertEquals(dataFiles(table).map(_.sortOrderId.intValue), Seq(if (isIceberg110) 0 else 1))
       twins.both(rewrite("strategy => 'sort', sort_order => 'zorder(s, id)', "))
     }
   }
