@@ -154,8 +154,11 @@ class WriteSuite extends TwinSuite {
       .writeTo(table)
       .option("use-table-distribution-and-ordering", "false")
       .append()
-    assertMentions(failureOf(write()).mkString, "records are clustered by partition")
+    def refusal = failureOf(write()).collect { case error: IllegalStateException => error.getMessage }
+    val ours = refusal
+    assertMentions(ours.mkString, "already closed files:\npartition 'p=0'")
     assertEquals(filesOnStorage(table), Nil)
+    assertEquals(ours, off(refusal))
   }
 
   test(

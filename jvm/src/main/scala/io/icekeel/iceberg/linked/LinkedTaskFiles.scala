@@ -71,9 +71,9 @@ private final class LinkedTaskFiles(factory: AnyRef, partitionId: Int, taskId: L
       numbers.put(partitions.last, partitions.size - 1)
       partitions.size - 1
     case number if !data.fansOut && number != lastNumber =>
-      throw new IllegalStateException(
-        "Incoming records violate the writer assumption that records are clustered by partition: the files of " +
-          s"partition '${spec.partitionToPath(key)}' are already closed. Cluster the records, or use fanout writers.")
+      // In Iceberg's own words, which jobs and their monitors may look for.
+      val problem = Reflect.constant("io.ClusteredWriter", "NOT_CLUSTERED_ROWS_ERROR_MSG_TEMPLATE")
+      throw new IllegalStateException(s"${problem}partition '${spec.partitionToPath(key)}' in spec $spec")
     case number => number
   }
 

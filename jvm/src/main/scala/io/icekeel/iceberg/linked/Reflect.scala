@@ -12,6 +12,10 @@ private object Reflect {
   def optionalField[T](target: AnyRef, name: String): Option[T] =
     member(target)(_.getDeclaredFields.find(_.getName == name)).map(_.get(target).asInstanceOf[T])
 
+  /** `className` follows Iceberg's package. */
+  def constant(className: String, name: String): AnyRef =
+    accessible(Class.forName("org.apache.iceberg." + className).getDeclaredField(name)).get(null)
+
   def call[T](target: AnyRef, name: String): T = required(target, name, optionalCall(target, name))
 
   def optionalCall[T](target: AnyRef, name: String): Option[T] =
