@@ -3,99 +3,140 @@
 //! An open file costs a page and a dictionary for each column. A backlog is one run of bytes, which can
 //! spill, so a task can have thousands and still write each partition's files as if it had only that one.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufReader, Read};
 use std::ops::Range;
 
 use icekeel_error::Result;
 
 use crate::input::{Input, Levels, Values};
+use crate::narrow::{narrow, widen};
+use crate::physical::Physical;
 use crate::schema::Leaf;
 use crate::spill::{Spillable, SpilledReader};
 
-/// About how much is read back at a time.
-const REPLAY_BYTES: usize = 1 << 20;
+/// About how much is read back at a time. It stays in the processor's cache until it is in pages.
+const REPLAY_BYTES: usize = 128 << 10;
 const READ_BUFFER_BYTES: usize = 64 << 10;
 
-/// Runs of rows. Each is a count, and for every column its values and then its levels, after their lengths.
+/// Runs of rows. Each is its number of rows and of bytes, and then for every column its values, repetitions
+/// and definitions, each after its length. Definitions are left out where every slot has a value.
 #[derive(Default)]
 pub struct Backlog {
     pub bytes: Spillable,
-    runs: usize,
+    rows: usize,
+}
+
+/// Where a run is put together, for all of a task's backlogs.
+#[derive(Default)]
+pub struct Scratch {
+    run: Vec<u8>,
+    numbers: Vec<u8>,
+    levels: Levels,
 }
 
 impl Backlog {
-    pub fn append(&mut self, leaves: &[Leaf], inputs: &[Input], rows: Range<usize>) {
-        let (out, mut levels) = (&mut self.bytes.tail, Levels::default());
-        out.extend((rows.len() as u32).to_le_bytes());
+    pub fn append(&mut self, leaves: &[Leaf], inputs: &[Input], rows: Range<usize>, scratch: &mut Scratch) {
+        let Scratch { run, numbers, levels } = scratch;
         for (leaf, input) in leaves.iter().zip(inputs) {
-            let header = out.len();
-            out.extend([0; 4]);
-            input.copy(leaf, rows.clone(), usize::MAX, &mut levels, out);
-            let length = u32::try_from(out.len() - header - 4).expect("a batch's column is under 4 GiB");
-            out[header..header + 4].copy_from_slice(&length.to_le_bytes());
-            if leaf.max_repetition > 0 {
-                out.extend((levels.repetitions.len() as u32).to_le_bytes());
-                out.append(&mut levels.repetitions);
+            let mut copy =
+                |plain: &mut Vec<u8>| _ = input.copy(leaf, rows.clone(), usize::MAX, levels, plain);
+            put_part(run, |run| match narrowing(leaf.physical) {
+                Some((narrow, _)) => {
+                    copy(numbers);
+                    narrow(numbers, run);
+                    numbers.clear();
+                }
+                None => copy(run),
+            });
+            if levels.definitions.iter().fold(true, |all, &level| all & (level == leaf.max_definition)) {
+                levels.definitions.clear();
             }
-            out.append(&mut levels.definitions);
+            put_part(run, |run| run.append(&mut levels.repetitions));
+            put_part(run, |run| run.append(&mut levels.definitions));
         }
-        self.runs += 1;
+        self.bytes.push([rows.len(), run.len()].map(|count| (count as u64).to_le_bytes()).as_flattened());
+        self.bytes.push(run);
+        self.rows += rows.len();
+        run.clear();
+        if run.capacity() > REPLAY_BYTES {
+            *scratch = Scratch::default();
+        }
     }
 
     pub fn replay(self) -> Replay {
-        Replay {
-            reader: BufReader::with_capacity(READ_BUFFER_BYTES, self.bytes.into_reader()),
-            runs: self.runs,
-        }
+        let reader = BufReader::with_capacity(READ_BUFFER_BYTES, self.bytes.into_reader());
+        Replay { reader, rows_left: self.rows, run: Vec::new(), plain_bytes: Vec::new() }
     }
+}
+
+type Recode = fn(&[u8], &mut Vec<u8>);
+
+/// Integers seldom use their whole width, and fewer bytes mean fewer spills.
+fn narrowing(physical: Physical) -> Option<(Recode, Recode)> {
+    match physical {
+        Physical::Int32 => Some((narrow::<4>, widen::<4>)),
+        Physical::Int64 => Some((narrow::<8>, widen::<8>)),
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn put_part(run: &mut Vec<u8>, fill: impl FnOnce(&mut Vec<u8>)) {
+    let header = run.len();
+    run.extend([0; 4]);
+    fill(run);
+    let length = u32::try_from(run.len() - header - 4).expect("a batch's column is under 4 GiB");
+    run[header..header + 4].copy_from_slice(&length.to_le_bytes());
 }
 
 pub struct Replay {
     reader: BufReader<SpilledReader>,
-    runs: usize,
+    pub rows_left: usize,
+    run: Vec<u8>,
+    plain_bytes: Vec<usize>,
 }
 
 impl Replay {
     /// The next rows and their number.
     pub fn next(&mut self, leaves: &[Leaf]) -> Result<Option<(Vec<Input>, usize)>> {
-        let mut columns = vec![(Levels::default(), Vec::new()); leaves.len()];
+        // A column is likely to take about what it took last time.
+        let room = |column| self.plain_bytes.get(column).map_or(0, |bytes| bytes + bytes / 8);
+        let mut columns: Vec<_> =
+            (0..leaves.len()).map(|column| (Levels::default(), Vec::with_capacity(room(column)))).collect();
         let (mut rows, mut bytes) = (0, 0);
-        while self.runs > 0 && bytes < REPLAY_BYTES {
-            let count = self.length()?;
+        while self.rows_left > 0 && bytes < REPLAY_BYTES {
+            let (count, size) = (self.count()?, self.count()?);
+            self.run.resize(size, 0);
+            self.reader.read_exact(&mut self.run)?;
+            let mut parts = Physical::Bytes.values(&self.run);
             for (leaf, (levels, plain)) in leaves.iter().zip(&mut columns) {
-                let length = self.length()?;
-                self.read_onto(plain, length)?;
-                let mut slots = if leaf.max_definition > 0 { count } else { 0 };
-                if leaf.max_repetition > 0 {
-                    slots = self.length()?;
-                    self.read_onto(&mut levels.repetitions, slots)?;
+                let [values, repetitions, definitions] =
+                    [(); 3].map(|()| parts.next().expect("a run has three parts for each column"));
+                match narrowing(leaf.physical) {
+                    Some((_, widen)) => widen(values, plain),
+                    None => plain.extend_from_slice(values),
                 }
-                self.read_onto(&mut levels.definitions, slots)?;
-                bytes += length + slots;
+                levels.repetitions.extend_from_slice(repetitions);
+                let slots = levels.definitions.len() + repetitions.len().max(count);
+                levels.definitions.extend_from_slice(definitions);
+                if leaf.max_definition > 0 {
+                    levels.definitions.resize(slots, leaf.max_definition);
+                }
             }
             rows += count;
-            self.runs -= 1;
+            bytes += size;
+            self.rows_left -= count;
         }
+        self.plain_bytes = columns.iter().map(|(_, plain)| plain.len()).collect();
         let inputs = leaves.iter().zip(columns).map(|(leaf, (levels, plain))| {
             Input::levelled(leaf, levels, Values::of_plain(leaf.physical, plain))
         });
         Ok((rows > 0).then(|| (inputs.collect(), rows)))
     }
 
-    fn length(&mut self) -> io::Result<usize> {
-        let mut bytes = [0; 4];
+    fn count(&mut self) -> io::Result<usize> {
+        let mut bytes = [0; 8];
         self.reader.read_exact(&mut bytes)?;
-        Ok(u32::from_le_bytes(bytes) as usize)
-    }
-
-    fn read_onto(&mut self, out: &mut Vec<u8>, count: usize) -> io::Result<()> {
-        if let Some(buffered) = self.reader.buffer().get(..count) {
-            out.extend_from_slice(buffered);
-            self.reader.consume(count);
-            return Ok(());
-        }
-        let start = out.len();
-        out.resize(start + count, 0);
-        self.reader.read_exact(&mut out[start..])
+        Ok(u64::from_le_bytes(bytes) as usize)
     }
 }

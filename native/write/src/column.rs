@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use icekeel_error::{Error, Result};
 use icekeel_format::PageHeader;
+use memchr::memchr_iter;
 use parquet::basic::Encoding;
 use parquet::bloom_filter::Sbbf;
 
@@ -76,7 +77,7 @@ impl ColumnEncoder {
     }
 
     pub fn spillable_memory(&self) -> usize {
-        self.stored.tail.capacity()
+        self.stored.spillable_memory()
     }
 
     pub fn held_memory(&self) -> usize {
@@ -116,6 +117,13 @@ impl ColumnEncoder {
         Ok(())
     }
 
+    /// Makes room for `coming` rows like those of the open page, so that it is not copied again and again as it grows.
+    pub fn expect_rows(&mut self, coming: usize, layout: &Layout) {
+        let rows = coming.min(layout.page_rows - self.rows);
+        let bytes = self.plain.len().div_ceil(self.rows.max(1)).saturating_mul(rows).min(layout.page_bytes);
+        self.plain.reserve(bytes + bytes / 16);
+    }
+
     /// Cuts the open page short, and frees its buffers.
     pub fn end_page(&mut self, leaf: &Leaf, layout: &Layout) -> Result<()> {
         if self.rows > 0 {
@@ -134,7 +142,7 @@ impl ColumnEncoder {
             )));
         }
         let (rows, slots) = (self.rows, self.rows.max(definitions.len()));
-        let nulls = definitions.iter().filter(|&&level| level != leaf.max_definition).count();
+        let nulls = definitions.len() - memchr_iter(leaf.max_definition, definitions).count();
         let mut page = Vec::new();
         put_levels(repetitions, leaf.max_repetition, &mut page);
         put_levels(definitions, leaf.max_definition, &mut page);
@@ -152,16 +160,18 @@ impl ColumnEncoder {
 
         let effort = if encoding == Encoding::PLAIN { &leaf.efforts.plain } else { &leaf.efforts.indexes };
         let compressed = effort.compress(&page, layout)?;
-        let start = self.stored.size();
-        PageHeader::write_data_page(&mut self.stored.tail, &compressed, page.len(), slots, encoding);
-        let stored_bytes = self.stored.size() - start;
+        let uncompressed = page.len();
+        page.clear();
+        PageHeader::write_data_page(&mut page, &compressed, uncompressed, slots, encoding);
+        self.stored.push(&page);
+        let stored_bytes = page.len();
         self.pages.push(PageSummary {
             encoding,
             rows,
             slots,
             nulls,
             stored_bytes,
-            uncompressed_bytes: stored_bytes - compressed.len() + page.len(),
+            uncompressed_bytes: stored_bytes - compressed.len() + uncompressed,
             indexed_bounds: bounds.for_parquet(self.physical, MAX_INDEXED_BOUNDS_BYTES),
         });
         self.bounds.merge(self.physical, &bounds);
@@ -211,6 +221,10 @@ impl ColumnEncoder {
     }
 
     fn bounds_of_indexes(&self, indexes: Vec<u32>) -> Bounds {
+        // A first page has the whole dictionary's values. A float's NaNs must be counted in the page.
+        if self.pages.is_empty() && !matches!(self.physical, Physical::Float | Physical::Double) {
+            return Bounds::of_plain(self.physical, self.dictionary.plain());
+        }
         if self.physical != Physical::Bytes {
             return Bounds::of_plain(self.physical, &self.plain);
         }

@@ -4,16 +4,15 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 use foldhash::quality::FixedState;
-use hashbrown::{HashSet, HashTable};
+use hashbrown::HashTable;
 
 use crate::physical::Physical;
 
 /// A value this short fits in a word beside its length.
 const SHORT_BYTES: usize = 7;
-/// One in so many of a first page's values is sampled.
-const SAMPLE_ONE_IN: u64 = 6;
-/// Where fewer repeats than this would be expected, a sample proves nothing.
-const MIN_EXPECTED_REPEATS: usize = 16;
+/// For fewer values, a dictionary is simply tried.
+const MIN_SCREENED_VALUES: usize = 2000;
+const SCREEN_BITS_PER_VALUE: usize = 32;
 
 #[derive(Default)]
 pub struct Dictionary {
@@ -128,20 +127,41 @@ impl Dictionary {
     }
 }
 
-/// False if a sample has under half of the repeats that a dictionary needs to make this page smaller. That
-/// saves building one only to drop it, which a fanout write would do for every small file.
+/// False if the values that repeat take fewer bytes than the indexes would. That saves building a dictionary
+/// only to drop it, which a fanout write would do for every small file.
 pub fn may_pay(physical: Physical, plain: &[u8], values: usize) -> bool {
-    let index_bytes = values * values.max(1).ilog2() as usize / 8;
-    // Both values of a pair must be sampled for it to show.
-    let expected = index_bytes * values / plain.len().max(1) / SAMPLE_ONE_IN.pow(2) as usize;
-    if expected < MIN_EXPECTED_REPEATS {
+    if values < MIN_SCREENED_VALUES {
         return true;
     }
-    // Not at a fixed stride, which could miss every repeat of a cycle.
-    let is_sampled = |position: &usize| FixedState::default().hash_one(position) < u64::MAX / SAMPLE_ONE_IN;
-    let mut seen = HashSet::with_capacity(values / SAMPLE_ONE_IN as usize * 5 / 4);
-    let sample = physical.values(plain).enumerate().filter(|(position, _)| is_sampled(position));
-    sample.filter(|&(_, value)| !seen.insert(value)).nth(expected / 2).is_some()
+    let hasher = FixedState::default();
+    match physical {
+        Physical::Int32 | Physical::Float => {
+            let hashes = plain.as_chunks().0.iter().map(|&own| hasher.hash_one(u32::from_le_bytes(own)));
+            repeats_outweigh_indexes(hashes.map(|hash| (hash, 4)), values)
+        }
+        Physical::Int64 | Physical::Double => {
+            let hashes = plain.as_chunks().0.iter().map(|&own| hasher.hash_one(u64::from_le_bytes(own)));
+            repeats_outweigh_indexes(hashes.map(|hash| (hash, 8)), values)
+        }
+        _ => {
+            let length_bytes = if physical == Physical::Bytes { 4 } else { 0 };
+            let hashes = physical.values(plain).map(|own| (hasher.hash_one(own), length_bytes + own.len()));
+            repeats_outweigh_indexes(hashes, values)
+        }
+    }
+}
+
+/// Takes each value's hash and bytes. Hashes that collide count as a repeat, which errs towards trying.
+fn repeats_outweigh_indexes(mut hashes: impl Iterator<Item = (u64, usize)>, values: usize) -> bool {
+    let index_bytes = values * values.ilog2() as usize / 8;
+    let mut seen = vec![0u64; (values * SCREEN_BITS_PER_VALUE / 64).next_power_of_two()];
+    let (mask, mut repeated_bytes) = (seen.len() - 1, 0);
+    hashes.any(|(hash, bytes)| {
+        let (word, bit) = (&mut seen[(hash / 64) as usize & mask], hash % 64);
+        repeated_bytes += bytes * (*word >> bit & 1) as usize;
+        *word |= 1 << bit;
+        repeated_bytes > index_bytes
+    })
 }
 
 fn value_at<'a>(plain: &'a [u8], ends: &[u32], physical: Physical, index: u32) -> &'a [u8] {
@@ -159,9 +179,22 @@ mod tests {
     }
 
     #[test]
-    fn a_sample_finds_repeats_in_runs_and_in_cycles_of_any_length() {
+    fn repeats_are_found_in_runs_and_in_cycles_of_any_length() {
         assert!(!may_pay_for(|row| row));
+        assert!(!may_pay_for(|row| row * 5 / 6), "a sixth of 64 bits is less than an index");
         assert!(may_pay_for(|row| row * 3 / 4));
         assert!((1..15_000).step_by(97).all(|cycle| may_pay_for(|row| row % cycle)));
+    }
+
+    #[test]
+    fn a_few_long_repeats_among_short_strings_pay() {
+        let may_pay_with = |repeated: &str| {
+            let strings =
+                (0..20_000).map(|row| if row % 100 == 0 { repeated.into() } else { row.to_string() });
+            let plain = strings.flat_map(|own| [&(own.len() as u32).to_le_bytes(), own.as_bytes()].concat());
+            may_pay(Physical::Bytes, &plain.collect::<Vec<_>>(), 20_000)
+        };
+        assert!(may_pay_with(&"x".repeat(500)));
+        assert!(!may_pay_with("x"));
     }
 }

@@ -121,6 +121,10 @@ impl OpenFile {
         Ok(())
     }
 
+    pub fn expect_rows(&mut self, format: &FileFormat, coming: usize) {
+        self.encoders.iter_mut().for_each(|encoder| encoder.expect_rows(coming, &format.task.layout));
+    }
+
     /// Moves finished pages and row groups to disk.
     pub fn spill(&mut self, space: &mut SpillSpace) -> Result<()> {
         self.encoders.iter_mut().try_for_each(|encoder| encoder.spill(space))?;

@@ -10,6 +10,8 @@ use crate::physical::Physical;
 use crate::schema::Leaf;
 
 const INLINE_BYTES: usize = 12;
+/// Copying this much and taking back the excess costs less than a call that copies just the right amount.
+const OVERCOPIED_BYTES: usize = 64;
 
 /// A level of each kind for every value and every null. A kind that a column has no use for stays empty.
 #[derive(Clone, Default)]
@@ -167,8 +169,15 @@ impl Values {
                         plain.extend_from_slice(&view.to_le_bytes());
                         plain.truncate(end);
                     } else {
+                        let (buffer_index, offset) = ((view >> 64) as u32, (view >> 96) as u32);
+                        let onwards = &values.data_buffers()[buffer_index as usize][offset as usize..];
                         plain.extend_from_slice(&(length as u32).to_le_bytes());
-                        plain.extend_from_slice(values.value(index));
+                        let end = plain.len() + length;
+                        match onwards.first_chunk::<OVERCOPIED_BYTES>() {
+                            Some(more) if length <= OVERCOPIED_BYTES => plain.extend_from_slice(more),
+                            _ => plain.extend_from_slice(&onwards[..length]),
+                        }
+                        plain.truncate(end);
                     }
                     if plain.len() >= limit {
                         return index + 1;

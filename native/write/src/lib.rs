@@ -11,6 +11,7 @@ mod dictionary;
 mod effort;
 mod file;
 mod input;
+mod narrow;
 mod partition;
 mod physical;
 mod rle;

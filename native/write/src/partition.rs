@@ -33,9 +33,17 @@ struct Source {
 pub struct Partitioner {
     sources: Vec<Source>,
     is_clustered: bool,
-    memo: HashMap<Box<[u8]>, u32>,
-    memo_bytes: usize,
+    memo: Memo,
     last: Option<u32>,
+}
+
+/// The partitions of the groups that have been seen.
+#[derive(Default)]
+struct Memo {
+    keys: HashMap<Box<[u8]>, u32>,
+    /// A lone source of up to 8 bytes, as most tables have, needs no key to be put together.
+    numbers: HashMap<(u8, i64), u32>,
+    bytes: usize,
 }
 
 impl Partitioner {
@@ -46,7 +54,7 @@ impl Partitioner {
             Ok(Source { path, ty: ty.clone(), grouping: source.grouping })
         });
         let sources = sources.collect::<Result<_>>()?;
-        Ok(Self { sources, is_clustered: task.is_clustered, memo: HashMap::new(), memo_bytes: 0, last: None })
+        Ok(Self { sources, is_clustered: task.is_clustered, memo: Memo::default(), last: None })
     }
 
     pub fn partitions(&mut self, columns: &[ArrayRef], rows: usize, host: &mut dyn Host) -> Result<Vec<u32>> {
@@ -54,6 +62,17 @@ impl Partitioner {
             return Ok(vec![self.partition_of(&[], 0, host)?; rows]);
         }
         let arrays: Vec<_> = self.sources.iter().map(|source| source.values_in(columns)).collect();
+        match &arrays[..] {
+            [(Some(Values::Numbers(bytes, 4)), nulls)] => {
+                let numbers = bytes.as_chunks().0[..rows].iter().map(|&own| i32::from_le_bytes(own).into());
+                return self.partitions_of_numbers(numbers, nulls.as_ref(), host);
+            }
+            [(Some(Values::Numbers(bytes, 8)), nulls)] => {
+                let numbers = bytes.as_chunks().0[..rows].iter().copied().map(i64::from_le_bytes);
+                return self.partitions_of_numbers(numbers, nulls.as_ref(), host);
+            }
+            _ => {}
+        }
         let (mut key, mut partitions) = (Vec::new(), Vec::with_capacity(rows));
         for row in 0..rows {
             key.clear();
@@ -70,20 +89,68 @@ impl Partitioner {
         Ok(partitions)
     }
 
+    fn partitions_of_numbers(
+        &mut self,
+        numbers: impl ExactSizeIterator<Item = i64>,
+        nulls: Option<&NullBuffer>,
+        host: &mut dyn Host,
+    ) -> Result<Vec<u32>> {
+        let mut partitions = Vec::with_capacity(numbers.len());
+        for (row, number) in numbers.enumerate() {
+            let is_null = nulls.is_some_and(|nulls| nulls.is_null(row));
+            let (tag, group) = if is_null { (NULL, 0) } else { self.sources[0].group_of(number.into()) };
+            let key = (tag, group as i64);
+            partitions.push(match self.memo.numbers.get(&key) {
+                Some(&partition) => partition,
+                None => {
+                    let partition = self.ask(row, size_of_val(&key), host)?;
+                    self.memo.numbers.insert(key, partition);
+                    partition
+                }
+            });
+        }
+        Ok(partitions)
+    }
+
     fn partition_of(&mut self, key: &[u8], row: usize, host: &mut dyn Host) -> Result<u32> {
-        if let Some(&partition) = self.memo.get(key) {
+        if let Some(&partition) = self.memo.keys.get(key) {
             return Ok(partition);
         }
+        let partition = self.ask(row, key.len(), host)?;
+        self.memo.keys.insert(key.into(), partition);
+        Ok(partition)
+    }
+
+    /// Also makes room in the memo for the row's key.
+    fn ask(&mut self, row: usize, key_bytes: usize, host: &mut dyn Host) -> Result<u32> {
         let partition = host.partition_of(row)?;
         // The host of a clustered write sees every change of partition, and refuses one that comes back.
         let has_moved_on = self.last.replace(partition) != Some(partition) && self.is_clustered;
-        if has_moved_on || self.memo_bytes > MEMO_BYTES {
-            (self.memo, self.memo_bytes) = Default::default();
+        if has_moved_on || self.memo.bytes > MEMO_BYTES {
+            self.memo = Memo::default();
         }
-        self.memo.insert(key.into(), partition);
-        self.memo_bytes += key.len() + MEMO_ENTRY_BYTES;
+        self.memo.bytes += key_bytes + MEMO_ENTRY_BYTES;
         Ok(partition)
     }
+}
+
+/// The rows by partition, each partition's in their order. A radix sort, which takes one pass for up to 256.
+pub fn order_by_partition(partitions: &[u32]) -> Vec<u32> {
+    let mut order: Vec<u32> = (0..partitions.len() as u32).collect();
+    let bits = u32::BITS - partitions.iter().fold(0, |bits, partition| bits | partition).leading_zeros();
+    for shift in (0..bits).step_by(8) {
+        let digit = |row: u32| usize::from((partitions[row as usize] >> shift) as u8);
+        let mut ends = [0; 256];
+        order.iter().for_each(|&row| ends[digit(row)] += 1);
+        (1..ends.len()).for_each(|digit| ends[digit] += ends[digit - 1]);
+        let mut sorted = vec![0; order.len()];
+        for &row in order.iter().rev() {
+            ends[digit(row)] -= 1;
+            sorted[ends[digit(row)]] = row;
+        }
+        order = sorted;
+    }
+    order
 }
 
 fn find(fields: &[Field], id: i32) -> Option<(Vec<usize>, &Type)> {
@@ -121,8 +188,10 @@ impl Source {
         }
     }
 
-    fn put_number(&self, number: i128, key: &mut Vec<u8>) {
-        let (tag, group) = match self.grouping {
+    /// The group fits in the source's own width, or in 8 bytes.
+    #[inline]
+    fn group_of(&self, number: i128) -> (u8, i128) {
+        match self.grouping {
             Grouping::Truncate(width) => (GROUP, number.div_euclid(width.into())),
             Grouping::Bucket(count) if matches!(self.ty, Type::Decimal { .. }) => {
                 let sign_bits = if number < 0 { number.leading_ones() } else { number.leading_zeros() };
@@ -134,7 +203,11 @@ impl Source {
                 (GROUP, (number as i64).div_euclid(micros).into())
             }
             _ => (VALUE, number),
-        };
+        }
+    }
+
+    fn put_number(&self, number: i128, key: &mut Vec<u8>) {
+        let (tag, group) = self.group_of(number);
         key.push(tag);
         match self.ty {
             Type::Decimal { .. } => key.extend_from_slice(&group.to_le_bytes()),
@@ -174,4 +247,21 @@ impl Source {
 
 fn bucket(bytes: &[u8], count: u32) -> u32 {
     (mur3::murmurhash3_x86_32(bytes, 0) & i32::MAX as u32) % count
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_keep_their_order_within_a_partition() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for most in [0, 1, 255, 256, 70_000, u32::MAX] {
+            let known: Vec<u32> = (0..40).map(|_| random.u32(..=most)).chain([most]).collect();
+            let partitions: Vec<u32> = (0..1000).map(|_| known[random.usize(..known.len())]).collect();
+            let mut expected: Vec<u32> = (0..1000).collect();
+            expected.sort_by_key(|&row| partitions[row as usize]);
+            assert_eq!(order_by_partition(&partitions), expected);
+        }
+    }
 }

@@ -1,7 +1,8 @@
 //! Bytes that can wait on local disk.
 
+use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
@@ -10,6 +11,8 @@ use icekeel_error::{Error, ErrorKind, Result};
 
 /// Past this a new file is started, so that disk comes free as the older ones are read back.
 const FILE_BYTES: u64 = 1 << 30;
+/// Blocks of one size are reused as they come free. A buffer that doubles is copied, and takes fresh memory.
+const BLOCK_BYTES: usize = 64 << 10;
 
 /// Appends to nameless files, each of which lasts until its last extent is dropped.
 pub struct SpillSpace {
@@ -23,7 +26,7 @@ impl SpillSpace {
         Self { directory, file: Weak::new(), end: 0 }
     }
 
-    fn append(&mut self, bytes: &[u8]) -> io::Result<Extent> {
+    fn append(&mut self, blocks: &[Vec<u8>]) -> io::Result<Extent> {
         let file = match self.file.upgrade().filter(|_| self.end < FILE_BYTES) {
             Some(file) => file,
             None => {
@@ -33,9 +36,11 @@ impl SpillSpace {
             }
         };
         let offset = self.end;
-        file.write_all_at(bytes, offset)?;
-        self.end += bytes.len() as u64;
-        Ok(Extent { file, offset, length: bytes.len() })
+        for block in blocks {
+            file.write_all_at(block, self.end)?;
+            self.end += block.len() as u64;
+        }
+        Ok(Extent { file, offset, length: (self.end - offset) as usize })
     }
 }
 
@@ -60,12 +65,19 @@ impl Read for Extent {
 pub struct Spillable {
     extents: Vec<Extent>,
     spilled: usize,
-    pub tail: Vec<u8>,
+    /// All but the last are full.
+    blocks: Vec<Vec<u8>>,
+    in_blocks: usize,
 }
 
 impl Spillable {
     pub fn size(&self) -> usize {
-        self.spilled + self.tail.len()
+        self.spilled + self.in_blocks
+    }
+
+    /// What `spill` frees.
+    pub fn spillable_memory(&self) -> usize {
+        self.in_blocks + self.room() + self.blocks.capacity() * size_of::<Vec<u8>>()
     }
 
     /// What stays in memory after `spill`.
@@ -73,35 +85,86 @@ impl Spillable {
         self.extents.capacity() * size_of::<Extent>()
     }
 
+    fn room(&self) -> usize {
+        self.blocks.last().map_or(0, |last| last.capacity() - last.len())
+    }
+
+    pub fn push(&mut self, mut bytes: &[u8]) {
+        while !bytes.is_empty() {
+            if self.room() == 0 {
+                let capacity = bytes.len().max(self.in_blocks).next_power_of_two().min(BLOCK_BYTES);
+                self.blocks.push(Vec::with_capacity(capacity));
+            }
+            let (fitting, rest) = bytes.split_at(bytes.len().min(self.room()));
+            self.blocks.last_mut().expect("a block has room").extend_from_slice(fitting);
+            self.in_blocks += fitting.len();
+            bytes = rest;
+        }
+    }
+
     pub fn spill(&mut self, space: &mut SpillSpace) -> Result<()> {
-        if !self.tail.is_empty() {
-            let extent = space.append(&self.tail).map_err(|error| {
+        if !self.blocks.is_empty() {
+            let extent = space.append(&self.blocks).map_err(|error| {
                 Error::new(ErrorKind::Io, format!("cannot spill to {}: {error}", space.directory.display()))
             })?;
             self.extents.push(extent);
-            self.spilled += self.tail.len();
+            self.spilled += std::mem::take(&mut self.in_blocks);
+            self.blocks = Vec::new();
         }
-        self.tail = Vec::new();
         Ok(())
     }
 
-    pub fn into_reader(mut self) -> SpilledReader {
-        self.extents.reverse();
-        SpilledReader { last_first: self.extents, tail: Cursor::new(self.tail) }
+    pub fn into_reader(self) -> SpilledReader {
+        SpilledReader {
+            extents: self.extents.into(),
+            blocks: self.blocks.into_iter().map(Into::into).collect(),
+        }
     }
 }
 
 pub struct SpilledReader {
-    last_first: Vec<Extent>,
-    tail: Cursor<Vec<u8>>,
+    extents: VecDeque<Extent>,
+    blocks: VecDeque<VecDeque<u8>>,
 }
 
 impl Read for SpilledReader {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        self.last_first.pop_if(|extent| extent.length == 0);
-        match self.last_first.last_mut() {
-            Some(extent) => extent.read(out),
-            None => self.tail.read(out),
+        self.extents.pop_front_if(|extent| extent.length == 0);
+        self.blocks.pop_front_if(|block| block.is_empty());
+        match (self.extents.front_mut(), self.blocks.front_mut()) {
+            (Some(extent), _) => extent.read(out),
+            (None, Some(block)) => block.read(out),
+            (None, None) => Ok(0),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bytes_come_back_in_order_wherever_they_waited() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut space = SpillSpace::new(std::env::temp_dir());
+        let mut streams: [(Spillable, Vec<u8>); 3] = Default::default();
+        for _ in 0..300 {
+            let (stream, expected) = &mut streams[random.usize(..3)];
+            let most = random.choice([0, 9, 3000, 3 * BLOCK_BYTES]).unwrap();
+            let mut bytes = vec![0; random.usize(..=most)];
+            random.fill(&mut bytes);
+            stream.push(&bytes);
+            expected.extend(bytes);
+            if random.u8(..8) == 0 {
+                stream.spill(&mut space).unwrap();
+                assert_eq!(stream.spillable_memory(), 0);
+            }
+            assert_eq!(stream.size(), expected.len());
+        }
+        for (stream, expected) in streams {
+            let mut read = Vec::new();
+            stream.into_reader().read_to_end(&mut read).unwrap();
+            assert!(read == expected);
         }
     }
 }

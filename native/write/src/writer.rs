@@ -9,10 +9,10 @@ use icekeel_error::{Error, Result};
 use icekeel_model::Field;
 use icekeel_storage::Interrupt;
 
-use crate::backlog::Backlog;
+use crate::backlog::{Backlog, Scratch};
 use crate::file::{FileFormat, OpenFile};
 use crate::input::Input;
-use crate::partition::Partitioner;
+use crate::partition::{Partitioner, order_by_partition};
 use crate::shred::shred;
 use crate::spark_rows;
 use crate::spill::SpillSpace;
@@ -30,6 +30,7 @@ pub struct Writer {
     partitioner: Partitioner,
     open: BTreeMap<u32, OpenFile>,
     backlogs: BTreeMap<u32, Backlog>,
+    scratch: Scratch,
     memory: Memory,
     spill_space: SpillSpace,
     interrupt: Interrupt,
@@ -51,6 +52,7 @@ impl Writer {
             format: FileFormat::new(task)?,
             open: BTreeMap::new(),
             backlogs: BTreeMap::new(),
+            scratch: Scratch::default(),
             memory: Memory::default(),
             interrupt,
         })
@@ -73,12 +75,9 @@ impl Writer {
         let mut partitions = self.partitioner.partitions(columns, rows, host)?;
         let mut columns = columns.to_vec();
         if !partitions.is_sorted() {
-            let mut order: Vec<u64> =
-                partitions.iter().zip(0..).map(|(&p, row)| u64::from(p) << 32 | row).collect();
-            order.sort_unstable();
-            partitions = order.iter().map(|key| (key >> 32) as u32).collect();
-            let order = UInt32Array::from_iter_values(order.into_iter().map(|key| key as u32));
-            columns = take_arrays(&columns, &order, None).map_err(Error::internal)?;
+            let order = order_by_partition(&partitions);
+            partitions = order.iter().map(|&row| partitions[row as usize]).collect();
+            columns = take_arrays(&columns, &UInt32Array::from(order), None).map_err(Error::internal)?;
         }
         let inputs = shred(&self.format.task.columns, &self.format.leaves, &columns)?;
         let mut start = 0;
@@ -104,7 +103,7 @@ impl Writer {
             if self.open.len() >= most_open || self.backlogs.contains_key(&partition) {
                 let backlog = self.backlogs.entry(partition).or_default();
                 let before = Memory::of_backlog(backlog);
-                backlog.append(&self.format.leaves, inputs, rows);
+                backlog.append(&self.format.leaves, inputs, rows, &mut self.scratch);
                 self.memory = self.memory + Memory::of_backlog(backlog) - before;
                 return self.keep_within_share(host);
             }
@@ -208,6 +207,11 @@ impl Writer {
             while let Some((inputs, rows)) = replay.next(&self.format.leaves)? {
                 self.interrupt.check()?;
                 self.encode(partition, &inputs, 0..rows, host)?;
+                if let Some(file) = self.open.get_mut(&partition).filter(|file| file.rows == rows as u64) {
+                    let before = Memory::of_file(file);
+                    file.expect_rows(&self.format, replay.rows_left);
+                    self.memory = self.memory + Memory::of_file(file) - before;
+                }
             }
             self.finish_file(partition, host)?;
         }
@@ -222,7 +226,7 @@ impl Memory {
 
     /// Its list of extents is left to the cap, since no file can shrink to make up for it.
     fn of_backlog(backlog: &Backlog) -> Self {
-        Self { spillable: backlog.bytes.tail.capacity(), held: 0 }
+        Self { spillable: backlog.bytes.spillable_memory(), held: 0 }
     }
 }
 

@@ -148,6 +148,21 @@ class WriteSuite extends TwinSuite {
       compare(query, s"PARTITIONED BY ($columns)")("write.spark.fanout.enabled" -> fanout)
   }
 
+  test("partitions that wait in backlogs get Java's files, whether or not a batch has nulls") {
+    val isGap = "id BETWEEN 30000 AND 40000 AND id % 7 = 0"
+    val query =
+      s"""SELECT if(id % 1000 = 0, NULL, int(pow(pmod(hash(id), 100000) / 100000D, 4) * 280)) AS p, id, if($isGap, NULL, id - 50000) AS small,
+         |  hash(id) AS wide, xxhash64(id) AS long, int(id DIV 9000) AS flat, repeat(string(id), int(id % 20)) AS s,
+         |  if($isGap, array(), array(id, -id)) AS l, named_struct('n', if($isGap, NULL, int(id)), 'b', id > 9) AS r,
+         |  if(id < 70000, NULL, id) AS late
+         |FROM range(0, 90000, 1, 1)""".stripMargin
+    val properties = Seq("write.distribution-mode" -> "none", "write.spark.fanout.enabled" -> true)
+    val ours = withConf("spark.icekeel.memory.limit" -> "24m")(
+      createNatively(query, "PARTITIONED BY (p)", "disk")(properties: _*))
+    assert(dataFiles(ours).size > 256)
+    assertSameTables(ours, createAs(query, "PARTITIONED BY (p)", "disk")(properties: _*))
+  }
+
   test("a clustered write refuses a partition that comes back") {
     val table = create("id bigint, p bigint", "PARTITIONED BY (p)")("write.spark.fanout.enabled" -> false)
     def write() = sql("SELECT id, id % 2 AS p FROM range(0, 9, 1, 1)")
