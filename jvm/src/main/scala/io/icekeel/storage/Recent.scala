@@ -5,7 +5,7 @@ import java.util.concurrent.TimeUnit
 import scala.collection.mutable
 
 /** The last thousand values put, each good for as long as its reader says. */
-private final class Recent[K, V] {
+private[icekeel] final class Recent[K, V] {
   private val entries: mutable.LinkedHashMap[K, (Long, V)] = mutable.LinkedHashMap.empty
 
   def get(key: K, maxAgeMillis: Long): Option[V] = synchronized(entries.get(key)).collect {

@@ -181,6 +181,12 @@ class HdfsSuite extends StorageSuite {
       assertEquals(fs.listStatus(new Path("/XOR-2-1-1024k")).length, 1)
       assertRoute("direct", "direct")(readBack(xor, rows))
 
+      val changed = new Path(s"${cluster.uri}/changed")
+      val insert = s"INSERT INTO ${create(Columns)("write.data.path" -> changed)} ${randomRows(10)}"
+      assertRoute("direct", "direct")(watch(sql(insert)))
+      fs.setErasureCodingPolicy(changed, "XOR-2-1-1024k")
+      assertRoute("direct", "bridge")(watch(sql(insert)))
+
       // Each read below needs the parity.
       def loseFirstCell(table: String): Unit =
         cluster.mini.stopDataNode(
