@@ -21,6 +21,12 @@ class MemorySuite extends SqlSuite {
     table
   }
 
+  // A test that runs alone would ask for the count before any statement had loaded the library.
+  override def beforeAll(): Unit = {
+    super.beforeAll()
+    writeNatively(s"INSERT INTO ${create("id int")()} VALUES (1)"): Unit
+  }
+
   /** What stays for good is the runtime and a client for each cluster. */
   private def settled(): Long = {
     Thread.sleep(6500)
