@@ -19,6 +19,15 @@ pub enum Codec {
     Zstd,
 }
 
+/// Zero leaves a setting to the level.
+#[derive(Clone, Copy, Default)]
+pub struct ZstdSearch {
+    /// The length of the shortest repeat to look for.
+    pub min_match: u32,
+    /// The size of the table of earlier places.
+    pub hash_bits: u32,
+}
+
 /// Hadoop's LZ4 reader refuses a block larger than its 256 KiB buffer.
 const HADOOP_LZ4_BLOCK: usize = 128 << 10;
 
@@ -86,15 +95,15 @@ impl Codec {
                 framed
             }
             Self::Lz4Raw => lz4_flex::block::compress(page),
-            Self::Zstd => Self::compress_zstd(page, level.unwrap_or(3), None)?,
+            Self::Zstd => Self::compress_zstd(page, level.unwrap_or(3), ZstdSearch::default())?,
         })
     }
 
-    /// `min_match` is the length of the shortest repeat to look for, if not the level's own.
-    pub fn compress_zstd(page: &[u8], level: i32, min_match: Option<u32>) -> Result<Vec<u8>> {
+    pub fn compress_zstd(page: &[u8], level: i32, search: ZstdSearch) -> Result<Vec<u8>> {
         Ok(ZSTD_ENCODER.with_borrow_mut(|encoder| {
             encoder.set_compression_level(level)?;
-            encoder.set_parameter(CParameter::MinMatch(min_match.unwrap_or(0)))?;
+            encoder.set_parameter(CParameter::MinMatch(search.min_match))?;
+            encoder.set_parameter(CParameter::HashLog(search.hash_bits))?;
             encoder.compress(page)
         })?)
     }

@@ -10,7 +10,7 @@ mod page_header;
 mod page_index;
 mod thrift;
 
-pub use codec::Codec;
+pub use codec::{Codec, ZstdSearch};
 pub use delta_check::check_delta_counts;
 pub use footer_check::check_footer;
 pub use page_header::{PageHeader, PageKind};

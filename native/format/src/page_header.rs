@@ -126,23 +126,24 @@ impl PageHeader {
         }
     }
 
-    /// Appends a version 1 data page, header first, whose levels are run-length encoded.
-    pub fn write_data_page(out: &mut Vec<u8>, stored: &[u8], size: usize, values: usize, encoding: Encoding) {
+    /// What goes before a version 1 data page whose levels are run-length encoded.
+    pub fn of_data_page(stored: &[u8], size: usize, values: usize, encoding: Encoding) -> Vec<u8> {
         let levels = Encoding::RLE as i32;
-        write_page(out, stored, size, DATA_PAGE, &[values as i32, encoding as i32, levels, levels]);
+        header(stored, size, DATA_PAGE, &[values as i32, encoding as i32, levels, levels])
     }
 
-    pub fn write_dictionary_page(out: &mut Vec<u8>, stored: &[u8], size: usize, values: usize) {
-        write_page(out, stored, size, DICTIONARY_PAGE, &[values as i32, Encoding::PLAIN_DICTIONARY as i32]);
+    pub fn of_dictionary_page(stored: &[u8], size: usize, values: usize) -> Vec<u8> {
+        header(stored, size, DICTIONARY_PAGE, &[values as i32, Encoding::PLAIN_DICTIONARY as i32])
     }
 }
 
-fn write_page(out: &mut Vec<u8>, stored: &[u8], size: usize, page_type: i32, details: &[i32]) {
-    put_i32_fields(out, &[page_type, size as i32, stored.len() as i32, crc32fast::hash(stored) as i32]);
+fn header(stored: &[u8], size: usize, page_type: i32, details: &[i32]) -> Vec<u8> {
+    let mut out = Vec::new();
+    put_i32_fields(&mut out, &[page_type, size as i32, stored.len() as i32, crc32fast::hash(stored) as i32]);
     // A data page's details are field 5 and a dictionary's are field 7.
     let id_step = if page_type == DATA_PAGE { 1 } else { 3 };
     out.push(id_step << 4 | STRUCT);
-    put_i32_fields(out, details);
+    put_i32_fields(&mut out, details);
     out.extend([0, 0]);
-    out.extend_from_slice(stored);
+    out
 }

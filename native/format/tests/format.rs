@@ -47,8 +47,8 @@ fn a_hadoop_lz4_frame_may_hold_several_blocks() {
 
 #[test]
 fn a_header_is_parsed_only_when_whole_and_checks_its_page() {
-    let mut page = Vec::new();
-    PageHeader::write_data_page(&mut page, b"stored", 70_000, 300, Encoding::PLAIN);
+    let mut page = PageHeader::of_data_page(b"stored", 70_000, 300, Encoding::PLAIN);
+    page.extend(b"stored");
     let (header, length) = PageHeader::parse(&page).unwrap().unwrap();
     assert_eq!((header.uncompressed_size, header.compressed_size, header.values), (70_000, 6, 300));
     assert!((0..length).all(|cut| PageHeader::parse(&page[..cut]).unwrap().is_none()));

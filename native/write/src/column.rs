@@ -147,43 +147,37 @@ impl ColumnEncoder {
         put_levels(repetitions, leaf.max_repetition, &mut page);
         put_levels(definitions, leaf.max_definition, &mut page);
 
-        let (encoding, bounds) = match self.put_indexes(slots - nulls, layout, &mut page) {
-            Some(bounds) => (Encoding::PLAIN_DICTIONARY, bounds),
-            None => (Encoding::PLAIN, self.put_plain(leaf, &mut page)),
+        self.stored_as_plain += self.open_bytes();
+        let (encoding, bounds, page) = match self.put_indexes(slots - nulls, layout, &mut page) {
+            Some(bounds) => (Encoding::PLAIN_DICTIONARY, bounds, &page),
+            None => (Encoding::PLAIN, self.make_plain_page(leaf, page), &self.plain),
         };
         let bounds = if leaf.is_ordered { bounds } else { Bounds::default() };
-        self.stored_as_plain += self.open_bytes();
-        self.rows = 0;
-        self.plain.clear();
-        self.levels.definitions.clear();
-        self.levels.repetitions.clear();
 
         let effort = if encoding == Encoding::PLAIN { &leaf.efforts.plain } else { &leaf.efforts.indexes };
-        let compressed = effort.compress(&page, layout)?;
-        let uncompressed = page.len();
-        page.clear();
-        PageHeader::write_data_page(&mut page, &compressed, uncompressed, slots, encoding);
-        self.stored.push(&page);
-        let stored_bytes = page.len();
+        let compressed = effort.compress(page, layout)?;
+        let header = PageHeader::of_data_page(&compressed, page.len(), slots, encoding);
+        self.stored.push(&header);
+        self.stored.push(&compressed);
         self.pages.push(PageSummary {
             encoding,
             rows,
             slots,
             nulls,
-            stored_bytes,
-            uncompressed_bytes: stored_bytes - compressed.len() + uncompressed,
+            stored_bytes: header.len() + compressed.len(),
+            uncompressed_bytes: header.len() + page.len(),
             indexed_bounds: bounds.for_parquet(self.physical, MAX_INDEXED_BOUNDS_BYTES),
         });
         self.bounds.merge(self.physical, &bounds);
+        self.rows = 0;
+        self.plain.clear();
+        self.levels.definitions.clear();
+        self.levels.repetitions.clear();
         Ok(())
     }
 
-    fn put_plain(&mut self, leaf: &Leaf, page: &mut Vec<u8>) -> Bounds {
-        if self.physical == Physical::Boolean {
-            page.extend(self.plain.chunks(8).map(|bits| bits.iter().rfold(0, |byte, bit| byte << 1 | bit)));
-        } else {
-            page.extend_from_slice(&self.plain);
-        }
+    /// Turns `plain` into the page where it lies, with the levels in front.
+    fn make_plain_page(&mut self, leaf: &Leaf, levels: Vec<u8>) -> Bounds {
         if let Some(wanted) = leaf.bloom_filter {
             let filter = self.bloom_filter.get_or_insert_with(|| {
                 let mut filter = Sbbf::new_with_num_of_bytes(wanted.bytes);
@@ -192,7 +186,14 @@ impl ColumnEncoder {
             });
             self.physical.values(&self.plain).for_each(|value| filter.insert(value));
         }
-        Bounds::of_plain(self.physical, &self.plain)
+        let bounds = Bounds::of_plain(self.physical, &self.plain);
+        if self.physical == Physical::Boolean {
+            self.plain =
+                self.plain.chunks(8).map(|bits| bits.iter().rfold(0, |byte, bit| byte << 1 | bit)).collect();
+        }
+        self.plain.reserve_exact(levels.len());
+        self.plain.splice(..0, levels);
+        bounds
     }
 
     /// Appends the open page as dictionary indexes. Gives the dictionary up instead when it is full,
@@ -241,13 +242,10 @@ impl ColumnEncoder {
         if self.dictionary.count() > 0 {
             let plain = self.dictionary.plain();
             let compressed = leaf.efforts.dictionary.compress(plain, layout)?;
-            PageHeader::write_dictionary_page(
-                &mut dictionary_page,
-                &compressed,
-                plain.len(),
-                self.dictionary.count(),
-            );
-            uncompressed_bytes += dictionary_page.len() - compressed.len() + plain.len();
+            dictionary_page =
+                PageHeader::of_dictionary_page(&compressed, plain.len(), self.dictionary.count());
+            uncompressed_bytes += dictionary_page.len() + plain.len();
+            dictionary_page.extend_from_slice(&compressed);
         }
         let Self { stored, pages, bounds, mut bloom_filter, .. } = self;
         if let Some((filter, rate)) =

@@ -7,7 +7,7 @@ use icekeel_model::{DECIMAL64_DIGITS, Field, Type};
 use parquet::basic::{EdgeInterpolationAlgorithm, LogicalType, Repetition, TimeUnit};
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type as ParquetType, TypePtr};
 
-use crate::effort::Efforts;
+use crate::effort::{Efforts, Slack};
 use crate::physical::Physical;
 use crate::task::{BinaryForm, BloomFilter, ColumnOptions, WriteTask};
 
@@ -35,6 +35,7 @@ pub fn declare(task: &WriteTask) -> Result<(TypePtr, Vec<Leaf>)> {
     let root = ParquetType::group_type_builder("table").with_fields(declarer.fields(&task.columns)?).build();
     let root = Arc::new(root.map_err(Error::internal)?);
     let descriptors = SchemaDescriptor::new(Arc::clone(&root)).columns().to_vec();
+    let slack = Slack::default();
     let leaves =
         declarer.leaves.into_iter().zip(descriptors).map(|((field_id, physical, options), descriptor)| {
             let level =
@@ -42,7 +43,7 @@ pub fn declare(task: &WriteTask) -> Result<(TypePtr, Vec<Leaf>)> {
             // parquet-java's version 1 writer has no dictionary for these two.
             let may_use_dictionary = !matches!(physical, Physical::Boolean | Physical::Fixed(_));
             Ok(Leaf {
-                efforts: Efforts::default(),
+                efforts: Efforts::new(physical, &slack),
                 field_id,
                 physical,
                 max_definition: level(descriptor.max_def_level())?,
