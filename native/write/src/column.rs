@@ -117,7 +117,7 @@ impl ColumnEncoder {
         Ok(())
     }
 
-    /// Makes room for `coming` rows like those of the open page, so that it is not copied again and again as it grows.
+    /// Makes room for `coming` rows like those of the open page, so that growing does not copy it often.
     pub fn expect_rows(&mut self, coming: usize, layout: &Layout) {
         let rows = coming.min(layout.page_rows - self.rows);
         let bytes = self.plain.len().div_ceil(self.rows.max(1)).saturating_mul(rows).min(layout.page_bytes);

@@ -198,7 +198,7 @@ impl Source {
                 (GROUP, bucket(&number.to_be_bytes()[(sign_bits as usize - 1) / 8..], count).into())
             }
             Grouping::Bucket(count) => (GROUP, bucket(&(number as i64).to_le_bytes(), count).into()),
-            // Before 1970, iceberg-java puts the last microsecond of a span's first second in the span before.
+            // Before 1970, iceberg-java puts the last microsecond of a span's first second one span earlier.
             Grouping::Span(micros) if number >= 0 || (number as i64).rem_euclid(micros) != 999_999 => {
                 (GROUP, (number as i64).div_euclid(micros).into())
             }
