@@ -9,7 +9,7 @@ use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 use crate::physical::Physical;
 use crate::schema::Leaf;
 
-const INLINE_BYTES: usize = 12;
+pub const INLINE_BYTES: usize = 12;
 /// Copying this much and taking back the excess costs less than a call that copies just the right amount.
 const OVERCOPIED_BYTES: usize = 64;
 

@@ -19,6 +19,7 @@ use arrow_schema::DataType;
 use icekeel_error::{Error, Result};
 use icekeel_model::{DECIMAL64_DIGITS, Field, Type, arrow_fields, decimal_from_be_bytes, variant_fields};
 
+use crate::input::INLINE_BYTES;
 use crate::task::{BinaryForm, WriteTask};
 
 const WORD: usize = 8;
@@ -56,7 +57,7 @@ struct Rows<'a> {
 impl Rows<'_> {
     #[inline]
     fn read<const N: usize>(&self, at: usize) -> [u8; N] {
-        *self.bytes[at..].first_chunk().expect("a row's offsets lie within it")
+        read(&self.bytes, at)
     }
 
     fn word(&self, at: usize) -> usize {
@@ -191,7 +192,8 @@ impl Rows<'_> {
         nulls: Option<NullBuffer>,
         parse: impl Fn([u8; N]) -> T::Native,
     ) -> ArrayRef {
-        let values: Vec<_> = cells.iter().map(|cell| parse(self.read(cell.at as usize))).collect();
+        let bytes = self.bytes.as_slice();
+        let values: Vec<_> = cells.iter().map(|cell| parse(read(bytes, cell.at as usize))).collect();
         Arc::new(PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(ty))
     }
 
@@ -201,9 +203,41 @@ impl Rows<'_> {
         spans: impl Iterator<Item = (usize, usize)>,
         nulls: Option<NullBuffer>,
     ) -> Result<ArrayRef> {
-        let views: Vec<_> =
-            spans.map(|(start, end)| make_view(&self.bytes[start..end], 0, start as u32)).collect();
+        let bytes = self.bytes.as_slice();
+        let views: Vec<_> = spans.map(|(start, end)| view(bytes, start, end)).collect();
         let strings = BinaryViewArray::try_new(views.into(), vec![self.bytes.clone()], nulls);
         Ok(Arc::new(strings.map_err(Error::internal)?))
+    }
+}
+
+#[inline]
+fn read<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
+    *bytes[at..].first_chunk().expect("a row's offsets lie within it")
+}
+
+/// `make_view` branches on a short string's length, which the processor cannot foresee.
+#[inline]
+fn view(bytes: &[u8], start: usize, end: usize) -> u128 {
+    let length = end - start;
+    match bytes[start..].first_chunk() {
+        Some(&head) if length <= INLINE_BYTES => {
+            (u128::from_le_bytes(head) & ((1 << (8 * length)) - 1)) << 32 | length as u128
+        }
+        _ => make_view(&bytes[start..end], 0, start as u32),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_view_is_arrows_at_every_length_and_place() {
+        let bytes: Vec<u8> = (200..240).collect();
+        for start in 0..=bytes.len() {
+            for end in start..=bytes.len() {
+                assert_eq!(view(&bytes, start, end), make_view(&bytes[start..end], 0, start as u32));
+            }
+        }
     }
 }

@@ -36,7 +36,13 @@ public final class RowBuffer {
     long address = (long) Platform.BYTE_ARRAY_OFFSET + end;
     starts[rows++] = end;
     Platform.putLong(bytes, address, size);
-    row.writeToMemory(bytes, address + Long.BYTES);
+    if (row.getBaseObject() instanceof byte[]) {
+      // Unsafe's checks of its arguments cost more than the copy of a short row.
+      int start = (int) (row.getBaseOffset() - Platform.BYTE_ARRAY_OFFSET);
+      System.arraycopy((byte[]) row.getBaseObject(), start, bytes, end + Long.BYTES, size);
+    } else {
+      row.writeToMemory(bytes, address + Long.BYTES);
+    }
     end = (int) needed;
   }
 
