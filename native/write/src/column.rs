@@ -76,6 +76,10 @@ impl ColumnEncoder {
         self.stored_as_plain + self.open_bytes()
     }
 
+    pub fn spilled_bytes(&self) -> usize {
+        self.stored.spilled_bytes()
+    }
+
     pub fn spillable_memory(&self) -> usize {
         self.stored.spillable_memory()
     }

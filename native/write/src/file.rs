@@ -49,6 +49,8 @@ impl FileFormat {
 #[derive(Default)]
 pub struct OpenFile {
     pub rows: u64,
+    /// The task has no rows left, and so no other use for this file's memory.
+    pub is_last: bool,
     /// The open row group. Empty between groups.
     encoders: Vec<ColumnEncoder>,
     group_rows: usize,
@@ -142,9 +144,12 @@ impl OpenFile {
     }
 
     pub fn end_row_group(&mut self, format: &FileFormat) -> Result<()> {
+        // Pages come free as they are copied, so a file that is all in memory can stay there at no cost.
+        let may_stay = self.is_last && self.sum(ColumnEncoder::spilled_bytes) == 0;
+        let memory_limit = if may_stay { usize::MAX } else { format.task.memory_bytes / 2 };
         let written = match &mut self.written {
             Some(written) => written,
-            None => self.written.insert(Box::new(Written::new(format)?)),
+            None => self.written.insert(Box::new(Written::new(format, memory_limit)?)),
         };
         if std::mem::take(&mut self.group_rows) > 0 {
             written.add_row_group(format, std::mem::take(&mut self.encoders))?;
@@ -170,9 +175,8 @@ impl OpenFile {
 }
 
 impl Written {
-    fn new(format: &FileFormat) -> Result<Self> {
-        let WriteTask { memory_bytes, spill_directory, .. } = &format.task;
-        let spool = Spool::new(spill_directory.clone(), memory_bytes / 2);
+    fn new(format: &FileFormat, memory_limit: usize) -> Result<Self> {
+        let spool = Spool::new(format.task.spill_directory.clone(), memory_limit);
         let output =
             SerializedFileWriter::new(spool, Arc::clone(&format.schema), Arc::clone(&format.properties));
         Ok(Self {

@@ -75,6 +75,10 @@ impl Spillable {
         self.spilled + self.in_blocks
     }
 
+    pub fn spilled_bytes(&self) -> usize {
+        self.spilled
+    }
+
     /// What `spill` frees.
     pub fn spillable_memory(&self) -> usize {
         self.in_blocks + self.room() + self.blocks.capacity() * size_of::<Vec<u8>>()

@@ -97,7 +97,7 @@ impl Writer {
     ) -> Result<()> {
         if !self.open.contains_key(&partition) {
             if self.format.task.is_clustered {
-                self.finish(host)?;
+                self.finish_open_files(host)?;
             }
             let most_open = (self.format.task.memory_bytes / COLUMN_BYTES / self.format.leaves.len()).max(1);
             if self.open.len() >= most_open || self.backlogs.contains_key(&partition) {
@@ -196,11 +196,21 @@ impl Writer {
         host.accept(file.finish(&self.format, partition)?)
     }
 
-    /// Ends every file.
-    pub fn finish(&mut self, host: &mut dyn Host) -> Result<()> {
+    fn finish_open_files(&mut self, host: &mut dyn Host) -> Result<()> {
         while let Some(&partition) = self.open.keys().next() {
             self.finish_file(partition, host)?;
         }
+        Ok(())
+    }
+
+    /// Ends every file.
+    pub fn finish(&mut self, host: &mut dyn Host) -> Result<()> {
+        if self.backlogs.is_empty()
+            && let Some(last) = self.open.values_mut().next_back()
+        {
+            last.is_last = true;
+        }
+        self.finish_open_files(host)?;
         while let Some((partition, backlog)) = self.backlogs.pop_first() {
             self.memory = self.memory - Memory::of_backlog(&backlog);
             let mut replay = backlog.replay();

@@ -46,6 +46,8 @@ pub const LIMITS: Limits = Limits {
 pub struct MemoryFile {
     pub bytes: Bytes,
     pub reads: Arc<Mutex<Vec<Range<u64>>>>,
+    /// Whether the writer left any of it on local disk.
+    pub was_spilled: bool,
 }
 
 impl Storage for MemoryFile {
@@ -76,7 +78,7 @@ impl ReadFile for MemoryFile {
 
 impl MemoryFile {
     pub fn new(bytes: Vec<u8>) -> Self {
-        Self { bytes: bytes.into(), reads: Arc::default() }
+        Self { bytes: bytes.into(), reads: Arc::default(), was_spilled: false }
     }
 
     pub fn written(fields: &[Field], columns: &[ArrayRef], layout: Layout, memory_bytes: usize) -> Self {
@@ -149,7 +151,8 @@ impl Host for Collector<'_> {
         while (bytes.len() as u64) < file.content.size() {
             bytes.extend(file.content.read(bytes.len() as u64)?);
         }
-        self.files.push((file.partition, MemoryFile::new(bytes)));
+        let was_spilled = file.content.memory() < bytes.len();
+        self.files.push((file.partition, MemoryFile { was_spilled, ..MemoryFile::new(bytes) }));
         Ok(())
     }
 }

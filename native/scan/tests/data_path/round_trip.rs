@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, BooleanArray, Int32Array};
+use arrow_array::{ArrayRef, BooleanArray, Int32Array, Int64Array};
 use fastrand::Rng;
 use icekeel_format::Codec;
 use icekeel_memory::Cap;
@@ -73,5 +73,19 @@ fn each_partition_keeps_its_rows_in_order_however_little_memory_there_is() {
                 );
             }
         }
+    }
+}
+
+#[test]
+fn only_a_last_file_that_is_all_in_memory_stays_there() {
+    const FILE_ROWS: i64 = 1 << 19;
+    let fields = [Field::optional(1, "id", Type::Long)];
+    let columns: [ArrayRef; 1] = [Arc::new(Int64Array::from_iter_values(0..FILE_ROWS * 2 - 1000))];
+    let layout = Layout { target_file_bytes: FILE_ROWS as u64 * 8, ..LAYOUT };
+    for (memory, expected) in [(16 << 20, [false, false]), (6 << 20, [true, false]), (2 << 20, [true, true])]
+    {
+        let files =
+            write_partitioned(&fields, &columns, layout, memory, Cap(u64::MAX), &vec![0; columns[0].len()]);
+        assert_eq!(Vec::from_iter(files.iter().map(|(_, file)| file.was_spilled)), expected, "{memory}");
     }
 }
