@@ -1,6 +1,6 @@
 package io.icekeel.iceberg
 
-import org.apache.spark.sql.connector.read.InputPartition
+import org.apache.spark.sql.connector.read.{InputPartition, PartitionReader}
 
 /** Makes input partitions of single splits, for iceberg-java's readers. */
 trait JavaSplits {
@@ -18,9 +18,12 @@ trait JavaSplits {
  *   how many columns the reader's rows have in front of the scan's
  * @param int96Columns
  *   the places of those of the scan's columns in which the file has INT96 values
+ * @param prepare
+ *   gives a new reader of `partition` what has been fetched of the file
  */
 final case class JavaSplit(
     partition: InputPartition,
     positionColumn: Option[Int],
     hiddenColumns: Int,
-    int96Columns: Seq[Int])
+    int96Columns: Seq[Int],
+    prepare: PartitionReader[_] => Unit)

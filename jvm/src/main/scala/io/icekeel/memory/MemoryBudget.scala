@@ -42,9 +42,11 @@ object MemoryBudget {
   /** The memory overhead whose default cap is at least `cap`. */
   def overheadFor(cap: Long): Long = 2 * cap
 
+  /** A clause to append to a cause. It is empty for an overhead of zero. */
   def advice(overhead: Long): String = {
     val megabytes = (overhead + (2 << 20) - 1) / (2 << 20)
-    s"it stays native with spark.executor.memoryOverhead=${2 * megabytes}m, or ${Settings.MemoryLimit.key}=${megabytes}m"
+    if (overhead == 0) ""
+    else s"; it stays native with spark.executor.memoryOverhead=${2 * megabytes}m, or ${Settings.MemoryLimit.key}=${megabytes}m"
   }
 
   def of(limit: Option[Long], conf: SparkConf): MemoryBudget = {

@@ -1,28 +1,35 @@
 package io.icekeel.net
 
+import scala.util.control.NonFatal
+
 import io.icekeel.{IcekeelException, Settings}
 import io.icekeel.IcekeelException.Kind
 import io.icekeel.memory.MemoryBudget
 import io.icekeel.proto.Leftover
 import io.icekeel.report.{NetUses, Outcome}
-import io.icekeel.storage.Secrets
+import io.icekeel.spark.SparkInternals
+import io.icekeel.storage.{ActingUser, Secrets}
 import org.slf4j.LoggerFactory
 
 /** The terms on which the tasks of one scan or write may leave work to iceberg-java. */
 final class JavaNet(work: Outcome.Work, table: String, uses: NetUses, isStrict: Boolean)
     extends Serializable {
 
+  /** Each task has a copy of this object, and says once that memory is short. */
+  @transient private var hasLackedMemory: Boolean = false
+
   /** Counts one use, or fails in strict mode. */
   def enter(leftover: Leftover): Unit = {
     val overhead = JavaNet.sufficientOverhead(leftover)
-    val advice = if (overhead == 0) "" else s"; ${MemoryBudget.advice(overhead)}"
+    val advice = MemoryBudget.advice(overhead)
     if (isStrict)
       throw new IcekeelException(
         JavaNet.kindOf(leftover),
         s"${leftover.getCause}$advice (${Settings.Strict.key} forbids going on with iceberg-java)")
-    LoggerFactory
+    if (!hasLackedMemory || !leftover.getLackedMemory) LoggerFactory
       .getLogger(getClass)
       .warn("Icekeel goes on with iceberg-java: {}", leftover.getCause + advice: Any)
+    hasLackedMemory ||= leftover.getLackedMemory
     uses.add(
       NetUses
         .Use(if (leftover.getLackedMemory) NetUses.Memory else NetUses.Unreadable, table, work, overhead))
@@ -42,19 +49,21 @@ object JavaNet {
 
   /** For work that iceberg-java must not be given. */
   def misread(leftover: Leftover, what: String): IcekeelException = {
-    val advice =
-      Some(sufficientOverhead(leftover)).filter(_ > 0).fold("")(bytes => s"; ${MemoryBudget.advice(bytes)}")
+    val advice = MemoryBudget.advice(sufficientOverhead(leftover))
     new IcekeelException(
       kindOf(leftover),
       s"${leftover.getCause}$advice. iceberg-java cannot go on, since it misreads $what")
   }
 
-  /** Shows both causes. */
-  def failedToo(leftover: Leftover, failure: Throwable): IcekeelException = {
-    val both = new IcekeelException(
-      kindOf(leftover),
-      s"${leftover.getCause}. iceberg-java then failed too: ${Secrets.hide(failure.toString)}")
-    both.addSuppressed(failure)
-    both
-  }
+  /** Runs iceberg-java on what was left. If it fails too, the error shows both causes. */
+  def inJava[T](leftover: Leftover, asUser: ActingUser)(call: => T): T =
+    try asUser(call)
+    catch {
+      case NonFatal(failure) if !SparkInternals.taskIsOver() =>
+        val both = new IcekeelException(
+          kindOf(leftover),
+          s"${leftover.getCause}. iceberg-java then failed too: ${Secrets.hide(failure.toString)}")
+        both.addSuppressed(failure)
+        throw both
+    }
 }

@@ -26,17 +26,17 @@ object JavaReaders {
       position: Long,
       split: JavaSplit,
       iceberg: PartitionReaderFactory,
-      schema: StructType): PartitionReader[ColumnarBatch] = split.positionColumn match {
-    case None => of(split.partition, iceberg, schema)
-    case Some(column) if iceberg.supportColumnarReads(split.partition) =>
+      schema: StructType): PartitionReader[ColumnarBatch] =
+    if (iceberg.supportColumnarReads(split.partition)) {
+      val batches = iceberg.createColumnarReader(split.partition)
+      split.prepare(batches)
       val shown = schema.indices.map(_ + split.hiddenColumns).toArray
-      new BatchesFrom(iceberg.createColumnarReader(split.partition), position, column, shown)
-    case Some(column) =>
-      new RowsAsBatches(
-        new RowsFrom(iceberg.createReader(split.partition), position, column),
-        schema,
-        split.hiddenColumns)
-  }
+      split.positionColumn.fold(batches)(new BatchesFrom(batches, position, _, shown))
+    } else {
+      val rows = iceberg.createReader(split.partition)
+      split.prepare(rows)
+      new RowsAsBatches(split.positionColumn.fold(rows)(new RowsFrom(rows, position, _)), schema, split.hiddenColumns)
+    }
 
   private abstract class Wrapper[T](inner: PartitionReader[_]) extends PartitionReader[T] {
     override def currentMetricsValues(): Array[CustomTaskMetric] = inner.currentMetricsValues()

@@ -1,13 +1,9 @@
 package io.icekeel.net
 
-import scala.collection.mutable
-import scala.util.control.NonFatal
-
 import io.icekeel.Counter
 import io.icekeel.iceberg.{Iceberg, JavaSplits}
 import io.icekeel.proto.Leftover
 import io.icekeel.read.ScanMetrics
-import io.icekeel.spark.SparkInternals
 import io.icekeel.storage.TaskRoute
 import org.apache.spark.sql.connector.read.{InputPartition, PartitionReader, PartitionReaderFactory}
 import org.apache.spark.sql.types.StructType
@@ -22,20 +18,19 @@ final class ScanNet(
     route: TaskRoute)
     extends AutoCloseable {
   private lazy val splits: JavaSplits = Iceberg.of(partition).javaSplits(partition)
-  private val used: mutable.Buffer[Leftover] = mutable.ArrayBuffer.empty
   private var open: Option[PartitionReader[ColumnarBatch]] = None
   private var deleted: Long = 0
+  private var pastCap: Long = 0
+  private var unreadable: Long = 0
+  private var sufficientOverhead: Long = 0
 
   /** The rows of the split from the leftover's position on. The last split's batches must have been taken. */
   def batches(leftover: Leftover, location: String): Iterator[ColumnarBatch] = {
     net.enter(leftover)
-    used += leftover
+    if (leftover.getLackedMemory) pastCap += 1 else unreadable += 1
+    sufficientOverhead = sufficientOverhead.max(JavaNet.sufficientOverhead(leftover))
     val asUser = route.userAt(location)
-    def inJava[T](call: => T): T =
-      try asUser(call)
-      catch {
-        case NonFatal(failure) if !SparkInternals.taskIsOver() => throw JavaNet.failedToo(leftover, failure)
-      }
+    def inJava[T](call: => T): T = JavaNet.inJava(leftover, asUser)(call)
     val split = inJava(splits.open(leftover.getSplit, leftover.getPosition > 0))
       .fold(what => throw JavaNet.misread(leftover, what), identity)
     val reader = inJava(JavaReaders.from(leftover.getPosition, split, iceberg, schema))
@@ -51,15 +46,12 @@ final class ScanNet(
   /** As iceberg-java counts them. */
   def rowsDeleted: Long = deleted
 
-  def metrics: Seq[Counter] = {
-    val forMemory = used.count(_.getLackedMemory).toLong
-    Seq(
-      Counter(ScanMetrics.TasksPastCap, forMemory.min(1)),
-      Counter(ScanMetrics.SplitsPastCap, forMemory),
-      Counter(ScanMetrics.SplitsUnreadable, used.size - forMemory),
-      Counter(ScanMetrics.SufficientOverhead, used.map(JavaNet.sufficientOverhead).foldLeft(0L)(_ max _))
-    )
-  }
+  def metrics: Seq[Counter] = Seq(
+    Counter(ScanMetrics.TasksPastCap, pastCap.min(1)),
+    Counter(ScanMetrics.SplitsPastCap, pastCap),
+    Counter(ScanMetrics.SplitsUnreadable, unreadable),
+    Counter(ScanMetrics.SufficientOverhead, sufficientOverhead)
+  )
 
   override def close(): Unit = for (reader <- open) {
     open = None

@@ -8,28 +8,22 @@ import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
-/**
- * Runs the code that Spark would have generated. Where Spark has none, it groups each batch's rows on the
- * heap.
- */
-private final class AggregateInSpark(stage: AggregateStage, generated: Option[GeneratedCode])
-    extends StageInSpark {
-  @transient private lazy val buffers: Seq[Attribute] = stage.functions.flatMap(_.aggBufferAttributes)
-  @transient private lazy val rowsOf: BatchRows = new BatchRows(RunningPipeline.schemaOf(stage.input))
-  @transient private lazy val keyOf: UnsafeProjection = UnsafeProjection.create(stage.keys, stage.input)
-  @transient private lazy val start: MutableProjection =
+/** Groups each batch's rows on the heap. It serves where Spark would have generated no code. */
+private final class AggregateInSpark(stage: AggregateStage) extends StageInSpark {
+  private lazy val buffers: Seq[Attribute] = stage.functions.flatMap(_.aggBufferAttributes)
+  private lazy val rowsOf: BatchRows = new BatchRows(RunningPipeline.schemaOf(stage.input))
+  private lazy val keyOf: UnsafeProjection = UnsafeProjection.create(stage.keys, stage.input)
+  private lazy val start: MutableProjection =
     MutableProjection.create(stage.functions.flatMap(_.initialValues))
-  @transient private lazy val update: MutableProjection =
+  private lazy val update: MutableProjection =
     MutableProjection.create(stage.functions.flatMap(_.updateExpressions), buffers ++ stage.input)
-  @transient private lazy val pack: UnsafeProjection =
+  private lazy val pack: UnsafeProjection =
     UnsafeProjection.create(buffers.map(_.dataType).toArray)
-  @transient private lazy val toOutput: UnsafeProjection =
+  private lazy val toOutput: UnsafeProjection =
     UnsafeProjection.create(stage.output.map(_.dataType).toArray)
 
-  override def apply(batches: Iterator[ColumnarBatch]): Iterator[ColumnarBatch] = {
-    val groups = generated.flatMap(_.run(batches)).getOrElse(batches.flatMap(groupsOf))
-    RowBatch.grouped(groups, RunningPipeline.schemaOf(stage.output))
-  }
+  override def apply(batches: Iterator[ColumnarBatch]): Iterator[ColumnarBatch] =
+    RowBatch.grouped(batches.flatMap(groupsOf), RunningPipeline.schemaOf(stage.output))
 
   private def groupsOf(batch: ColumnarBatch): Iterator[UnsafeRow] = {
     val (groups, joined, rowAt) =

@@ -13,7 +13,7 @@ import org.apache.spark.sql.catalyst.expressions.aggregate.{
   DeclarativeAggregate,
   Partial
 }
-import org.apache.spark.sql.execution.{ProjectExec, WholeStageCodegenExec}
+import org.apache.spark.sql.execution.{ProjectExec, SparkPlan}
 import org.apache.spark.sql.execution.aggregate.HashAggregateExec
 import org.apache.spark.sql.types.BooleanType
 
@@ -29,8 +29,7 @@ final case class AggregateStage(
     functions: Seq[DeclarativeAggregate],
     operands: Seq[Expression],
     native: proto.Aggregation,
-    output: Seq[Attribute],
-    @transient wholeStage: Option[WholeStageCodegenExec] = None)
+    output: Seq[Attribute])
     extends Stage {
 
   override def operator: proto.Operator = proto.Operator.newBuilder.setAggregate(native).build
@@ -43,26 +42,21 @@ final case class AggregateStage(
     project(_)
   }
 
-  override def inSpark(): StageInSpark = new AggregateInSpark(this, wholeStage.map(GeneratedCode.of))
+  override def inSpark: StageInSpark = new AggregateInSpark(this)
 
-  /** For where Spark would have generated code for the aggregate. */
-  def withGeneratedCode: AggregateStage = {
+  override def asSparkPlan(child: SparkPlan): SparkPlan = {
     val named = keys.map(Alias(_, "key")())
-    val calls = functions.map(AggregateExpression(_, Partial, isDistinct = false))
-    val plan = GeneratedCode.plan(input) { rows =>
-      HashAggregateExec(
-        requiredChildDistributionExpressions = None,
-        isStreaming = false,
-        numShufflePartitions = None,
-        groupingExpressions = named.map(_.toAttribute),
-        aggregateExpressions = calls,
-        aggregateAttributes = functions.flatMap(_.aggBufferAttributes),
-        initialInputBufferOffset = 0,
-        resultExpressions = named.map(_.toAttribute) ++ functions.flatMap(_.inputAggBufferAttributes),
-        child = ProjectExec(named ++ input, rows)
-      )
-    }
-    copy(wholeStage = Some(plan))
+    HashAggregateExec(
+      requiredChildDistributionExpressions = None,
+      isStreaming = false,
+      numShufflePartitions = None,
+      groupingExpressions = named.map(_.toAttribute),
+      aggregateExpressions = functions.map(AggregateExpression(_, Partial, isDistinct = false)),
+      aggregateAttributes = functions.flatMap(_.aggBufferAttributes),
+      initialInputBufferOffset = 0,
+      resultExpressions = named.map(_.toAttribute) ++ functions.flatMap(_.inputAggBufferAttributes),
+      child = ProjectExec(named ++ input, child)
+    )
   }
 }
 

@@ -8,9 +8,9 @@ import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /** Marks the rows that pass, and copies none. */
 private final class FilterInSpark(stage: FilterStage) extends StageInSpark {
-  @transient private lazy val passes: RowTest = new RowTest(stage.conjuncts, stage.input)
-  @transient private lazy val rowsOf: BatchRows = new BatchRows(RunningPipeline.schemaOf(stage.input))
-  @transient private lazy val columns: Array[Int] = stage.places.toArray
+  private lazy val passes: RowTest = new RowTest(stage.conjuncts, stage.input)
+  private lazy val rowsOf: BatchRows = new BatchRows(RunningPipeline.schemaOf(stage.input))
+  private lazy val columns: Array[Int] = stage.places.toArray
 
   override def apply(batches: Iterator[ColumnarBatch]): Iterator[ColumnarBatch] = batches.flatMap(filter)
 

@@ -5,6 +5,7 @@ import scala.jdk.CollectionConverters._
 import io.icekeel.proto
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.execution.{FilterExec, ProjectExec, SparkPlan}
 
 /** Drops rows. `output` is those of `input` that it passes on. */
 final case class FilterStage(
@@ -35,5 +36,8 @@ final case class FilterStage(
     }
   }
 
-  override def inSpark(): StageInSpark = new FilterInSpark(this)
+  override def inSpark: StageInSpark = new FilterInSpark(this)
+
+  override def asSparkPlan(child: SparkPlan): SparkPlan =
+    ProjectExec(output, FilterExec(conjuncts.reduce(And), child))
 }

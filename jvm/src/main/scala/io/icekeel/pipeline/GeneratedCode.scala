@@ -17,10 +17,10 @@ import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /**
- * Spark's whole-stage code for some operators, to run on a task's own batches. Only the driver can generate
+ * Spark's whole-stage code for some stages, to run on a task's own batches. Only the driver can generate
  * it. It travels as bytes, which only a task that needs it unpacks and compiles.
  */
-private final class GeneratedCode(packed: Array[Byte], input: StructType) extends Serializable {
+final class GeneratedCode private (packed: Array[Byte], input: StructType, output: StructType) extends Serializable {
 
   /** The operators' metrics belong to no plan, so the task must not learn of them. */
   @transient private lazy val unpacked: (CodeAndComment, Array[Any]) = SparkInternals.outsideTask(() =>
@@ -28,28 +28,30 @@ private final class GeneratedCode(packed: Array[Byte], input: StructType) extend
       .newInstance()
       .deserialize[(CodeAndComment, Array[Any])](ByteBuffer.wrap(packed), getClass.getClassLoader))
 
-  /** None if the code does not compile, where Spark too does without it. Each row is valid until the next. */
-  def run(batches: Iterator[ColumnarBatch]): Option[Iterator[UnsafeRow]] = {
+  /** None if the code does not compile, where Spark too does without it. */
+  def run(batches: Iterator[ColumnarBatch]): Option[Iterator[ColumnarBatch]] = {
     val (code, references) = unpacked
     Try(CodeGenerator.compile(code)._1).toOption.map { compiled =>
       val rows = compiled.generate(references).asInstanceOf[BufferedRowIterator]
       val rowsOf = new BatchRows(input)
       val source: Iterator[Any] = if (BatchRows.isNested(input)) batches.flatMap(rowsOf(_)) else batches
       rows.init(TaskContext.getPartitionId(), Array(source.asInstanceOf[Iterator[InternalRow]]))
-      Iterator.continually(rows).takeWhile(_.hasNext).map(_.next().asInstanceOf[UnsafeRow])
+      RowBatch.grouped(Iterator.continually(rows).takeWhile(_.hasNext).map(_.next().asInstanceOf[UnsafeRow]), output)
     }
   }
 }
 
-private object GeneratedCode {
+object GeneratedCode {
 
   /**
-   * Puts `operators` over a task's batches. Call it while planning, since an exec takes the thread's session.
+   * Puts `stages` over a task's batches. Call it while planning, since an exec takes the thread's session.
    */
-  def plan(input: Seq[Attribute])(operators: SparkPlan => SparkPlan): WholeStageCodegenExec = {
+  def plan(stages: Seq[Stage]): WholeStageCodegenExec = {
+    val input = stages.head.input
     val isNested = BatchRows.isNested(RunningPipeline.schemaOf(input))
     val source = InputAdapter(TaskInputExec(input, supportsColumnar = !isNested))
-    WholeStageCodegenExec(operators(if (isNested) source else ColumnarToRowExec(source)))(codegenStageId = 0)
+    val rows: SparkPlan = if (isNested) source else ColumnarToRowExec(source)
+    WholeStageCodegenExec(stages.foldLeft(rows)((child, stage) => stage.asSparkPlan(child)))(codegenStageId = 0)
   }
 
   def of(plan: WholeStageCodegenExec): GeneratedCode = SQLConf.withExistingConf(plan.conf) {
@@ -58,7 +60,7 @@ private object GeneratedCode {
       val (context, code) = plan.doCodeGen()
       SparkEnv.get.closureSerializer.newInstance().serialize((code, context.references.toArray))
     }
-    new GeneratedCode(JavaUtils.bufferToArray(packed), plan.collectLeaves().head.schema)
+    new GeneratedCode(JavaUtils.bufferToArray(packed), plan.collectLeaves().head.schema, plan.schema)
   }
 }
 

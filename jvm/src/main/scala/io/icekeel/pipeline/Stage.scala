@@ -3,6 +3,7 @@ package io.icekeel.pipeline
 import io.icekeel.proto
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Attribute, UnsafeRow}
+import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /** One step between a pipeline's source and its sink, as the driver planned it. */
@@ -23,12 +24,14 @@ trait Stage extends Serializable {
    */
   def answerer(): InternalRow => UnsafeRow
 
-  /** Call it on the driver, as the scan starts to run. */
-  def inSpark(): StageInSpark
+  def inSpark: StageInSpark
+
+  /** Spark's own operators for the same work. */
+  def asSparkPlan(child: SparkPlan): SparkPlan
 }
 
 /** A whole stage on Spark's expressions, for the batches of Java's reader. */
-trait StageInSpark extends Serializable {
+trait StageInSpark {
 
   /** It is lazy, since a limit may stop it early. Each batch is valid until the next is asked for. */
   def apply(batches: Iterator[ColumnarBatch]): Iterator[ColumnarBatch]

@@ -1,7 +1,6 @@
 package io.icekeel.planner
 
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow
-import org.apache.spark.sql.execution.{CollapseCodegenStages, WholeStageCodegenExec}
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
 import org.apache.spark.sql.internal.SQLConf
 
@@ -12,12 +11,13 @@ import org.apache.spark.sql.internal.SQLConf
 private object DecimalOverflow {
 
   /** None if that is only settled when the query runs. */
-  def isFinal(partial: BaseAggregateExec, conf: SQLConf): Option[Boolean] = {
+  def isFinal(partial: BaseAggregateExec, isGenerated: Boolean): Option[Boolean] = {
+    val conf = partial.conf
     val buffers = partial.aggregateExpressions.flatMap(_.aggregateFunction.aggBufferAttributes)
     // Spark drops generated code that turns out longer than this limit. No method can pass the default.
     def mayDropCode = SQLConf.WHOLESTAGE_HUGE_METHOD_LIMIT.defaultValue.exists(conf.hugeMethodLimit < _)
     if (!buffers.forall(buffer => UnsafeRow.isMutable(buffer.dataType))) Some(false)
-    else if (!CollapseCodegenStages().apply(partial).isInstanceOf[WholeStageCodegenExec]) Some(true)
+    else if (!isGenerated) Some(true)
     else if (partial.groupingExpressions.isEmpty) Some(false).filterNot(_ => mayDropCode)
     else Some(true).filterNot(_ => conf.enableVectorizedHashMap)
   }

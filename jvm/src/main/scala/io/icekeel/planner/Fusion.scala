@@ -1,7 +1,9 @@
 package io.icekeel.planner
 
+import scala.collection.compat._
+
 import io.icekeel.functions.Conjuncts
-import io.icekeel.pipeline.{AggregateStage, FilterStage}
+import io.icekeel.pipeline.{AggregateStage, FilterStage, GeneratedCode}
 import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, _}
 import org.apache.spark.sql.catalyst.expressions.aggregate.{AggregateFunction, Partial}
 import org.apache.spark.sql.execution._
@@ -49,7 +51,7 @@ private object Fusion extends AliasHelper {
       val stage = FilterStage(columns, conjuncts, native, columns)
       // Spark has planned by which columns its filter leaves without nulls.
       val output = FilterExec(conjuncts.reduce(And), source.exec).output
-      val scan = source.withWork(skipping.copy(stages = work.stages :+ stage), output)
+      val scan = source.withWork(skipping.copy(stages = work.stages :+ stage, wholeStage = None), output)
       kept.map(_._1).reduceOption(And).fold(scan)(FilterExec(_, scan))
     }
   }
@@ -83,22 +85,19 @@ private object Fusion extends AliasHelper {
       case other => other
     }
     val input = earlier.lastOption.fold(source.exec.output)(_.output)
+    lazy val isGenerated = CollapseCodegenStages().apply(partial).isInstanceOf[WholeStageCodegenExec]
     for {
       stage <- AggregateStage.of(
         input,
         keys,
         functions,
         partial.output,
-        DecimalOverflow.isFinal(partial, partial.conf))
+        DecimalOverflow.isFinal(partial, isGenerated))
       _ <- obstacle(partial, source).toLeft(())
-      last = if (isGenerated(partial)) stage.withGeneratedCode else stage
-    } yield source.withWork(source.scan.work.copy(stages = earlier :+ last), partial.output)
+      stages = earlier :+ stage
+      wholeStage = Option.when(partial.isInstanceOf[HashAggregateExec] && isGenerated)(GeneratedCode.plan(stages))
+    } yield source.withWork(source.scan.work.copy(stages = stages, wholeStage = wholeStage), partial.output)
   }
-
-  private def isGenerated(partial: BaseAggregateExec): Boolean =
-    partial.isInstanceOf[HashAggregateExec] && CollapseCodegenStages()
-      .apply(partial)
-      .isInstanceOf[WholeStageCodegenExec]
 
   private def obstacle(partial: BaseAggregateExec, source: NativeScanExec): Option[String] = {
     val buffers = partial.aggregateExpressions.flatMap(_.aggregateFunction.inputAggBufferAttributes)

@@ -11,7 +11,7 @@ import org.apache.spark.sql.vectorized.ColumnarBatch
 /** `iceberg` is the net, serves an executor on which the library does not load, and is verified against. */
 private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFactory)
     extends PartitionReaderFactory {
-  private val inSpark: StagesInSpark = new StagesInSpark(job.work.stages.map(_.inSpark()))
+  private val inSpark: StagesInSpark = job.work.inSpark()
 
   override def supportColumnarReads(partition: InputPartition): Boolean = true
 
@@ -39,7 +39,7 @@ private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFact
         aggregate,
         verification.columns,
         rows,
-        () => unaggregated.open(partition, iceberg, new StagesInSpark(filters.map(_.inSpark()))))
+        () => unaggregated.open(partition, iceberg, new StagesInSpark(filters, None)))
     }
     new CheckedReader(
       open(partition),

@@ -1,6 +1,7 @@
 package io.icekeel.read
 
-import io.icekeel.pipeline.Stage
+import io.icekeel.pipeline.{GeneratedCode, Stage}
+import org.apache.spark.sql.execution.WholeStageCodegenExec
 
 /**
  * What the planner's pass has given a native scan to do.
@@ -9,8 +10,13 @@ import io.icekeel.pipeline.Stage
  *   whether Iceberg's filter may rule out pages, and not only row groups
  * @param limit
  *   how many rows Spark will take of each task, at most
+ * @param wholeStage
+ *   Spark's operators for all of `stages`, where it would have generated code for them
  */
-final case class ScanWork(stages: Seq[Stage] = Nil, skipsPages: Boolean = false, limit: Option[Int] = None) {
+final case class ScanWork(stages: Seq[Stage] = Nil, skipsPages: Boolean = false, limit: Option[Int] = None, @transient wholeStage: Option[WholeStageCodegenExec] = None) {
+
+  /** Call it on the driver, as the scan starts to run. */
+  def inSpark(): StagesInSpark = new StagesInSpark(stages, wholeStage.map(GeneratedCode.of))
 
   /** Equal for equal work, whatever ids Spark has given the columns. */
   def identity: Product = (stages.map(_.operator), skipsPages, limit)

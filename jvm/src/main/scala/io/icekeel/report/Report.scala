@@ -51,8 +51,7 @@ final class Report {
     val all = netUses.value
     val details = all.groupBy { case (key, _) => (key.cause, key.table) }.toSeq.sortBy(_._1).map {
       case ((cause, table), totals) =>
-        val overhead = Some(totals.values.map(_.sufficientOverhead).max).filter(_ > 0)
-        s"    $cause, $table: ${counts(totals)}${overhead.fold("")(bytes => s"; ${MemoryBudget.advice(bytes)}")}"
+        s"    $cause, $table: ${counts(totals)}${MemoryBudget.advice(totals.values.map(_.sufficientOverhead).max)}"
     }
     if (all.isEmpty) Nil else s"  finished by iceberg-java: ${counts(all)}" +: details
   }

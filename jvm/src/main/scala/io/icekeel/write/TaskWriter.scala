@@ -4,7 +4,6 @@ import java.util.Optional
 
 import scala.collection.compat._
 import scala.util.{Try, Using}
-import scala.util.control.NonFatal
 
 import io.icekeel.LargeStack
 import io.icekeel.iceberg.{JavaWriter, TaskFiles}
@@ -61,14 +60,14 @@ private final class TaskWriter(job: WriteJob, files: TaskFiles)
 
   /** What a scan has left to Java's reader comes in Java's batches. */
   private def writeBatch(carrier: BatchCarrier): Unit = {
-    carrier.scanned match {
+    val isTaken = carrier.scanned match {
       case native: NativeBatch =>
         flush()
         offer(writer.write(native, carrier.ordinals, carrier.batch.getRow(_)))
-      case _ =>
+        javaWriter.isEmpty
+      case _ => false
     }
-    if (javaWriter.nonEmpty || !carrier.scanned.isInstanceOf[NativeBatch])
-      rowsOf(carrier.batch).foreach(write(null, _))
+    if (!isTaken) rowsOf(carrier.batch).foreach(write(null, _))
     else
       check.foreach(fileCheck => rowsOf(carrier.batch).foreach(row => fileCheck.keep(packer.pack(row, null))))
   }
@@ -114,12 +113,7 @@ private final class TaskWriter(job: WriteJob, files: TaskFiles)
 
   private def writeInJava(row: UnsafeRow): Unit = inJava(javaWriter.get.write(row))
 
-  private def inJava[T](call: => T): T =
-    try asUser(call)
-    catch {
-      case NonFatal(failure) if !SparkInternals.taskIsOver() =>
-        throw JavaNet.failedToo(metrics.leftover.get, failure)
-    }
+  private def inJava[T](call: => T): T = JavaNet.inJava(metrics.leftover.get, asUser)(call)
 
   override def partitionOf(row: InternalRow): Int = files.partitionOf(row)
 

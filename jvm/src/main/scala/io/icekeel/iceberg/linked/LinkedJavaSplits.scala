@@ -1,7 +1,7 @@
 package io.icekeel.iceberg.linked
 
 import java.lang.reflect.{InvocationHandler, InvocationTargetException, Proxy}
-import java.util.Collections
+import java.util.{Collections, Map => JavaMap}
 
 import scala.collection.compat._
 import scala.jdk.CollectionConverters._
@@ -10,14 +10,18 @@ import scala.util.Try
 import io.icekeel.iceberg.{JavaSplit, JavaSplits}
 import org.apache.iceberg._
 import org.apache.iceberg.expressions.{Binder, Expressions}
+import org.apache.iceberg.hadoop.HadoopConfigurable
+import org.apache.iceberg.io.{FileIO, InputFile}
 import org.apache.iceberg.types.{TypeUtil, Types}
-import org.apache.spark.sql.connector.read.InputPartition
+import org.apache.spark.sql.connector.read.{InputPartition, PartitionReader}
 
 private final class LinkedJavaSplits(partition: InputPartition) extends JavaSplits {
   private val table: Table = Reflect.call(partition, "table")
   private val projection: Schema = ScanMembers.projection(partition)
   private val group: ScanTaskGroup[ScanTask] = Reflect.call(partition, "taskGroup")
   private val tasks: IndexedSeq[ScanTask] = group.tasks.asScala.toIndexedSeq
+  private val io: FileIO = ScanMembers.io(partition)
+  private val mapping: Option[NameMappings.Mapping] = NameMappings.parse(table)
   private val ownPosition: Option[Int] =
     Some(projection.columns.asScala.indexWhere(_.fieldId == MetadataColumns.ROW_POSITION.fieldId))
       .filter(_ >= 0)
@@ -37,7 +41,8 @@ private final class LinkedJavaSplits(partition: InputPartition) extends JavaSpli
       .filter(_.content == FileContent.EQUALITY_DELETES)
       .flatMap(_.equalityFieldIds.asScala)
       .toSet
-    val file = new Misreadings(table, split.task, ScanMembers.io(partition))
+    val tail = tailOf(split.task.file)
+    val file = new Misreadings(FileSchemas.read(tail), split.task, mapping)
     val columns = file.of(projection)
     val misread = (columns ++ file.of(TypeUtil.select(table.schema, keys.asJava))).flatMap(_.misread)
     misread.headOption.toLeft {
@@ -53,10 +58,24 @@ private final class LinkedJavaSplits(partition: InputPartition) extends JavaSpli
         Reflect.copy(partition, changes),
         Option.when(withPositions)(ownPosition.getOrElse(0)),
         hiddenColumns = if (addsPositions) 1 else 0,
-        columns.indices.filter(columns(_).hasInt96)
+        columns.indices.filter(columns(_).hasInt96),
+        share(tail, _)
       )
     }
   }
+
+  /** Before 1.12, iceberg-java asks storage for a file's size. */
+  private def tailOf(file: DataFile): ReadTail =
+    (if (LinkedIceberg.isBefore112) io.newInputFile(file.location)
+     else io.newInputFile(file.location, file.fileSizeInBytes)) match {
+      case hadoop: HadoopConfigurable => new ReadTail.WithSettings(hadoop, hadoop)
+      case other => new ReadTail(other)
+    }
+
+  /** Any other kind of file may have ways of its own to be read, so Java's reader keeps that. */
+  private def share(tail: ReadTail, reader: PartitionReader[_]): Unit = if (tail.isInstanceOf[HadoopConfigurable])
+    for (files <- Reflect.optionalCall[JavaMap[String, InputFile]](reader, "inputFiles"))
+      Reflect.setIfPresent(reader, "lazyInputFiles", (files.asScala.toMap + (tail.location -> tail)).asJava)
 
   /** Iceberg's executor cache may still hold such a key in its old type. */
   private def wasPromoted(id: Integer): Boolean =

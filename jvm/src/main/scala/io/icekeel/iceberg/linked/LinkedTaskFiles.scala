@@ -125,7 +125,7 @@ private final class LinkedTaskFiles(
         "writeProperties" -> Reflect.field[AnyRef](factory, "writeProperties")
       )
       val builder = Reflect.construct[AnyRef]("SparkFileWriterFactory$Builder", table)
-      for ((name, value) <- settings) Reflect.callWith[AnyRef](builder, name, value)
+      for ((name, value) <- settings) Reflect.call[AnyRef](builder, name, value)
       val writers = Reflect.call[FileWriterFactory[InternalRow]](builder, "build")
       if (data.fansOut) new FanoutDataWriter(writers, names, table.io, data.targetFileBytes)
       else new ClusteredDataWriter(writers, names, table.io, data.targetFileBytes)

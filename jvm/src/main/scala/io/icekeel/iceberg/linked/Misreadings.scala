@@ -4,8 +4,7 @@ import scala.collection.compat._
 import scala.jdk.CollectionConverters._
 
 import io.icekeel.proto.MappedField
-import org.apache.iceberg.{ContentScanTask, DataFile, Schema, Table}
-import org.apache.iceberg.io.FileIO
+import org.apache.iceberg.{ContentScanTask, DataFile, Schema}
 import org.apache.iceberg.parquet.ParquetSchemaUtil
 import org.apache.iceberg.shaded.org.apache.parquet.schema.{
   GroupType,
@@ -22,12 +21,10 @@ import org.apache.iceberg.util.PartitionUtil
  * Finds, in one data file's schema, the cases that `docs/reading.md` lists under "Where iceberg-java
  * misreads".
  */
-private final class Misreadings(table: Table, task: ContentScanTask[DataFile], io: FileIO) {
+private final class Misreadings(file: MessageType, task: ContentScanTask[DataFile], mapping: Option[NameMappings.Mapping]) {
   import Misreadings.Column
 
-  private val file: MessageType = FileSchemas.read(io.newInputFile(task.file.location))
   private val hasIds: Boolean = ParquetSchemaUtil.hasIds(file)
-  private val mapping: Option[Seq[MappedField]] = NameMappings.of(table).map(_.getFieldsList.asScala.toSeq)
   private val identityValues: Map[Int, Any] = PartitionUtil
     .constantsMap(task)
     .asScala
@@ -39,7 +36,7 @@ private final class Misreadings(table: Table, task: ContentScanTask[DataFile], i
   /** For each top-level column of `schema`. */
   def of(schema: Schema): Seq[Column] = {
     val columns = schema.columns.asScala.toSeq
-    if (hasIds || !NameMappings.misleadsJava(table)) fieldsOf(columns, file, mapping.getOrElse(Nil))
+    if (hasIds || !mapping.exists(_.misleadsJava)) fieldsOf(columns, file, mapping.toSeq.flatMap(_.fields))
     else columns.map(_ => Column(Some("a name mapping that gives a nested column a primitive's id")))
   }
 

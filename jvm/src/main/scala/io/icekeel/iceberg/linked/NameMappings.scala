@@ -11,18 +11,19 @@ import org.apache.iceberg.types.Type
 /** How the columns of a file without field ids get them. */
 private object NameMappings {
 
-  /** The stored mapping, as iceberg-java applies it, unless Java cannot read the table by it at all. */
+  /** `misleadsJava` if iceberg-java cannot read the table by the stored mapping, and `fields` mend that. */
+  final case class Mapping(fields: Seq[MappedField], misleadsJava: Boolean)
+
   def of(table: Table): Option[NameMapping] =
+    parse(table).map(mapping => NameMapping.newBuilder.addAllFields(mapping.fields.asJava).build)
+
+  def parse(table: Table): Option[Mapping] =
     Option(table.properties.get(TableProperties.DEFAULT_NAME_MAPPING)).map { json =>
       val stored = convert(NameMappingParser.fromJson(json).asMappedFields)
       def oldestFirst = table.schemas.values.asScala.toSeq.sortBy(_.schemaId).map(_.asStruct)
-      val fields = if (clashes(stored, table.schema.asStruct)) byName(oldestFirst, stored) else stored
-      NameMapping.newBuilder.addAllFields(fields.asJava).build
+      if (clashes(stored, table.schema.asStruct)) Mapping(byName(oldestFirst, stored), misleadsJava = true)
+      else Mapping(stored, misleadsJava = false)
     }
-
-  def misleadsJava(table: Table): Boolean =
-    Option(table.properties.get(TableProperties.DEFAULT_NAME_MAPPING)).exists(json =>
-      clashes(convert(NameMappingParser.fromJson(json).asMappedFields), table.schema.asStruct))
 
   private def convert(fields: MappedFields): Seq[MappedField] =
     Option(fields).toSeq.flatMap(_.fields.asScala).map { source =>

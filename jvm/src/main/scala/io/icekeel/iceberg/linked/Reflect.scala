@@ -19,12 +19,12 @@ private object Reflect {
   def constant(className: String, name: String): AnyRef =
     accessible(Class.forName("org.apache.iceberg." + className).getDeclaredField(name)).get(null)
 
-  def call[T](target: AnyRef, name: String): T = required(target, name, optionalCall(target, name))
+  def call[T](target: AnyRef, name: String, arguments: AnyRef*): T = required(target, name, optionalCall(target, name, arguments: _*))
 
-  def optionalCall[T](target: AnyRef, name: String): Option[T] =
-    member(target)(_.getDeclaredMethods.find(m => m.getName == name && m.getParameterCount == 0)).map {
+  def optionalCall[T](target: AnyRef, name: String, arguments: AnyRef*): Option[T] =
+    member(target)(_.getDeclaredMethods.find(m => m.getName == name && m.getParameterCount == arguments.size)).map {
       method =>
-        try method.invoke(target).asInstanceOf[T]
+        try method.invoke(target, arguments: _*).asInstanceOf[T]
         catch { case wrapped: InvocationTargetException => throw wrapped.getCause }
     }
 
@@ -34,12 +34,6 @@ private object Reflect {
         _.getParameterTypes.toSeq.corresponds(arguments)(_.isInstance(_)))
     val found = constructor.getOrElse(throw new NoSuchMethodException(s"$className.<init>"))
     accessible(found).newInstance(arguments: _*).asInstanceOf[T]
-  }
-
-  /** For a method with one parameter. */
-  def callWith[T](target: AnyRef, name: String, argument: AnyRef): T = {
-    val method = member(target)(_.getDeclaredMethods.find(m => m.getName == name && m.getParameterCount == 1))
-    required(target, name, method).invoke(target, argument).asInstanceOf[T]
   }
 
   /**
