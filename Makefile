@@ -73,7 +73,7 @@ test-python: $(ICEKEEL_PYTHON) $(ICEKEEL_CLI)
 	$(PYTHON) -m pytest --quiet -p no:cacheprovider python/tests
 
 # SUITES picks suites, or tests as Suite:words. The oldest Iceberg gets those that depend on its release.
-OLDEST_SUITES := $(or $(SUITES),ScanSuite TypesSuite PushdownSuite:pages PushdownSuite:EXPLAIN DeletesSuite LocalitySuite DifferencesSuite LenienceSuite:another_size DepthSuite:cancelled WriteSuite WriteTypesSuite StatementsSuite NetSuite GateSuite CatalogSuite BridgeSuite:forced BridgeSuite:custom StockSparkSuite:are_enough)
+OLDEST_SUITES := $(or $(SUITES),ScanSuite TypesSuite PushdownSuite:pages PushdownSuite:EXPLAIN DeletesSuite LocalitySuite DifferencesSuite LenienceSuite:another_size DepthSuite:cancelled WriteSuite WriteTypesSuite StatementsSuite KeysSuite NetSuite GateSuite CatalogSuite BridgeSuite:forced BridgeSuite:custom StockSparkSuite:are_enough)
 # The options are in the environment, so that the Spark jobs and servers that a test starts get them too.
 suites = ICEBERG_JAR=$(1) JDK_JAVA_OPTIONS=@$(CURDIR)/dev/test-jvm.options \
   $(JAVA) -Xms2g -Xmx6g $(3) -cp '$(1):$(TEST_CLASSPATH)' io.icekeel.support.RunSuites $(2)
@@ -135,7 +135,7 @@ test-nested-nulls: $(ICEKEEL_JAR) $(RUNTIME) $(OLDEST_ICEBERG_JAR)
 
 test-main-job: $(ICEKEEL_JAR) $(RUNTIME) $(OLDEST_ICEBERG_JAR)
 	@ICEKEEL_PORT=20503 $(call suites,$(ICEBERG_JAR),StockSparkSuite:are_enough StockSparkSuite:another_line LibrarySuite:bytecode)
-	@ICEKEEL_PORT=20503 $(call suites,$(OLDEST_ICEBERG_JAR),RolloutSuite StatementsSuite:merge-on-read PlansSuite:stream NetSuite DifferencesSuite)
+	@ICEKEEL_PORT=20503 $(call suites,$(OLDEST_ICEBERG_JAR),RolloutSuite StatementsSuite:merge-on-read PlansSuite:stream NetSuite DifferencesSuite ExchangeSuite KeysSuite)
 
 # Iceberg's own suites. Their results are kept until the jar changes, or with RERUN=failed beyond that.
 test-iceberg: target/iceberg-tests $(SPARK_HOME) $(CURDIR)/dev/iceberg-tests/target/dependency

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::{Field as ArrowField, Schema};
 use datafusion_common::{Result, internal_err};
 use datafusion_expr_common::operator::Operator;
@@ -15,6 +15,7 @@ use crate::expression::Call;
 use crate::kernel::Kernel;
 use crate::number::{Arithmetic, Number};
 use crate::pattern::Pattern;
+use crate::z_order::ZOrder;
 use crate::{arithmetic, cast, pattern};
 
 pub struct CallSite<'a> {
@@ -45,7 +46,7 @@ impl CallSite<'_> {
         let mut operands = self.operands()?;
         for (operand, source) in operands.iter_mut().zip(&self.call.operands) {
             if matches!(source.ty, Type::Float | Type::Double) {
-                let normalise = |[values]: [&ArrayRef; 1]| Ok(cast::normalise(values));
+                let normalise = |[values]: [&ArrayRef; 1]| Ok(cast::normalised(values));
                 *operand = Kernel::call("normalise", [Arc::clone(operand)], carrier(&source.ty), normalise);
             }
         }
@@ -66,7 +67,7 @@ impl CallSite<'_> {
     pub fn in_list(&self) -> Result<PhysicalExprRef> {
         let [operand] = self.comparable()?;
         let list = constants(&Vec::from_iter(&self.call.literals), &self.call.operands[0].ty)?;
-        let list = if list.data_type().is_floating() { cast::normalise(&list) } else { list };
+        let list = cast::normalised(&list);
         Ok(Arc::new(InListExpr::try_new_from_array(
             operand,
             list,
@@ -97,6 +98,34 @@ impl CallSite<'_> {
     pub fn arithmetic(&self, operator: Arithmetic) -> Result<PhysicalExprRef> {
         let (operands, result, overflow) = (self.numbers()?, Number::of(self.result)?, self.call.overflow);
         self.kernel(move |values| arithmetic::apply(operator, values, operands, result, overflow))
+    }
+
+    fn integers(&self) -> Result<Vec<i32>> {
+        let positive = |literal: &Literal| match *literal {
+            Literal::Integer(number @ 1..=0x7fff_ffff) => Ok(number as i32),
+            _ => internal_err!("{} takes positive integers", self.call.function),
+        };
+        self.call.literals.iter().map(positive).collect()
+    }
+
+    /// For a transform of one value, by the count or width that is the call's literal.
+    pub fn transform(&self, apply: fn(&ArrayRef, &Type, i32) -> Result<ArrayRef>) -> Result<PhysicalExprRef> {
+        let (&[size], [operand]) = (&self.integers()?[..], &self.call.operands[..]) else {
+            return internal_err!("{} takes a size and a value", self.call.function);
+        };
+        let ty = operand.ty.clone();
+        self.kernel(move |[values]| apply(values, &ty, size))
+    }
+
+    /// The literals are the bytes of the key, and then those that each operand gives.
+    pub fn z_order(&self) -> Result<PhysicalExprRef> {
+        let sizes = self.integers()?;
+        let Some((&key_bytes, widths)) = sizes.split_first().filter(|_| sizes.len() == self.operands.len() + 1) else {
+            return internal_err!("a z-order lacks its sizes");
+        };
+        let columns = self.call.operands.iter().zip(widths).map(|(operand, &width)| (operand.ty.clone(), width as usize));
+        let order = ZOrder::new(columns.collect(), key_bytes as usize)?;
+        Ok(Kernel::variadic("z_order", self.operands.clone(), carrier(self.result), move |values| order.keys(values)))
     }
 
     pub fn cast(&self) -> Result<PhysicalExprRef> {

@@ -41,6 +41,11 @@ pub fn carried(values: &ArrayRef, ty: &Type) -> Result<ArrayRef> {
     carry(values, &carrier(ty), values.logical_nulls())
 }
 
+/// Gives values in their carrier the layout of `ty`.
+pub fn uncarried(values: &ArrayRef, ty: &Type) -> Result<ArrayRef> {
+    carry(values, &ty.to_arrow(), values.nulls().cloned())
+}
+
 pub fn constants(values: &[&Literal], ty: &Type) -> Result<ArrayRef> {
     carried(&literal_array(values, ty).map_err(|error| DataFusionError::External(error.into()))?, ty)
 }

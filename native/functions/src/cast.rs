@@ -47,8 +47,11 @@ pub fn apply(values: &ArrayRef, from: Number, to: Number, overflow: Overflow) ->
     })
 }
 
-/// Adding 0.0 changes nothing but -0.0.
-pub fn normalise(values: &ArrayRef) -> ArrayRef {
+/// Floats with one NaN and one zero, and other values as they are. Adding 0.0 changes nothing but -0.0.
+pub fn normalised(values: &ArrayRef) -> ArrayRef {
+    if !values.data_type().is_floating() {
+        return Arc::clone(values);
+    }
     match values.as_primitive_opt::<Float32Type>() {
         Some(floats) => Arc::new(
             floats.unary::<_, Float32Type>(|value| if value.is_nan() { f32::NAN } else { value + 0.0 }),

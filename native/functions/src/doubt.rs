@@ -1,6 +1,6 @@
 //! How a kernel says that a row might raise one of Spark's errors.
 
-use arrow::array::{Array, ArrowPrimitiveType, PrimitiveArray};
+use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, PrimitiveArray};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use datafusion_common::{DataFusionError, Result};
 
@@ -9,6 +9,10 @@ use crate::expression::Overflow;
 /// Ends the evaluation of a batch, which then goes to Spark.
 pub fn doubt() -> DataFusionError {
     DataFusionError::Execution("a row is left to Spark".into())
+}
+
+pub fn unless_null(values: &ArrayRef) -> Result<ArrayRef> {
+    if values.null_count() > 0 { Err(doubt()) } else { Ok(values.clone()) }
 }
 
 /// Builds a column from each row's value, where `None` is Spark's null or error. What lies under `nulls`

@@ -34,6 +34,14 @@ pub enum Overflow {
     Ansi,
 }
 
+impl Call {
+    /// Only a z-order makes a string that is longer than its operands. Its literals are the sizes of its parts.
+    fn made_bytes(&self) -> usize {
+        let size = |literal: &Literal| if let Literal::Integer(bytes) = literal { *bytes as usize } else { 0 };
+        if self.function == "z_order" { 2 * self.literals.iter().map(size).sum::<usize>() } else { 0 }
+    }
+}
+
 impl Expression {
     pub fn column(index: usize, ty: Type) -> Self {
         Self { node: Node::Column(vec![index]), ty }
@@ -50,10 +58,14 @@ impl Expression {
         }
     }
 
-    /// The most that evaluating it holds for each row. No function makes a string longer than its operands.
+    /// The most that evaluating it holds for each row, beside copies of the columns' strings.
     pub fn row_bytes(&self) -> usize {
         let own = if self.ty == Type::Boolean { 1 } else { VALUE_BYTES };
-        own + self.as_call().map_or(0, |(_, operands)| operands.iter().map(Self::row_bytes).sum())
+        own + match &self.node {
+            Node::Literal(Literal::Binary(bytes)) => bytes.len(),
+            Node::Column(_) | Node::Literal(_) => 0,
+            Node::Call(call) => call.operands.iter().map(Self::row_bytes).sum::<usize>() + call.made_bytes(),
+        }
     }
 
     /// The function and its operands.

@@ -27,8 +27,16 @@ impl Kernel {
         result: DataType,
         apply: impl Fn([&ArrayRef; COUNT]) -> Result<ArrayRef> + Send + Sync + 'static,
     ) -> PhysicalExprRef {
-        let apply = Arc::new(move |values: &[ArrayRef]| apply(array::from_fn(|index| &values[index])));
-        Arc::new(Self { name: name.to_owned(), apply, operands: operands.into(), result })
+        Self::variadic(name, operands.into(), result, move |values| apply(array::from_fn(|index| &values[index])))
+    }
+
+    pub fn variadic(
+        name: &str,
+        operands: Vec<PhysicalExprRef>,
+        result: DataType,
+        apply: impl Fn(&[ArrayRef]) -> Result<ArrayRef> + Send + Sync + 'static,
+    ) -> PhysicalExprRef {
+        Arc::new(Self { name: name.to_owned(), apply: Arc::new(apply), operands, result })
     }
 }
 

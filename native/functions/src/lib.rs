@@ -23,9 +23,12 @@ mod pattern;
 mod registry;
 #[cfg(test)]
 mod tests;
+mod transform;
+mod z_order;
 
 pub use accumulator::{Accumulator, Groups, Overflowed};
-pub use carrier::{carried, carrier};
+pub use carrier::{carried, carrier, uncarried};
+pub use cast::normalised;
 pub use compile::Compiled;
 pub use conjuncts::Conjuncts;
 pub use expression::{Call, Expression, Node, Overflow};

@@ -13,7 +13,8 @@ use crate::accumulator::{self as accumulators, Accumulator};
 use crate::call_site::CallSite;
 use crate::expression::Overflow;
 use crate::number::Arithmetic;
-use crate::pattern;
+use crate::transform::{self, Period};
+use crate::{doubt, pattern};
 
 type Build = fn(&CallSite) -> Result<PhysicalExprRef>;
 
@@ -54,8 +55,17 @@ const FUNCTIONS: &[Function] = &[
     plain("divide", |call| call.arithmetic(Arithmetic::Divide)),
     plain("remainder", |call| call.arithmetic(Arithmetic::Remainder)),
     plain("cast", |call| call.cast()),
-    // A short decimal is carried as its digits already.
-    plain("unscaled", |call| call.operands().map(|[decimal]| decimal)),
+    // A short decimal is carried as its digits already, and a date as its days.
+    plain("carried", |call| call.operands().map(|[value]| value)),
+    plain("seconds", |call| call.kernel(|[timestamps]| Ok(transform::seconds(timestamps)))),
+    plain("not_null", |call| call.kernel(|[values]| doubt::unless_null(values))),
+    plain("years", |call| call.kernel(|[values]| transform::periods(values, Period::Years))),
+    plain("months", |call| call.kernel(|[values]| transform::periods(values, Period::Months))),
+    plain("days", |call| call.kernel(|[values]| transform::periods(values, Period::Days))),
+    plain("hours", |call| call.kernel(|[values]| transform::periods(values, Period::Hours))),
+    plain("bucket", |call| call.transform(transform::bucket)),
+    plain("truncate", |call| call.transform(transform::truncate)),
+    plain("z_order", |call| call.z_order()),
     plain("normalise", |call| call.comparable().map(|[number]| number)),
 ];
 

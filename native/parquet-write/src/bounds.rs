@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use parquet::basic::BoundaryOrder;
 use parquet::data_type::{ByteArray, FixedLenByteArray};
 use parquet::file::statistics::{Statistics, ValueStatistics};
 
@@ -9,6 +10,10 @@ use crate::physical::Physical;
 
 /// Longer bounds stay out of the footer, as with parquet-java. The manifest still gets them.
 const MAX_FOOTER_BOUNDS_BYTES: usize = 4096;
+/// parquet-java's default length for a page's bounds.
+const INDEXED_STRING_BYTES: usize = 64;
+/// A page whose bounds cannot be cut to this leaves its chunk without a column index.
+const MAX_INDEXED_BOUNDS_BYTES: usize = 512;
 
 /// The least and the greatest value, in plain form.
 pub type Extremes = (Vec<u8>, Vec<u8>);
@@ -93,6 +98,18 @@ impl Bounds {
         Some((lower, upper))
     }
 
+    /// The range as a page index holds it. Long strings are cut, so that the index stays small and still bounds
+    /// them. `is_text` keeps them UTF-8.
+    pub fn for_index(&self, physical: Physical, is_text: bool) -> Option<Extremes> {
+        let range = match (&self.range, physical) {
+            (Some((lower, upper)), Physical::Bytes) => {
+                Some((head(lower, is_text).to_vec(), cut_upper(upper, is_text).unwrap_or_else(|| upper.clone())))
+            }
+            (range, _) => range.clone(),
+        };
+        Self { range, nans: self.nans }.for_parquet(physical, MAX_INDEXED_BOUNDS_BYTES)
+    }
+
     pub fn to_statistics(&self, physical: Physical, nulls: u64) -> Statistics {
         fn build<T>(range: Option<Extremes>, nulls: u64, parse: fn(Vec<u8>) -> Option<T>) -> Statistics
         where
@@ -114,6 +131,48 @@ impl Bounds {
             Physical::Bytes => build(range, nulls, |bytes| Some(ByteArray::from(bytes))),
         }
     }
+}
+
+fn head(value: &[u8], is_text: bool) -> &[u8] {
+    let head = &value[..value.len().min(INDEXED_STRING_BYTES)];
+    match str::from_utf8(head) {
+        Err(cut) if is_text && head.len() < value.len() && cut.error_len().is_none() => &head[..cut.valid_up_to()],
+        _ => head,
+    }
+}
+
+/// A short string above `value`, if `value` is long and there is one.
+fn cut_upper(value: &[u8], is_text: bool) -> Option<Vec<u8>> {
+    let head = Some(head(value, is_text)).filter(|head| head.len() < value.len())?;
+    if let (true, Ok(text)) = (is_text, str::from_utf8(head)) {
+        let (end, next) = text.char_indices().rev().find_map(|(place, last)| Some((place, (last..=char::MAX).nth(1)?)))?;
+        return Some(format!("{}{next}", &text[..end]).into_bytes());
+    }
+    let end = head.iter().rposition(|&byte| byte < u8::MAX)?;
+    Some([&head[..end], &[head[end] + 1]].concat())
+}
+
+/// Whether both bounds of these pages only rise or only fall, which lets a reader search them by halves.
+pub fn boundary_order(physical: Physical, pages: &[&Extremes]) -> BoundaryOrder {
+    let all = |is_wanted: fn(Ordering) -> bool| {
+        pages.windows(2).all(|pair| {
+            is_wanted(compare(physical, &pair[0].0, &pair[1].0)) && is_wanted(compare(physical, &pair[0].1, &pair[1].1))
+        })
+    };
+    match (all(Ordering::is_le), all(Ordering::is_ge)) {
+        (true, _) => BoundaryOrder::ASCENDING,
+        (_, true) => BoundaryOrder::DESCENDING,
+        _ => BoundaryOrder::UNORDERED,
+    }
+}
+
+fn compare(physical: Physical, left: &[u8], right: &[u8]) -> Ordering {
+    let lowest = match physical {
+        _ if left == right => return Ordering::Equal,
+        Physical::Bytes => return left.cmp(right),
+        _ => Bounds::of_plain(physical, &[left, right].concat()).range,
+    };
+    if lowest.is_some_and(|(lower, _)| lower == left) { Ordering::Less } else { Ordering::Greater }
 }
 
 fn numbers<const N: usize, T>(plain: &[u8], parse: impl Fn([u8; N]) -> T) -> impl Iterator<Item = T> {
@@ -144,4 +203,45 @@ fn compare_strings(physical: Physical, left: &[u8], right: &[u8]) -> Ordering {
         first(left).cmp(&first(right))
     };
     heads.then_with(|| left.cmp(right))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn indexed(value: &[u8], is_text: bool) -> Option<Extremes> {
+        Bounds::of_strings(Physical::Bytes, [value].into_iter()).for_index(Physical::Bytes, is_text)
+    }
+
+    #[test]
+    fn a_cut_string_lies_between_its_bounds_which_stay_text() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let letters = ['a', '\u{7f}', 'é', '\u{d7ff}', '雪', char::MAX];
+        for _ in 0..2000 {
+            let text = String::from_iter((0..random.usize(..90)).map(|_| letters[random.usize(..letters.len())]));
+            for is_text in [false, true] {
+                let (lower, upper) = indexed(text.as_bytes(), is_text).unwrap();
+                assert!(&lower[..] <= text.as_bytes() && text.as_bytes() <= &upper[..], "{text}");
+                assert!(lower.len().max(upper.len()) <= INDEXED_STRING_BYTES + 1, "{text}");
+                assert!(!is_text || str::from_utf8(&lower).and(str::from_utf8(&upper)).is_ok(), "{text}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_value_with_no_short_bound_above_it_stays_whole() {
+        assert_eq!(indexed(&[0xff; 100], true).unwrap().1, [0xff; 100]);
+        assert_eq!(indexed(&[0xff; 1000], false), None);
+    }
+
+    #[test]
+    fn pages_are_ordered_by_value_and_not_by_bytes() {
+        let order = |pages: &[(f64, f64)]| {
+            let pages = Vec::from_iter(pages.iter().map(|(lower, upper)| (lower.to_le_bytes().into(), upper.to_le_bytes().into())));
+            boundary_order(Physical::Double, &Vec::from_iter(&pages))
+        };
+        assert_eq!(order(&[(-3.0, -1.0), (-2.0, 5.0), (-2.0, 300.0)]), BoundaryOrder::ASCENDING);
+        assert_eq!(order(&[(1.0, 2.0), (-1.0, 2.0)]), BoundaryOrder::DESCENDING);
+        assert_eq!(order(&[(1.0, 9.0), (2.0, 3.0)]), BoundaryOrder::UNORDERED);
+    }
 }

@@ -14,7 +14,7 @@ use parquet::file::metadata::{
 };
 use parquet::file::reader::{ChunkReader, Length};
 
-use crate::bounds::{Bounds, Extremes};
+use crate::bounds::{Bounds, Extremes, boundary_order};
 use crate::leaf::Leaf;
 use crate::spill::{Spillable, SpilledReader};
 
@@ -70,6 +70,8 @@ impl Chunk {
             size += page.stored_bytes as i64;
             rows += page.rows as i64;
         }
+        let indexed = Vec::from_iter(self.pages.iter().filter_map(|page| page.indexed_bounds.as_ref()));
+        column_index.set_boundary_order(boundary_order(leaf.physical, &indexed));
         let data_pages = |encoding| {
             (
                 PageType::DATA_PAGE,

@@ -28,8 +28,6 @@ use crate::spill::{SpillSpace, Spillable};
 const MAX_PAGE_BYTES: usize = 1800 << 20;
 /// Lists of nulls take levels and no bytes, so they end a page by their number.
 const PAGE_LEVELS: usize = 4 << 20;
-/// A page with longer bounds leaves its chunk without a column index.
-const MAX_INDEXED_BOUNDS_BYTES: usize = 512;
 const BLOOM_BLOCK_BYTES: usize = 32;
 /// A writer's working room covers this much of a dictionary's growth.
 const FREE_GROWTH_BYTES: usize = 1 << 20;
@@ -172,7 +170,7 @@ impl ColumnEncoder {
         let header = PageHeader::of_data_page(&compressed, page.len(), slots, encoding);
         self.stored.push(&header);
         self.stored.push(&compressed);
-        let indexed_bounds = bounds.for_parquet(self.physical, MAX_INDEXED_BOUNDS_BYTES);
+        let indexed_bounds = bounds.for_index(self.physical, leaf.is_text());
         self.indexed_bytes += indexed_bounds.as_ref().map_or(0, |(lower, upper)| lower.len() + upper.len());
         self.pages.push(PageSummary {
             encoding,

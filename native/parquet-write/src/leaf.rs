@@ -1,6 +1,7 @@
 //! One column of a file.
 
 use icekeel_error::{Error, Result};
+use parquet::basic::LogicalType;
 use parquet::schema::types::ColumnDescPtr;
 
 use crate::compression::{Compressors, SpareBytes};
@@ -51,5 +52,9 @@ impl Leaf {
             is_ordered,
             bloom_filter: bloom_filter.filter(|_| physical != Physical::Boolean),
         })
+    }
+
+    pub(crate) fn is_text(&self) -> bool {
+        self.descriptor.logical_type_ref() == Some(&LogicalType::String)
     }
 }

@@ -2,7 +2,7 @@
 
 use arrow::array::{Array, ArrayRef};
 use icekeel_error::{Error, Result};
-use icekeel_functions::{Compiled, Expression, carried, carrier};
+use icekeel_functions::{Expression, carrier};
 use icekeel_memory::{Reservation, TaskMemory};
 use icekeel_model::{Field, Type};
 use icekeel_scan::Handling;
@@ -10,6 +10,7 @@ use icekeel_scan::Handling;
 use crate::batch::Batch;
 use crate::groups::{Buffer, GroupTable};
 use crate::stage::{Intake, Stage};
+use crate::values::Values;
 
 /// What a key or a buffer takes for a new group, with the copy that growing or giving it makes.
 const GROUP_VALUE_BYTES: usize = 64;
@@ -23,8 +24,7 @@ pub struct Aggregation {
 
 pub struct PartialAggregate {
     /// The keys, and then the inputs.
-    expressions: Vec<Compiled>,
-    answer: Vec<Field>,
+    values: Values,
     key_count: usize,
     table: GroupTable,
     handling: Handling,
@@ -37,16 +37,14 @@ impl PartialAggregate {
         let all = || keys.iter().chain(inputs);
         let carriers: Vec<_> = all().map(|expression| carrier(&expression.ty)).collect();
         let (key_carriers, input_carriers) = carriers.split_at(keys.len());
-        // Of a value that is only counted, Spark answers with a flag that is null where the value is.
-        let answered = |ty: &Type| if *ty == Type::Unknown { Type::Boolean } else { ty.clone() };
         let held = || keys.iter().chain(buffers.iter().map(|buffer| &inputs[buffer.input]));
         let strings =
             held().filter(|value| matches!(value.ty, Type::String | Type::Binary | Type::Uuid)).count();
         let group_bytes = if keys.is_empty() { 0 } else { (held().count() + 1) * GROUP_VALUE_BYTES };
-        let row_bytes = group_bytes + all().map(Expression::row_bytes).sum::<usize>();
+        let values = Values::new(all())?;
+        let row_bytes = group_bytes + values.row_bytes;
         Ok(Self {
-            expressions: all().map(Compiled::new).collect::<Result<_, _>>().map_err(Error::internal)?,
-            answer: all().map(|expression| Field::optional(0, "value", answered(&expression.ty))).collect(),
+            values,
             key_count: keys.len(),
             table: GroupTable::new(key_carriers, input_carriers, buffers).map_err(Error::internal)?,
             handling: Handling { copies: 2 * strings, row_bytes },
@@ -67,22 +65,15 @@ impl Stage for PartialAggregate {
     }
 
     fn take(&mut self, batch: &Batch) -> Result<Intake> {
-        let rows = batch.rows.len();
-        let evaluate =
-            |expression: &Compiled| expression.evaluate(|column| batch.rows.column(column), rows, None);
-        match self.expressions.iter().map(evaluate).collect::<Result<Vec<_>, _>>() {
-            Ok(values) => self.update(&values, rows),
-            Err(_) => Ok(Intake::InDoubt),
-        }
+        self.values.evaluate(batch).map_or(Ok(Intake::InDoubt), |values| self.update(&values, batch.rows.len()))
     }
 
     fn answer_fields(&self) -> &[Field] {
-        &self.answer
+        &self.values.answer_fields
     }
 
     fn take_answered(&mut self, batch: &Batch, answers: &[ArrayRef]) -> Result<Intake> {
-        let values = answers.iter().zip(&self.answer).map(|(values, field)| carried(values, &field.ty));
-        self.update(&values.collect::<Result<Vec<_>, _>>().map_err(Error::internal)?, batch.rows.len())
+        self.update(&self.values.answered(answers)?, batch.rows.len())
     }
 
     fn next_output(&mut self, has_input_ended: bool) -> Result<Option<Batch>> {

@@ -1,10 +1,13 @@
 //! A pipeline as it is asked for.
 
 use icekeel_functions::Expression;
+use icekeel_model::Field;
 use icekeel_scan::ScanTask;
 use icekeel_write::WriteTask;
 
 use crate::aggregate::Aggregation;
+use crate::exchange::Distribution;
+use crate::sort::Ordering;
 use crate::source::SparkInput;
 
 pub struct Operator {
@@ -22,7 +25,15 @@ pub enum Work {
         /// Those of its input that it passes on.
         columns: Vec<usize>,
     },
+    Project {
+        computed: Vec<Expression>,
+        /// Those that it gives, of its input's and then the computed ones.
+        columns: Vec<usize>,
+    },
     Aggregate(Aggregation),
+    Sort(Ordering),
+    ToFrames(Distribution),
+    FromFrames(Vec<Field>),
     ToSpark,
     Write(WriteTask),
 }

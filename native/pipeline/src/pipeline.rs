@@ -12,9 +12,12 @@ use icekeel_write::{Host, Writer};
 
 use crate::aggregate::PartialAggregate;
 use crate::batch::Batch;
+use crate::exchange::{FromFrames, ToFrames};
 use crate::filter::Filter;
 use crate::operator::{Operator, Work};
+use crate::project::Project;
 use crate::sink::Sink;
+use crate::sort::Sort;
 use crate::source::{Source, SparkInput};
 use crate::stage::{Intake, Stage};
 
@@ -29,7 +32,7 @@ pub enum Step {
     /// with the next split.
     LeftToJava(Leftover),
     /// There was no room for the rows that Spark last offered, and none of them was taken. All earlier rows are
-    /// still written when the input ends.
+    /// still written or given when the input ends.
     Refused(Error),
     NeedsInput,
     Ended,
@@ -98,6 +101,10 @@ impl Pipeline {
                     Box::new(stage)
                 }
                 Work::Aggregate(aggregation) => Box::new(PartialAggregate::new(&aggregation, memory)?),
+                Work::Project { computed, columns } => Box::new(Project::new(&computed, columns)?),
+                Work::Sort(ordering) => Box::new(Sort::new(ordering, interrupt, memory)?),
+                Work::ToFrames(distribution) => Box::new(ToFrames::new(distribution, memory)?),
+                Work::FromFrames(columns) => Box::new(FromFrames::new(&columns, memory)),
                 Work::ToSpark | Work::Write(_) => return Err(misplaced()),
             };
             stages.insert(0, RunningStage { stage, input: Input::Open });
@@ -135,7 +142,8 @@ impl Pipeline {
     }
 
     pub fn metrics(&self) -> impl Iterator<Item = (&'static str, u64)> {
-        self.source.metrics().into_iter().chain([("rows_left_to_spark", self.rows_left_to_spark)])
+        let spilled = self.stages.iter().map(|running| running.stage.spilled_bytes()).sum();
+        self.source.metrics().into_iter().chain([("rows_left_to_spark", self.rows_left_to_spark), ("bytes_spilled", spilled)])
     }
 
     pub fn advance(&mut self, host: &mut dyn Host) -> Result<Step> {
@@ -170,7 +178,7 @@ impl Pipeline {
             Intake::Taken if rows == batch.rows.len() => Input::Open,
             Intake::Taken => Input::InDoubt(batch.slice(rows..batch.rows.len())),
             Intake::SumOverflowed => Input::Overflowed,
-            Intake::InDoubt => return Err(Error::internal("a stage doubts Spark's answer")),
+            Intake::InDoubt | Intake::Refused(_) => return Err(Error::internal("a stage turned Spark's answer down")),
         };
         Ok(())
     }
@@ -201,6 +209,7 @@ fn pull(source: &mut Source, stages: &mut [RunningStage], interrupt: Interrupt) 
                 Intake::Taken => Input::Open,
                 Intake::InDoubt => Input::InDoubt(batch),
                 Intake::SumOverflowed => Input::Overflowed,
+                Intake::Refused(refusal) => return Ok(Step::Refused(refusal)),
             },
             Step::Ended => Input::Ended,
             other => return Ok(other),

@@ -1,24 +1,25 @@
 //! What a pipeline asks of each of its stages.
 
 use arrow::array::ArrayRef;
-use icekeel_error::Result;
+use icekeel_error::{Error, Result};
 use icekeel_model::Field;
 use icekeel_scan::Handling;
 
 use crate::batch::Batch;
 
-#[derive(Debug, PartialEq)]
 pub enum Intake {
     Taken,
     /// A row might raise one of Spark's errors. The stage is as it was before the call.
     InDoubt,
     /// An ANSI sum of longs has overflowed, which ends the task.
     SumOverflowed,
+    /// There is no room for the batch. Only a stage that Spark feeds may say so, since Spark still has the rows.
+    Refused(Error),
 }
 
 /// A stage takes a batch wholly or not at all, and is given one only while it has no output waiting.
 pub trait Stage: Send {
-    /// What it needs to take one batch, which the source reserves. So a stage is never refused for a batch, and
+    /// What it needs to take one batch, which a scan reserves. So a scan's stage is never refused for a batch, and
     /// reserves only what it holds beyond that. Refused that, it gives its rows early or spills them.
     fn handling(&self) -> Handling;
 
@@ -27,9 +28,13 @@ pub trait Stage: Send {
     /// The values that Spark's expressions must work out for each row that is in doubt.
     fn answer_fields(&self) -> &[Field];
 
-    /// As `take`, with those values. It is never in doubt.
+    /// As `take`, with those values. It is never in doubt, and never refused.
     fn take_answered(&mut self, batch: &Batch, answers: &[ArrayRef]) -> Result<Intake>;
 
     /// `None` when it needs more input, or has given all that it will. A batch is never empty.
     fn next_output(&mut self, has_input_ended: bool) -> Result<Option<Batch>>;
+
+    fn spilled_bytes(&self) -> u64 {
+        0
+    }
 }

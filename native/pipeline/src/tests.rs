@@ -120,7 +120,7 @@ fn sparks_answers_go_on_through_the_later_stages_in_their_turn() {
     pipeline.input().unwrap().end();
     assert_eq!(advance(&mut pipeline), "[[1106]]");
     assert_eq!(advance(&mut pipeline), "ended");
-    assert_eq!(Vec::from_iter(pipeline.metrics()), [("rows_left_to_spark", 3)]);
+    assert_eq!(Vec::from_iter(pipeline.metrics()), [("rows_left_to_spark", 3), ("bytes_spilled", 0)]);
 }
 
 #[test]

@@ -8,4 +8,4 @@ mod to_columns;
 mod to_rows;
 
 pub use to_columns::to_columns;
-pub use to_rows::write_run;
+pub use to_rows::{Column, Values, write_run};

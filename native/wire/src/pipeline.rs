@@ -14,7 +14,7 @@ use crate::proto;
 use crate::proto::step::Kind;
 use crate::scan::scan_task;
 use crate::schema::field;
-use crate::stages::{aggregation, expression};
+use crate::stages::{aggregation, distribution, expression, ordering};
 use crate::write::write_task;
 
 /// A damaged file can claim any size.
@@ -33,15 +33,21 @@ pub fn pipeline_plan(plan: &[u8], bridge: Option<Arc<dyn ForeignFiles>>) -> Resu
 
 fn operator(message: proto::Operator, bridge: &Option<Arc<dyn ForeignFiles>>) -> Result<Operator> {
     use proto::operator::Work as Message;
+    let places = |columns: Vec<u32>| columns.into_iter().map(|column| column as usize).collect();
     let work = match required(message.work, "work for an operator")? {
         Message::Scan(plan) => Work::Scan(scan_task(plan, bridge.clone())?),
         Message::FromSpark(input) => {
             Work::FromSpark(SparkInput::new(each(input.columns, field)?, input.shape_field_ids))
         }
-        Message::Filter(proto::Filter { conjuncts, columns }) => Work::Filter {
-            conjuncts: each(conjuncts, expression)?,
-            columns: columns.into_iter().map(|column| column as usize).collect(),
-        },
+        Message::Filter(proto::Filter { conjuncts, columns }) => {
+            Work::Filter { conjuncts: each(conjuncts, expression)?, columns: places(columns) }
+        }
+        Message::Project(proto::Projection { computed, columns }) => {
+            Work::Project { computed: each(computed, expression)?, columns: places(columns) }
+        }
+        Message::Sort(message) => Work::Sort(ordering(message)?),
+        Message::ToFrames(message) => Work::ToFrames(distribution(message)?),
+        Message::FromFrames(message) => Work::FromFrames(each(message.columns, field)?),
         Message::Aggregate(message) => Work::Aggregate(aggregation(message)?),
         Message::ToSpark(_) => Work::ToSpark,
         Message::Write(plan) => Work::Write(write_task(plan)?),

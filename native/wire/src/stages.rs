@@ -1,12 +1,14 @@
-//! Expressions and aggregates.
+//! Expressions, and the stages that are made of them.
 
 use icekeel_error::Result;
 use icekeel_functions::{Call, Expression, Node, Overflow};
-use icekeel_pipeline::{Aggregation, Buffer};
+use icekeel_pipeline::{Aggregation, Buffer, Distribution, Key, Ordering, Partitions};
+use icekeel_shuffle::Direction;
 
-use crate::checks::{each, required};
+use crate::checks::{each, positive, required};
 use crate::proto;
 use crate::schema::{field, literal};
+use crate::storage::scratch;
 
 pub fn aggregation(proto::Aggregation { keys, inputs, buffers }: proto::Aggregation) -> Result<Aggregation> {
     let buffers = each(buffers, |proto::Buffer { accumulator, input, precision }| {
@@ -14,6 +16,22 @@ pub fn aggregation(proto::Aggregation { keys, inputs, buffers }: proto::Aggregat
         Ok(Buffer { accumulator, input, precision: precision as u8 })
     })?;
     Ok(Aggregation { keys: each(keys, expression)?, inputs: each(inputs, expression)?, buffers })
+}
+
+pub fn ordering(message: proto::Sort) -> Result<Ordering> {
+    Ok(Ordering { columns: each(message.columns, field)?, keys: each(message.keys, key)?, scratch: scratch(message.scratch)? })
+}
+
+pub fn distribution(proto::ToFrames { columns, keys, partitions }: proto::ToFrames) -> Result<Distribution> {
+    let partitions = match required(partitions, "partitions")? {
+        proto::to_frames::Partitions::Hashed(count) => Partitions::Hashed(positive(count, "partitions")? as u32),
+        proto::to_frames::Partitions::RangeBounds(rows) => Partitions::Ranges(rows),
+    };
+    Ok(Distribution { columns: each(columns, field)?, keys: each(keys, key)?, partitions })
+}
+
+fn key(proto::Key { value, is_descending, has_nulls_first }: proto::Key) -> Result<Key> {
+    Ok(Key { value: expression(required(value, "value for a key")?)?, direction: Direction { is_descending, has_nulls_first } })
 }
 
 pub fn expression(message: proto::Expression) -> Result<Expression> {

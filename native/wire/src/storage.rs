@@ -73,3 +73,8 @@ fn storage_config(settings: Option<Settings>, timeout: Timeout, umask: u32) -> S
     }
     config
 }
+
+pub fn scratch(message: Option<proto::Scratch>) -> Result<icekeel_storage::Scratch> {
+    let proto::Scratch { directory, is_encrypted } = required(message, "place for spills")?;
+    Ok(icekeel_storage::Scratch { directory: directory.into(), is_encrypted })
+}

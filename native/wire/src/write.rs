@@ -3,14 +3,14 @@
 use icekeel_error::Result;
 use icekeel_parquet_format::Codec;
 use icekeel_parquet_write::{BloomFilter, Layout};
-use icekeel_storage::{FileAttributes, Location, Scratch};
+use icekeel_storage::{FileAttributes, Location};
 use icekeel_write::{BinaryForm, ColumnOptions, DataFile, Grouping, PartitionSource, WriteTask};
 use prost::Message;
 
 use crate::checks::{decode, each, positive, required};
 use crate::proto;
 use crate::schema::field;
-use crate::storage::Storages;
+use crate::storage::{Storages, scratch};
 
 pub fn write_task(plan: proto::WritePlan) -> Result<WriteTask> {
     let layout = required(plan.layout, "layout")?;
@@ -46,7 +46,7 @@ pub fn write_task(plan: proto::WritePlan) -> Result<WriteTask> {
         },
         partition_sources: each(plan.partition_sources, partition_source)?,
         is_clustered: plan.is_clustered,
-        scratch: Scratch { directory: plan.spill_directory.into(), is_encrypted: plan.encrypts_spills },
+        scratch: scratch(plan.scratch)?,
     })
 }
 

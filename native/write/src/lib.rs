@@ -10,5 +10,7 @@ mod task;
 mod uuid;
 mod writer;
 
+pub use narrow::{narrow, widen};
+pub use partition::{bucket, order_by_partition, shortest_bytes};
 pub use task::{BinaryForm, ColumnOptions, DataFile, Grouping, Host, PartitionSource, WriteTask};
 pub use writer::Writer;

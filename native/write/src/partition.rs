@@ -195,8 +195,7 @@ impl SourceColumn {
         match self.grouping {
             Grouping::Truncate(width) => (GROUP, number.div_euclid(width.into())),
             Grouping::Bucket(count) if matches!(self.ty, Type::Decimal { .. }) => {
-                let sign_bits = if number < 0 { number.leading_ones() } else { number.leading_zeros() };
-                (GROUP, bucket(&number.to_be_bytes()[(sign_bits as usize - 1) / 8..], count).into())
+                (GROUP, bucket(shortest_bytes(&number.to_be_bytes()), count).into())
             }
             Grouping::Bucket(count) => (GROUP, bucket(&(number as i64).to_le_bytes(), count).into()),
             // Before 1970, iceberg-java puts the last microsecond of a span's first second one span earlier.
@@ -246,7 +245,14 @@ impl SourceColumn {
     }
 }
 
-fn bucket(bytes: &[u8], count: u32) -> u32 {
+/// A big-endian number without the bytes that only repeat its sign, as Java's `BigInteger` gives it.
+pub fn shortest_bytes(bytes: &[u8; 16]) -> &[u8] {
+    let number = i128::from_be_bytes(*bytes);
+    &bytes[(number.leading_ones().max(number.leading_zeros()) as usize - 1) / 8..]
+}
+
+/// Iceberg's bucket of a value's bytes.
+pub fn bucket(bytes: &[u8], count: u32) -> u32 {
     (mur3::murmurhash3_x86_32(bytes, 0) & i32::MAX as u32) % count
 }
 

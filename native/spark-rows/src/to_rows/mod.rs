@@ -13,7 +13,7 @@ use std::ops::Range;
 use arrow_array::{Array, BinaryViewArray, StructArray};
 use icekeel_error::{Error, Result};
 
-use self::column::{Column, Values};
+pub use self::column::{Column, Values};
 use self::value::write_field;
 use self::words::{WORD, null_bytes, offset_and_size, put, set_bit};
 

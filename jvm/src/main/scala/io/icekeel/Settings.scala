@@ -55,6 +55,12 @@ object Settings {
       default = true,
       "Off, a native scan [skips, filters and aggregates](pushdown.md) nothing, and hands Spark every row.")
 
+  val ExchangeEnabled: Setting[Boolean] =
+    switch(
+      "exchange.enabled",
+      default = true,
+      "Off, the [shuffle and the sort](shuffling.md) under a native write stay with Spark.")
+
   val Strict: Setting[Boolean] = switch(
     "strict",
     default = false,
@@ -156,6 +162,7 @@ object Settings {
     ScanEnabled,
     WriteEnabled,
     PushdownEnabled,
+    ExchangeEnabled,
     Strict,
     ExplainOnly,
     VerifyFraction,

@@ -27,10 +27,10 @@ final case class SqlTab(nodes: Seq[String], metrics: Map[String, Long]) {
 
   def tasksPastCap: Long = metric("tasks left to Java at the memory cap")
 
-  /** How often a task went on with iceberg-java. */
+  /** How often a task went on with iceberg-java, or with Spark's own shuffle or sort. */
   def netUses: Long =
     metric("splits left to Java at the memory cap") + metric("splits left to Java as unreadable") +
-      metric("writers left to Java at the memory cap")
+      metric("writers left to Java at the memory cap") + metric("tasks left to Spark at the memory cap")
 
   def filesResent: Long = metric("files sent again by the bridge")
 

@@ -1,19 +1,13 @@
 package io.icekeel.jni;
 
+import io.icekeel.spark.ColumnTypes;
 import io.icekeel.spark.SparkLineVector;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
-import java.util.stream.Stream;
-import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataType;
-import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.Decimal;
 import org.apache.spark.sql.types.DecimalType;
-import org.apache.spark.sql.types.MapType;
-import org.apache.spark.sql.types.StructField;
-import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.vectorized.ColumnVector;
 import org.apache.spark.sql.vectorized.ColumnarArray;
 import org.apache.spark.sql.vectorized.ColumnarMap;
@@ -35,23 +29,8 @@ final class ArrowVector extends SparkLineVector {
 
   ArrowVector(DataType type) {
     super(type);
-    children = childTypes(type).map(ArrowVector::new).toArray(ArrowVector[]::new);
+    children = ColumnTypes.children(type).stream().map(ArrowVector::new).toArray(ArrowVector[]::new);
     isWideDecimal = DecimalType.isByteArrayDecimalType(type);
-  }
-
-  private static Stream<DataType> childTypes(DataType type) {
-    if (type instanceof StructType) {
-      return Arrays.stream(((StructType) type).fields()).map(StructField::dataType);
-    } else if (type instanceof ArrayType) {
-      return Stream.of(((ArrayType) type).elementType());
-    } else if (type instanceof MapType) {
-      MapType map = (MapType) type;
-      return Stream.of(new StructType().add("key", map.keyType()).add("value", map.valueType()));
-    }
-    // By name, since not every Spark line has the type.
-    return type.typeName().equals("variant")
-        ? Stream.of(DataTypes.BinaryType, DataTypes.BinaryType)
-        : Stream.empty();
   }
 
   static void pointAtChildren(ArrowVector[] vectors, long parent) {

@@ -71,15 +71,15 @@ public final class NativePipeline extends NativeHandle {
     answers.clear();
   }
 
-  synchronized void offer(RowBuffer rows) {
+  public synchronized void offer(RowBuffer rows) {
     stack.execute(() -> Native.pipelineOfferRows(handle(), rows.bytes(), rows.byteCount()));
   }
 
-  synchronized void offer(NativeBatch batch, int[] columns) {
+  public synchronized void offer(NativeBatch batch, int[] columns) {
     stack.execute(() -> Native.pipelineOfferBatch(handle(), batch.handle(), columns));
   }
 
-  synchronized void endInput() {
+  public synchronized void endInput() {
     Native.pipelineEndInput(handle());
   }
 

@@ -1,18 +1,28 @@
 package io.icekeel.spark;
 
+import java.io.OutputStream;
+import java.lang.reflect.Field;
 import java.util.function.Supplier;
 import org.apache.hadoop.fs.FileSystem;
+import org.apache.spark.PartitionIdPassthrough;
+import org.apache.spark.Partitioner;
+import org.apache.spark.RangePartitioner;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.TaskContext$;
 import org.apache.spark.TaskKilledException;
 import org.apache.spark.executor.CommitDeniedException;
+import org.apache.spark.executor.TaskMetrics;
 import org.apache.spark.sql.catalyst.expressions.BinaryArithmetic;
 import org.apache.spark.sql.execution.metric.SQLMetric;
+import org.apache.spark.storage.ShuffleBlockId;
 import org.apache.spark.util.AccumulatorV2;
 import org.apache.spark.util.Utils;
 import scala.Enumeration;
 import scala.collection.Iterator;
+import scala.concurrent.Future;
 
 /** Calls that Spark hides from Scala code outside its own packages. */
 public final class SparkInternals {
@@ -87,6 +97,43 @@ public final class SparkInternals {
 
   public static long inputRecords() {
     return TaskContext.get().taskMetrics().inputMetrics().recordsRead();
+  }
+
+  public static void addShuffleRecordsWritten(long records) {
+    TaskContext.get().taskMetrics().shuffleWriteMetrics().incRecordsWritten(records);
+  }
+
+  public static void addShuffleRecordsRead(long records) {
+    TaskMetrics metrics = TaskContext.get().taskMetrics();
+    metrics.createTempShuffleReadMetrics().incRecordsRead(records);
+    metrics.mergeShuffleReadMetrics();
+  }
+
+  public static void addSpilledBytes(long bytes) {
+    TaskContext.get().taskMetrics().incDiskBytesSpilled(bytes);
+  }
+
+  /** With the shuffle's codec, if it has one. */
+  public static OutputStream compressAsShuffle(OutputStream stream) {
+    return SparkEnv.get().serializerManager().wrapForCompression(new ShuffleBlockId(0, 0, 0), stream);
+  }
+
+  /** For records whose key is their partition. */
+  public static Partitioner partitionsAsKeys(int partitions) {
+    return new PartitionIdPassthrough(partitions);
+  }
+
+  /** {@code T} is Spark's {@code MapOutputStatistics}, which Scala code here cannot name. */
+  @SuppressWarnings("unchecked")
+  public static <T> Future<T> submitMapStage(SparkContext context, ShuffleDependency<?, ?, ?> shuffle) {
+    return (Future<T>) context.submitMapStage(shuffle);
+  }
+
+  /** The last key of each range but the last. */
+  public static Object[] rangeBounds(RangePartitioner<?, ?> ranges) throws ReflectiveOperationException {
+    Field bounds = RangePartitioner.class.getDeclaredField("rangeBounds");
+    bounds.setAccessible(true);
+    return (Object[]) bounds.get(ranges);
   }
 
   public static Enumeration.Value evalMode(BinaryArithmetic math) {

@@ -7,6 +7,7 @@ import scala.reflect.ClassTag
 import io.icekeel.functions.Translation.{Call, NullTest, SameAs}
 import io.icekeel.spark.SparkInternals
 import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.catalyst.expressions.objects.{AssertNotNull, StaticInvoke}
 import org.apache.spark.sql.catalyst.optimizer.NormalizeNaNAndZero
 import org.apache.spark.sql.types._
 import org.apache.spark.unsafe.types.UTF8String
@@ -83,17 +84,25 @@ object Functions extends Registry[Translation] {
     function[Cast](
       "cast(<number> AS <number type>)",
       "An integer may become any number, a float a double, and a decimal another decimal, or a double if it has " +
-        s"up to $ExactDoubleDigits digits.",
+        s"up to $ExactDoubleDigits digits. A timestamp may become a bigint.",
       call => call.evalMode == EvalMode.ANSI && !Cast.canUpCast(call.child.dataType, call.dataType)
     ) {
       case call if call.child.dataType == call.dataType => SameAs(call.child)
+      case call if call.child.dataType == TimestampType && call.dataType == LongType => Call("seconds", call.children)
       case call if call.evalMode != EvalMode.TRY && castsExactly(call.child.dataType, call.dataType) =>
         Call("cast", Seq(call.child), isAnsi = call.evalMode == EvalMode.ANSI)
     },
     function[UnscaledValue]("") {
       case UnscaledValue(operand) if DecimalType.is64BitDecimalType(operand.dataType) =>
-        Call("unscaled", Seq(operand))
+        Call("carried", Seq(operand))
     },
+    plain[UnixDate]("carried", "unix_date(<date>)"),
+    function[StaticInvoke](
+      "<catalog>.system.bucket(7, <text>)",
+      "Iceberg's `truncate`, `years`, `months`, `days` and `hours` are native too. A count or width must be a constant.",
+      _ => true)(Function.unlift(Transforms.translate)),
+    function[AssertNotNull]("", canFail = _ => true) { case call => Call("not_null", call.children) },
+    function[CheckOverflowInTableInsert]("") { case call => SameAs(call.child) },
     plain[NormalizeNaNAndZero]("normalise", ""),
     function[Alias]("") { case call => SameAs(call.child) },
     function[KnownFloatingPointNormalized]("") { case call => SameAs(call.child) },

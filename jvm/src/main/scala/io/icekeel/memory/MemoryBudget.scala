@@ -16,6 +16,9 @@ final case class MemoryBudget(cap: Long, taskSlots: Int) {
   /** For finished files that wait for storage. */
   def sendingBytes: Long = taskShare / 6
 
+  /** For frames that are joined into one batch. */
+  def shuffledBatchBytes: Long = (taskShare / 64).min(1 << 20)
+
   /** No task could reserve enough for a longer row, so it is not worth copying to the library. */
   def longestRowBytes: Long = cap / MemoryBudget.RowCopies
 

@@ -19,16 +19,16 @@ final class JavaNet(work: Outcome.Work, table: String, uses: NetUses, isStrict: 
   @transient private var hasLackedMemory: Boolean = false
 
   /** Counts one use, or fails in strict mode. */
-  def enter(leftover: Leftover): Unit = {
+  def enter(leftover: Leftover, successor: String = "iceberg-java"): Unit = {
     val overhead = JavaNet.sufficientOverhead(leftover)
     val advice = MemoryBudget.advice(overhead)
     if (isStrict)
       throw new IcekeelException(
         JavaNet.kindOf(leftover),
-        s"${leftover.getCause}$advice (${Settings.Strict.key} forbids going on with iceberg-java)")
+        s"${leftover.getCause}$advice (${Settings.Strict.key} forbids going on with $successor)")
     if (!hasLackedMemory || !leftover.getLackedMemory) LoggerFactory
       .getLogger(getClass)
-      .warn("Icekeel goes on with iceberg-java: {}", leftover.getCause + advice: Any)
+      .warn("Icekeel goes on with {}: {}", successor: Any, leftover.getCause + advice: Any)
     hasLackedMemory ||= leftover.getLackedMemory
     uses.add(
       NetUses

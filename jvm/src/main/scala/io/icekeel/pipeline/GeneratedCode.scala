@@ -64,8 +64,8 @@ object GeneratedCode {
   }
 }
 
-/** Stands for the batches that a task gives to generated code. */
-private final case class TaskInputExec(output: Seq[Attribute], override val supportsColumnar: Boolean)
+/** Stands for what a task gives to one of Spark's operators. */
+final case class TaskInputExec(output: Seq[Attribute], override val supportsColumnar: Boolean)
     extends LeafExecNode {
   override protected def doExecute(): RDD[InternalRow] =
     throw new UnsupportedOperationException("Only a task can give this its rows")

@@ -2,15 +2,31 @@ package io.icekeel.pipeline
 
 import scala.jdk.CollectionConverters._
 
+import io.icekeel.functions.Wire
 import io.icekeel.proto._
+import io.icekeel.spark.SparkInternals
+import org.apache.spark.SparkEnv
 
 /** Joins a source, some stages and a sink into the operator tree that crosses JNI. */
 object Pipelines {
+  private val ToSpark: Operator = Operator.newBuilder.setToSpark(SparkOutput.getDefaultInstance).build
+
   def reading(scan: ScanPlan, stages: Seq[Stage]): Operator =
-    plan(
-      Operator.newBuilder.setScan(scan).build,
-      stages,
-      Operator.newBuilder.setToSpark(SparkOutput.getDefaultInstance).build)
+    plan(Operator.newBuilder.setScan(scan).build, stages, ToSpark)
+
+  /** One stage that Spark both feeds and reads. */
+  def fed(stage: NativeStage): Operator = {
+    val columns = stage.input.map(column =>
+      Wire.column(column.dataType).fold(why => throw new IllegalStateException(why), identity))
+    val rows = SparkInput.newBuilder.addAllColumns(columns.asJava).addShapeFieldIds(Wire.ShapeId)
+    plan(Operator.newBuilder.setFromSpark(rows).build, Seq(stage), ToSpark)
+  }
+
+  /** This executor's. */
+  def scratch: Scratch = Scratch.newBuilder
+    .setDirectory(SparkInternals.localDirectory())
+    .setIsEncrypted(SparkEnv.get.conf.getBoolean("spark.io.encryption.enabled", defaultValue = false))
+    .build
 
   def writing(write: WritePlan): Operator = {
     val shapes = write.getOptionsMap.asScala.collect {
@@ -20,6 +36,6 @@ object Pipelines {
     plan(Operator.newBuilder.setFromSpark(rows).build, Nil, Operator.newBuilder.setWrite(write).build)
   }
 
-  private def plan(source: Operator, stages: Seq[Stage], sink: Operator): Operator =
+  private def plan(source: Operator, stages: Seq[NativeStage], sink: Operator): Operator =
     (stages.map(_.operator) :+ sink).foldLeft(source)((input, next) => next.toBuilder.setInput(input).build)
 }

@@ -5,7 +5,7 @@ import java.util.concurrent.Executor
 import scala.annotation.tailrec
 import scala.util.control.NonFatal
 
-import io.icekeel.jni.{NativePipeline, ReadBridge, RowBuffer}
+import io.icekeel.jni.{NativeBatch, NativePipeline, ReadBridge, RowBuffer}
 import io.icekeel.proto.{Leftover, Operator, Step, TaskBudget}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Add, Attribute, EvalMode, Literal, UnsafeRow}
@@ -17,7 +17,7 @@ final class RunningPipeline(
     budget: TaskBudget,
     plan: Operator,
     source: StructType,
-    stages: Seq[Stage],
+    stages: Seq[NativeStage],
     bridge: ReadBridge,
     stack: Executor)
     extends AutoCloseable {
@@ -27,12 +27,12 @@ final class RunningPipeline(
   private var step: Step = Step.getDefaultInstance
   private var hasEnded: Boolean = false
 
-  /** Runs until it has a batch or a leftover, or has ended. */
+  /** Runs until it has a batch or a leftover, needs input, or has ended. */
   @tailrec
   def advance(): Unit = {
     step = if (hasEnded) step.toBuilder.clearKind.clearLeftover.build else native.advance()
     step.getKind match {
-      case Step.Kind.KIND_OUTPUT =>
+      case Step.Kind.KIND_OUTPUT | Step.Kind.KIND_NEEDS_INPUT =>
       case Step.Kind.KIND_LEFT_TO_JAVA => if (step.getLeftover.getIsWholeTask) end()
       // Spark closes a reader only with its task, which may run thousands under a `coalesce`.
       case Step.Kind.KIND_ENDED => end()
@@ -43,9 +43,15 @@ final class RunningPipeline(
         // Spark raises the error, in the words of its release.
         Add(Literal(Long.MaxValue), Literal(1L), EvalMode.ANSI).eval()
         throw new IllegalStateException("Spark let an ANSI sum overflow")
-      case other => throw new IllegalStateException(s"A pipeline that reads files stopped with $other")
+      case other => throw new IllegalStateException(s"A pipeline stopped with $other")
     }
   }
+
+  def offer(rows: RowBuffer): Unit = native.offer(rows)
+
+  def offer(batch: NativeBatch, columns: Array[Int]): Unit = native.offer(batch, columns)
+
+  def endInput(): Unit = native.endInput()
 
   /** Valid until the next step. */
   def batch: Option[ColumnarBatch] = if (step.hasBatch) Some(native.batch) else None

@@ -6,8 +6,8 @@ import org.apache.spark.sql.catalyst.expressions.{Attribute, UnsafeRow}
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
-/** One step between a pipeline's source and its sink, as the driver planned it. */
-trait Stage extends Serializable {
+/** One step between a pipeline's source and its sink. */
+trait NativeStage {
   def input: Seq[Attribute]
 
   def output: Seq[Attribute]
@@ -15,14 +15,18 @@ trait Stage extends Serializable {
   /** It names columns by their place, so equal work has equal operators. Its own input is not set. */
   def operator: proto.Operator
 
-  /** For the plan's text. */
-  def describe: String
-
   /**
    * Works out, with Spark's expressions, the values that the native stage needs of a row that it doubts. So
    * every error is Spark's. Each answer is valid until the next.
    */
   def answerer(): InternalRow => UnsafeRow
+}
+
+/** A stage of a scan, as the driver planned it. */
+trait Stage extends NativeStage with Serializable {
+
+  /** For the plan's text. */
+  def describe: String
 
   def inSpark: StageInSpark
 

@@ -3,7 +3,7 @@ package io.icekeel.planner
 import scala.collection.compat._
 
 import io.icekeel.functions.Conjuncts
-import io.icekeel.pipeline.{AggregateStage, FilterStage, GeneratedCode}
+import io.icekeel.pipeline.{AggregateStage, FilterStage, GeneratedCode, ProjectStage}
 import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, _}
 import org.apache.spark.sql.catalyst.expressions.aggregate.{AggregateFunction, Partial}
 import org.apache.spark.sql.execution._
@@ -14,6 +14,8 @@ private object Fusion extends AliasHelper {
 
   /** Past this, fetching ahead pays. */
   private val MaxLimitRows: Int = 100000
+
+  private val KeepsGrouping: String = "the scan's grouping or order may spare a shuffle or a sort"
 
   /** What takes the place of `operator`, whose children have had their turn. */
   def offer(operator: SparkPlan): SparkPlan = operator match {
@@ -55,6 +57,13 @@ private object Fusion extends AliasHelper {
       kept.map(_._1).reduceOption(And).fold(scan)(FilterExec(_, scan))
     }
   }
+
+  /** A scan that gives `columns`. Elsewhere than under a native write, Spark's generated code does as well. */
+  def project(columns: Seq[NamedExpression], source: NativeScanExec): Either[String, SparkPlan] = for {
+    _ <- source.scan.refusal.toLeft(())
+    _ <- Either.cond(source.exec.keyGroupedPartitioning.isEmpty && source.exec.ordering.isEmpty, (), KeepsGrouping)
+    stage <- ProjectStage.of(source.exec.output, columns)
+  } yield source.withWork(source.scan.work.copy(stages = source.scan.work.stages :+ stage), stage.output)
 
   /** The sort only brings a group's rows together, and a shuffle follows. */
   private def unsorted(partial: BaseAggregateExec): SparkPlan = (partial, partial.child) match {
@@ -105,7 +114,7 @@ private object Fusion extends AliasHelper {
       partial.output.map(_.exprId) == (partial.groupingExpressions ++ buffers).map(_.exprId)
     if (partial.aggregateExpressions.exists(_.filter.nonEmpty)) Some("a FILTER clause is not native")
     else if (source.exec.keyGroupedPartitioning.nonEmpty || source.exec.ordering.nonEmpty)
-      Some("the scan's grouping or order may spare a shuffle or a sort")
+      Some(KeepsGrouping)
     else if (!givesBuffers)
       Some("only the first, partial step of an aggregate is native")
     else None

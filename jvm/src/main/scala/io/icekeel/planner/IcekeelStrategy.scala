@@ -51,16 +51,16 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
     case command: V2WriteCommand if command.productIterator.exists(isWantedWrite) =>
       SparkLine.planAsSpark(session, plan).map {
         case exec: V2ExistingTableWriteExec =>
-          SparkLine.swapArgument[SparkPlan](exec, exec.write, wrappers.write(exec.write))
+          marked(command.query)(SparkLine.swapArgument[SparkPlan](exec, exec.write, wrappers.write(exec.write)))
         case other => other
       }
 
-    case WriteToDataSourceV2(_, microBatch: MicroBatchWrite, _, metrics)
+    case WriteToDataSourceV2(_, microBatch: MicroBatchWrite, query, metrics)
         if wantsWrite(microBatch.writeSupport) =>
       val write = SparkLine.rewrap(microBatch, wrappers.stream(microBatch.writeSupport))
       SparkLine.planAsSpark(session, plan).map {
         case exec: WriteToDataSourceV2Exec =>
-          exec.copy(batchWrite = write, writeMetrics = metrics ++ WriteMetrics.declared)
+          marked(query)(exec.copy(batchWrite = write, writeMetrics = metrics ++ WriteMetrics.declared))
         case other => other
       }
 
@@ -68,6 +68,11 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
       SparkLine.planAsSpark(session, continuous.copy(write = wrappers.stream(continuous.write)))
 
     case _ => Nil
+  }
+
+  private def marked(query: LogicalPlan)(write: SparkPlan): SparkPlan = {
+    if (SparkLine.isRunning) NativeWrite.of(write).flatMap(_.feeding).foreach(_.mark(query))
+    write
   }
 
   private def planScan(

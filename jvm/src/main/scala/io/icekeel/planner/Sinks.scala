@@ -2,10 +2,8 @@ package io.icekeel.planner
 
 import io.icekeel.pipeline.BatchRows
 import io.icekeel.read.NativeRowsExec
-import io.icekeel.write.{BatchHandoffExec, IcekeelWrite}
-import org.apache.spark.sql.catalyst.expressions.{Attribute, NamedExpression}
+import io.icekeel.write.BatchHandoffExec
 import org.apache.spark.sql.execution._
-import org.apache.spark.sql.execution.datasources.v2.{ReplaceDataExec, V2ExistingTableWriteExec}
 import org.apache.spark.sql.types.StructType
 
 /**
@@ -13,7 +11,7 @@ import org.apache.spark.sql.types.StructType
  */
 private object Sinks {
   def connect(plan: SparkPlan, isUnderCodegen: Boolean): SparkPlan = plan match {
-    case _: ColumnarToRowTransition => plan
+    case _: ColumnarToRowTransition | _: BatchHandoffExec => plan
     case NativeScanExec(_) =>
       if (needsRows(plan.schema, isUnderCodegen)) InPlaceOf(plan)(NativeRowsExec(plan)) else plan
     case _ =>
@@ -34,31 +32,12 @@ private object Sinks {
   private def needsRows(schema: StructType, isUnderCodegen: Boolean): Boolean =
     BatchRows.isNested(schema) || !isUnderCodegen && BatchRows.hasPlainLayout(schema)
 
-  /** Spares a native scan's columns the round trip through rows when they go straight into a native write. */
-  private def handedOff(plan: SparkPlan): Option[SparkPlan] = plan match {
-    case write: V2ExistingTableWriteExec if takesBatches(write) =>
-      source(write.query, write.query.output).map { case (scan, ordinals) =>
-        val handoff = InPlaceOf(write.query)(BatchHandoffExec(write.query.output, ordinals, scan))
-        write.withNewChildren(Seq(handoff))
-      }
-    case _ => None
-  }
-
-  /** `ReplaceDataExec` looks into each row. */
-  private def takesBatches(exec: V2ExistingTableWriteExec): Boolean = exec.write match {
-    case write: IcekeelWrite =>
-      write.job.rowSchema.size == exec.query.output.size && !exec.isInstanceOf[ReplaceDataExec]
-    case _ => false
-  }
-
-  /** The scan under `plan` and the place of each of `wanted` in it, if only renames lie between. */
-  private def source(plan: SparkPlan, wanted: Seq[Attribute]): Option[(SparkPlan, Seq[Int])] = {
-    def placeIn(columns: Seq[NamedExpression]): Seq[Int] =
-      wanted.map(column => columns.indexWhere(_.exprId == column.exprId))
-    plan match {
-      case NativeScanExec(_) => Some((plan, placeIn(plan.output)))
-      case Renaming(columns, child) => source(child, placeIn(plan.output).map(columns))
-      case _ => None
-    }
-  }
+  /** Spares columns the round trip through rows on their way into a native write. */
+  private def handedOff(plan: SparkPlan): Option[SparkPlan] = for {
+    write <- NativeWrite.of(plan)
+    feeding <- write.feeding
+    query <- plan.children.find(!_.isInstanceOf[BatchHandoffExec])
+    fed <- Some(feeding.convert(query)).filter(Feeding.givesBatches)
+    handoff = InPlaceOf(query)(BatchHandoffExec(write.isStream, connect(fed, isUnderCodegen = false)))
+  } yield plan.withNewChildren(Seq(handoff))
 }

@@ -2,6 +2,8 @@ package io.icekeel.read
 
 import java.util.UUID
 
+import scala.jdk.CollectionConverters._
+
 import io.icekeel.{LargeStack, Settings}
 import io.icekeel.gate.Subject
 import io.icekeel.iceberg.{Facts, Iceberg}
@@ -37,8 +39,10 @@ final case class ScanJob(
       javaReaders: PartitionReaderFactory,
       inSpark: StagesInSpark): PartitionReader[ColumnarBatch] = {
     val (iceberg, taskRoute) = (Iceberg.of(partition), new TaskRoute(route, isWrite = false))
-    val scan = iceberg
-      .scanPlan(partition, taskRoute.locate, prune)
+    val whole = iceberg.scanPlan(partition, taskRoute.locate, prune)
+    val scan = work.columns
+      .map(_.map(whole.getColumns).toList)
+      .fold(whole)(columns => whole.clearColumns.addAllColumns(columns.asJava))
       .setScanId(id)
       .setLimits(memory.ofExecutor.restrict(limitsUnderLimit))
       .setSkipsPages(work.skipsPages)
@@ -51,7 +55,7 @@ final case class ScanJob(
       new RunningPipeline(
         memory.ofTask,
         plan,
-        schema,
+        work.columns.fold(schema)(places => StructType(places.map(schema))),
         work.stages,
         bridge,
         LargeStack.ifNeeded(needsLargeStack)),

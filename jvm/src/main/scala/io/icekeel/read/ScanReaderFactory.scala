@@ -2,7 +2,7 @@ package io.icekeel.read
 
 import io.icekeel.Counter
 import io.icekeel.net.JavaReaders
-import io.icekeel.pipeline.{AggregateStage, FilterStage}
+import io.icekeel.pipeline.{AggregateStage, FilterStage, ProjectStage}
 import io.icekeel.verify.{CheckedReader, GroupCheck, RowCheck, ScanVerification}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.read.{InputPartition, PartitionReader, PartitionReaderFactory}
@@ -20,7 +20,7 @@ private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFact
 
   override def createColumnarReader(partition: InputPartition): PartitionReader[ColumnarBatch] =
     if (job.library.failure.nonEmpty) inSpark.over(javaBatches(partition))
-    else job.verification.filter(_.sample.includesThisTask).fold(open(partition))(verified(partition, _))
+    else job.verification.filter(_.sample.includesThisTask && job.work.columns.isEmpty).fold(open(partition))(verified(partition, _))
 
   private def open(partition: InputPartition): PartitionReader[ColumnarBatch] =
     job.open(partition, iceberg, inSpark)
@@ -32,14 +32,15 @@ private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFact
       partition: InputPartition,
       verification: ScanVerification): PartitionReader[ColumnarBatch] = {
     val filters = job.work.stages.collect { case filter: FilterStage => filter.copy(output = filter.input) }
-    val rows = new RowCheck(verification, filters.flatMap(_.conjuncts), () => javaBatches(partition))
+    val projection = job.work.stages.collectFirst { case project: ProjectStage => project.columns }
+    val rows = new RowCheck(verification, filters.flatMap(_.conjuncts), projection, () => javaBatches(partition))
     val check = job.work.stages.collectFirst { case aggregate: AggregateStage =>
       val unaggregated = job.copy(work = job.work.copy(stages = filters))
       new GroupCheck(
         aggregate,
         verification.columns,
         rows,
-        () => unaggregated.open(partition, iceberg, new StagesInSpark(filters, None)))
+        () => unaggregated.open(partition, iceberg, new StagesInSpark(filters, None, None)))
     }
     new CheckedReader(
       open(partition),

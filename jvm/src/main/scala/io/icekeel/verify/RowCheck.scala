@@ -12,20 +12,24 @@ import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /**
  * Reads with iceberg-java in step with the native scan. The two may skip different rows of those that the
- * filter drops, so such rows are passed over, except where the native scan was to drop them itself.
+ * filter drops, so such rows are passed over, except where the native scan was to drop them itself. A scan has a
+ * `projection` only if it does the whole filter.
  */
 final class RowCheck(
     scan: ScanVerification,
     pushed: Seq[Expression],
+    projection: Option[Seq[NamedExpression]],
     openJava: () => PartitionReader[ColumnarBatch])
     extends ScanCheck {
+  private val output: Seq[Attribute] = projection.fold(scan.columns)(_.map(_.toAttribute))
   private val schema: StructType = StructType(
-    scan.columns.map(column => StructField(column.name, column.dataType)))
-  private val projectOurs: UnsafeProjection = UnsafeProjection.create(scan.columns, scan.columns)
+    output.map(column => StructField(column.name, column.dataType)))
+  private val projectOurs: UnsafeProjection = UnsafeProjection.create(output, output)
   private val projectJava: UnsafeProjection = UnsafeProjection.create(scan.columns, scan.columns)
+  private val compute: Option[UnsafeProjection] = projection.map(UnsafeProjection.create(_, scan.columns))
   private val passesPushed: InternalRow => Boolean = passes(pushed)
   private val passesRest: InternalRow => Boolean = passes(
-    scan.filter.filterNot(conjunct => pushed.exists(conjunct.semanticEquals)))
+    scan.filter.filterNot(conjunct => projection.nonEmpty || pushed.exists(conjunct.semanticEquals)))
 
   private var java: Option[PartitionReader[ColumnarBatch]] = None
   private var split: InputFile = InputFile.NONE
@@ -38,6 +42,7 @@ final class RowCheck(
     .flatMap(_.get.rowIterator.asScala)
     .map { row => rowInSplit += 1; projectJava(row) }
     .filter(row => passesPushed(row) && passesRest(row))
+    .map(row => compute.fold(row)(_(row)))
 
   def count: Long = verified
 

@@ -6,6 +6,7 @@ import scala.collection.compat._
 import scala.util.{Try, Using}
 
 import io.icekeel.LargeStack
+import io.icekeel.feed.BatchCarrier
 import io.icekeel.iceberg.{JavaWriter, TaskFiles}
 import io.icekeel.jni.{NativeBatch, NativeWriter, RowBuffer, StagedFile}
 import io.icekeel.memory.MemoryBudget
@@ -15,13 +16,12 @@ import io.icekeel.proto.Leftover
 import io.icekeel.spark.{LineDataWriter, LineDeltaWriter, SparkInternals}
 import io.icekeel.storage.{ActingUser, Cleanup, TaskRoute}
 import io.icekeel.verify.FileCheck
-import org.apache.spark.SparkEnv
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow
 import org.apache.spark.sql.connector.write.{DeltaWriter, WriterCommitMessage}
 
 /**
- * Takes rows, and batches straight from a native scan. Once the native writer has no room, it ends its files,
+ * Takes rows, and batches from a native scan, shuffle or sort. Once the native writer has no room, it ends its files,
  * and iceberg-java's writer takes the task's other rows.
  */
 private final class TaskWriter(job: WriteJob, files: TaskFiles)
@@ -44,8 +44,7 @@ private final class TaskWriter(job: WriteJob, files: TaskFiles)
     val plan = files
       .writePlan(job.columnOptions)
       .setLayout(job.layout)
-      .setSpillDirectory(SparkInternals.localDirectory())
-      .setEncryptsSpills(SparkEnv.get.conf.getBoolean("spark.io.encryption.enabled", defaultValue = false))
+      .setScratch(Pipelines.scratch)
     new NativeWriter(
       job.memory.ofTask,
       Pipelines.writing(plan.build),
@@ -55,12 +54,12 @@ private final class TaskWriter(job: WriteJob, files: TaskFiles)
 
   override def write(row: InternalRow): Unit = row match {
     case carrier: BatchCarrier => writeBatch(carrier)
-    case _ => write(null, row)
+    case _ => if (row ne CarriedRow) write(null, row)
   }
 
-  /** What a scan has left to Java's reader comes in Java's batches. */
+  /** What was left to the net comes in batches that are not native. */
   private def writeBatch(carrier: BatchCarrier): Unit = {
-    val isTaken = carrier.scanned match {
+    val isTaken = carrier.whole match {
       case native: NativeBatch =>
         flush()
         offer(writer.write(native, carrier.ordinals, carrier.batch.getRow(_)))

@@ -28,7 +28,7 @@ sealed abstract class WrappedStreamingWrite(iceberg: StreamingWrite, outcome: Ou
 final class DeclinedStreamingWrite(iceberg: StreamingWrite, outcome: Outcome)
     extends WrappedStreamingWrite(iceberg, outcome)
 
-final class IcekeelStreamingWrite(iceberg: StreamingWrite, val outcome: Outcome, job: WriteJob)
+final class IcekeelStreamingWrite(iceberg: StreamingWrite, val outcome: Outcome, val job: WriteJob)
     extends WrappedStreamingWrite(iceberg, outcome) {
   @volatile private var lastCommitStarted: Long = -1
 

@@ -1,5 +1,6 @@
 package io.icekeel.write
 
+import io.icekeel.feed.BatchCarrier
 import io.icekeel.iceberg.Iceberg
 import io.icekeel.pipeline.BatchRows
 import io.icekeel.spark.{LineDataWriter, SparkLine}
@@ -20,7 +21,7 @@ private final class TaskWriterFactory(job: WriteJob, iceberg: DataWriterFactory)
 private final class StreamingWriterFactory(job: WriteJob, iceberg: StreamingDataWriterFactory)
     extends StreamingDataWriterFactory {
   override def createWriter(partitionId: Int, taskId: Long, epoch: Long): DataWriter[InternalRow] =
-    if (job.library.failure.nonEmpty) iceberg.createWriter(partitionId, taskId, epoch)
+    if (job.library.failure.nonEmpty) new JavaTaskWriter(iceberg.createWriter(partitionId, taskId, epoch), job.rowSchema)
     else new TaskWriter(job, Iceberg.of(iceberg).taskFiles(iceberg, job.id, partitionId, taskId, epoch))
 }
 
@@ -41,7 +42,7 @@ private final class JavaTaskWriter(iceberg: DataWriter[InternalRow], schema: Str
 
   override def write(row: InternalRow): Unit = row match {
     case carrier: BatchCarrier => rowsOf(carrier.batch).foreach(iceberg.write(_))
-    case _ => iceberg.write(row)
+    case _ => if (row ne CarriedRow) iceberg.write(row)
   }
 
   override def write(metadata: InternalRow, row: InternalRow): Unit = SparkLine.write(iceberg, metadata, row)

@@ -63,10 +63,12 @@ class RandomQueriesSuite extends PushdownChecks {
     "the long way round abc",
     "b" * 40 + "a")
 
+  private val dates = Seq("0001-01-01", "1969-12-31", "1970-01-01", "2024-02-29", "9999-12-31")
+
   /** One file, so that both engines add the rows up in one order. */
   private lazy val table = {
     val random = new Random(1)
-    val columns = (numbers :+ ("string" -> texts)).zipWithIndex.map { case ((ty, edges), index) =>
+    val columns = (numbers :+ ("string" -> texts) :+ ("date" -> dates)).zipWithIndex.map { case ((ty, edges), index) =>
       val choices =
         Seq.fill(97)(if (random.nextInt(8) == 0) "NULL" else s"'${edges(random.nextInt(edges.size))}'")
       s"cast(array(${choices.mkString(", ")})[pmod(hash(id, $index), 97)] AS $ty) AS c$index"
@@ -79,7 +81,7 @@ class RandomQueriesSuite extends PushdownChecks {
 
   private lazy val numberForms: Seq[String] = formsOf(Functions).filter { form =>
     val sample = form.replace("<number type>", "int").replace("<number>", "c0").replace("<test>", "true")
-    val call = sample.replace("<text>", s"c${numbers.size}")
+    val call = new Maker(new Random(0)).fill(sample, 0)
     spark.table(table).selectExpr(call).schema.head.dataType.isInstanceOf[NumericType]
   }
 
@@ -102,6 +104,8 @@ class RandomQueriesSuite extends PushdownChecks {
         case "number type" => pick(numbers: _*)._1
         case "test" => Regex.quoteReplacement(s"(${condition(depth)})")
         case "text" => text
+        case "date" => s"c${numbers.size + 1}"
+        case "catalog" => "disk"
         case other => fail(s"$form has the unknown hole $other")
       }
     )

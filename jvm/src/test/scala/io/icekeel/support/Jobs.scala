@@ -21,13 +21,14 @@ object Jobs {
   /** A job with the plugin and the catalog `lake`. `main` may be a class of the tests. */
   def submit(main: AnyRef, settings: Map[String, String], javaOptions: String = "")(
       arguments: String*): ProcessBuilder = {
-    val tests = Path.of(getClass.getProtectionDomain.getCodeSource.getLocation.toURI).toString
     val defaults = for {
       role <- Seq("driver", "executor")
-      (key, value) <- Seq("extraClassPath" -> tests, "extraJavaOptions" -> javaOptions)
+      (key, value) <- Seq("extraClassPath" -> testClasses, "extraJavaOptions" -> javaOptions)
     } yield (s"spark.$role.$key", value)
     StockSpark.submit(main, jars, this.settings ++ defaults ++ settings, arguments: _*)
   }
+
+  def testClasses: String = Path.of(getClass.getProtectionDomain.getCodeSource.getLocation.toURI).toString
 
   def jars: Seq[String] = Seq("ICEBERG_JAR", "ICEKEEL_JAR").map(exported)
 

@@ -1,6 +1,6 @@
 package io.icekeel.dev.bench
 
-import java.nio.file.{Files, Path}
+import java.nio.file.Path
 
 import scala.util.Using
 
@@ -64,8 +64,8 @@ object Bench {
       finally running.foreach(_.close())
     for (java <- results.toMap.get("java"); measured <- results.toMap.get("icekeel"))
       if (!withComet && option("KERBEROS").isEmpty && Cases.all.forall(cases.contains)) {
-        val bars = cases.zip(ratios(java, measured)).filter(bar => Cases.all.contains(bar._1))
-        Files.writeString(Path.of("docs/performance.svg"), Chart.draw(bars))
+        val runs = cases.zip(java.zip(measured)).toMap
+        Page.write(Seq("statements" -> Cases.statements, "bare" -> Cases.bare), runs)
       }
     val faults = results.drop(1).flatMap { case (engine, measured) => report(results.head, engine, measured) }
     if (faults.nonEmpty) sys.error(faults.mkString("\n"))
@@ -99,11 +99,11 @@ object Bench {
   private def report(baseline: (String, Seq[Result]), engine: String, measured: Seq[Result]): Seq[String] = {
     val (first, bases) = baseline
     println(
-      s"\n| Case | Runs | $first, s | $engine, s | Ratio | First target | Size against $first | Peak MiB | Route |\n|---|--:|--:|--:|--:|--:|--:|--:|---|")
+      s"\n| Case | Runs | $first, s | $engine, s | Ratio | First target | Ratio of task CPU | Size against $first | Peak MiB | Route |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|---|")
     val faults = cases.zip(bases.zip(measured)).flatMap { case (work, (base, result)) =>
       val size = Some(base.bytes).filter(_ > 0).map(result.bytes.toDouble / _)
       println(
-        f"| ${work.name} | ${result.times.size} | ${base.seconds}%.3f | ${result.seconds}%.3f | ${base.seconds / result.seconds}%.2f | ${work.first} | " +
+        f"| ${work.name} | ${result.times.size} | ${base.seconds}%.3f | ${result.seconds}%.3f | ${base.seconds / result.seconds}%.2f | ${work.first} | ${base.taskSeconds / result.taskSeconds}%.2f | " +
           s"${size.fold("")(ratio => f"$ratio%.3f")} | ${result.peakBytes >> 20} | ${result.route} |")
       val checks = Seq(
         (result.answer != base.answer, s"answers ${result.answer} where $first answers ${base.answer}"),
@@ -115,8 +115,7 @@ object Bench {
     val ratios = this.ratios(bases, measured)
     println(
       f"Total: ${bases.map(_.seconds).sum}%.1f s against ${measured.map(_.seconds).sum}%.1f s. " +
-        f"Mean of the ratios: ${ratios.sum / ratios.size}%.2f, geometric: ${math.exp(
-            ratios.map(math.log).sum / ratios.size)}%.2f")
+        f"Mean of the ratios: ${ratios.sum / ratios.size}%.2f, geometric: ${Page.geometricMean(ratios)}%.2f")
     faults
   }
 }

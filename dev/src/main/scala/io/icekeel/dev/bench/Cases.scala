@@ -1,124 +1,6 @@
 package io.icekeel.dev.bench
 
 import io.icekeel.dev.Tpch
-import org.apache.iceberg.spark.Spark3Util
-import org.apache.spark.sql.{DataFrame, SparkSession}
-import org.apache.spark.sql.types.MapType
-
-/** `first` is the ratio to reach first, and `table` is the one that the case reads. */
-sealed abstract class Case(val name: String, val first: Double, val table: Option[String]) {
-  protected def source: String = s"${Cases.Database}.${table.get}"
-
-  def tables: Seq[String] = table.toSeq
-
-  /** Those of a busy executor of Spark's default size. They hold for a whole run. */
-  def settings: Map[String, String] =
-    if (table.exists(_.startsWith("wide_")))
-      Map("spark.master" -> "local[4]", "spark.icekeel.memory.limit" -> "192m")
-    else Map.empty
-
-  /** Whether a page of each column is more than a task's share, so that Java may read and send them. */
-  def mayUseNet: Boolean = table.exists(Set("wide_140", "wide_1000"))
-
-  /** The part that is timed. */
-  def run(spark: SparkSession): Unit
-
-  /** Puts things back as they were before `run`. */
-  def reset(spark: SparkSession): Unit = ()
-
-  /** After a `run`. Every engine must give the same. */
-  def answer(spark: SparkSession): String
-
-  /** The table that `run` writes. */
-  def target: Option[String] = None
-
-  protected def checksum(rows: DataFrame): String = {
-    val columns =
-      rows.schema.map(c => if (c.dataType.isInstanceOf[MapType]) s"map_entries(${c.name})" else c.name)
-    rows.selectExpr("count(*)", s"sum(bigint(hash(${columns.mkString(", ")})))").head().mkString("/")
-  }
-}
-
-final class FullScan(name: String, first: Double, table: String) extends Case(name, first, Some(table)) {
-  override def run(spark: SparkSession): Unit =
-    spark.table(source).write.format("noop").mode("overwrite").save()
-
-  override def answer(spark: SparkSession): String = checksum(spark.table(source))
-}
-
-sealed abstract class Collected(name: String, first: Double, table: String)
-    extends Case(name, first, Some(table)) {
-  protected def statement: String
-
-  private var rows: Seq[String] = Nil
-
-  override def run(spark: SparkSession): Unit = rows = spark.sql(statement).collect().toSeq.map(_.toString)
-
-  override def answer(spark: SparkSession): String = s"${rows.size}/${rows.sorted.hashCode}"
-}
-
-final class Query(name: String, first: Double, select: String, rest: String)
-    extends Collected(name, first, "lineitem") {
-  override protected def statement: String = s"SELECT $select FROM $source $rest"
-}
-
-/** Every row is a group of its own, so a partial aggregate gains nothing. */
-final class UniqueGroups extends Collected("unique-groups", 1, "part") {
-  override protected def statement: String =
-    s"SELECT count(*), max(total) FROM (SELECT sum(l_quantity) AS total FROM $source GROUP BY l_orderkey, l_linenumber)"
-}
-
-final class TpchQuery(number: Int) extends Collected(s"tpch-$number", 1, "tpch_lineitem") {
-  override protected def statement: String = Tpch.query(number)
-
-  override def tables: Seq[String] = Tpch.tables.map("tpch_" + _)
-
-  override def reset(spark: SparkSession): Unit = Tpch.register(spark, s"${Cases.Database}.tpch_")
-}
-
-sealed abstract class WriteCase(name: String, first: Double, table: Option[String])
-    extends Case(name, first, table) {
-
-  /** Read by iceberg-java, whichever engine wrote it. */
-  override def answer(spark: SparkSession): String = {
-    val plain = spark.newSession()
-    Seq("spark.icekeel.enabled", "spark.comet.enabled").foreach(plain.conf.set(_, false))
-    checksum(plain.table(target.get))
-  }
-}
-
-final class CreateAs(
-    name: String,
-    first: Double,
-    table: Option[String],
-    clauses: String = "",
-    query: Option[String] = None)
-    extends WriteCase(name, first, table) {
-  override val target: Option[String] = Some(s"${Cases.Database}.written")
-
-  override def run(spark: SparkSession): Unit =
-    spark.sql(
-      s"CREATE TABLE ${target.get} USING iceberg $clauses AS ${query.getOrElse(s"SELECT * FROM $source")}")
-
-  override def reset(spark: SparkSession): Unit = spark.sql(s"DROP TABLE IF EXISTS ${target.get}")
-}
-
-final class Compaction(name: String, first: Double) extends WriteCase(name, first, Some("compacted")) {
-  override def target: Option[String] = Some(source)
-
-  override def run(spark: SparkSession): Unit =
-    spark.sql(
-      s"CALL lake.system.rewrite_data_files(table => '$source', options => map('rewrite-all', 'true'))")
-
-  override def reset(spark: SparkSession): Unit = {
-    val iceberg = Spark3Util.loadIcebergTable(spark, source)
-    iceberg.refresh()
-    for (rewrite <- Some(iceberg.currentSnapshot) if rewrite.operation == "replace") {
-      iceberg.manageSnapshots.rollbackTo(rewrite.parentId).commit()
-      iceberg.expireSnapshots.expireSnapshotId(rewrite.snapshotId).commit()
-    }
-  }
-}
 
 object Cases {
   val Database: String = "lake.bench"
@@ -140,7 +22,46 @@ object Cases {
   private val ByMonth: String =
     "PARTITIONED BY (months(l_shipdate)) TBLPROPERTIES ('write.distribution-mode'='none', 'write.spark.fanout.enabled'='true')"
 
-  val all: Seq[Case] = Seq(
+  private val Derived: String =
+    """SELECT l_orderkey, l_partkey, l_extendedprice * (1 - l_discount) AS revenue, year(l_shipdate) AS year,
+      |  date_format(l_shipdate, 'yyyy-MM') AS month, datediff(l_receiptdate, l_shipdate) AS days,
+      |  upper(trim(l_shipmode)) AS mode, concat(l_returnflag, '-', l_linestatus) AS status, substring(l_comment, 1, 10) AS note
+      |FROM %s WHERE l_quantity > 5""".stripMargin
+
+  private val Report: String =
+    """year(l_shipdate), month(l_shipdate), lower(l_shipmode), count(*) FILTER (WHERE l_returnflag = 'R'),
+      |sum(l_extendedprice / l_quantity), avg(datediff(l_receiptdate, l_shipdate))""".stripMargin
+
+  private val Monthly: String = "PARTITIONED BY (months(l_shipdate))"
+
+  private def rewrite(arguments: String)(table: String): String =
+    s"CALL lake.system.rewrite_data_files(table => '$table', ${arguments}options => map('rewrite-all', 'true'))"
+
+  private def upsert(table: String): String =
+    s"""MERGE INTO $table t USING $Database.upserts u ON t.l_orderkey = u.l_orderkey AND t.l_linenumber = u.l_linenumber
+       |WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *""".stripMargin
+
+  val statements: Seq[Case] = Seq(
+    new Insert("partitioned", 3, Monthly, None),
+    new Insert("sorted", 2.6, "", Some("l_partkey, l_shipdate")),
+    new Load("load", 2.2, Monthly),
+    new Insert("derive", 2.8, "", None, Derived),
+    new Change("sort-compaction", 3, "part_copy")(rewrite("strategy => 'sort', sort_order => 'l_partkey, l_shipdate', ")),
+    new Change("zorder-compaction", 4, "part_copy")(rewrite("strategy => 'sort', sort_order => 'zorder(l_partkey, l_suppkey)', ")),
+    new Change("delete-cow", 3.5, "yearly")(table => s"DELETE FROM $table WHERE l_partkey % 50 = 0"),
+    new Change("update-cow", 3.5, "yearly")(table =>
+      s"UPDATE $table SET l_discount = l_discount + 0.01, l_shipmode = 'DRONE' WHERE l_partkey % 50 = 0"),
+    new Change("merge-cow", 4, "yearly")(upsert),
+    new Change("delete-mor", 1.3, "yearly_mor", writesData = false)(table => s"DELETE FROM $table WHERE l_partkey % 10 = 0"),
+    new Change("merge-mor", 2.5, "yearly_mor")(upsert),
+    new Join("star", 4, "parts", "p_brand, sum(l_extendedprice * (1 - l_discount))", "ON l_partkey = p_partkey WHERE p_size < 6 GROUP BY 1"),
+    new Join("big-join", 2.8, "orders", "o_orderpriority, sum(l_quantity)", "ON l_orderkey = o_orderkey WHERE o_orderdate >= DATE '1995-01-01' GROUP BY 1"),
+    new Query("report", 5, Report, "WHERE substring(l_shipinstruct, 1, 4) <> 'NONE' GROUP BY 1, 2, 3"),
+    new Query("distinct", 3.8, "l_returnflag, count(DISTINCT l_partkey)", "GROUP BY 1"),
+    new Query("top-n", 5, "*", "ORDER BY l_extendedprice DESC, l_orderkey, l_linenumber LIMIT 100")
+  )
+
+  val bare: Seq[Case] = Seq(
     new FullScan("flat", 1.5, "lineitem"),
     new FullScan("nested", 2.3, "nested"),
     new FullScan("position-deletes", 1.8, "position_deletes"),
@@ -156,11 +77,15 @@ object Cases {
     new CreateAs("copy-nested", 2.8, Some("nested")),
     new CreateAs("from-rows", 1.5, None, query = Some(Computed)),
     new CreateAs("fanout", 4, Some("part"), ByMonth),
-    new Compaction("compaction", 2.4)
+    new Change("compaction", 2.4, "compacted")(rewrite(""))
   )
+
+  val all: Seq[Case] = statements ++ bare
 
   private val groups: Map[String, Seq[Case]] = Map(
     "all" -> all,
+    "statements" -> statements,
+    "bare" -> bare,
     "tpch" -> Tpch.Queries.map(new TpchQuery(_)),
     "wide" -> Seq(30, 140, 1000).flatMap { columns =>
       val first = if (columns == 30) 1 else 0.83

@@ -8,16 +8,21 @@ import io.icekeel.dev.StockSpark
 import io.icekeel.dev.StockSpark.exported
 
 /**
- * One engine's result for one case. `bytes` is the size of what it wrote, and `peakBytes` its native memory.
+ * One engine's result for one case. `bytes` is the size of what it wrote, and `peakBytes` its native memory. `taskTimes` are of the processor.
  */
 private final case class Result(
     answer: String,
     bytes: Long,
     route: String,
     times: Seq[Double],
+    taskTimes: Seq[Double],
     peakBytes: Long) {
-  def seconds: Double = {
-    val sorted = times.sorted
+  def seconds: Double = median(times)
+
+  def taskSeconds: Double = median(taskTimes)
+
+  private def median(values: Seq[Double]): Double = {
+    val sorted = values.sorted
     (sorted((sorted.size - 1) / 2) + sorted(sorted.size / 2)) / 2
   }
 }
@@ -44,13 +49,14 @@ private final class Engine(val name: String, common: Map[String, String], warmUp
 
   def prepare(work: Case): Result = {
     val parts = ask("prepare", work)
-    Result(parts(0), parts(1).toLong, parts(2), Vector.empty, 0)
+    Result(parts(0), parts(1).toLong, parts(2), Vector.empty, Vector.empty, 0)
   }
 
   def timeAgain(work: Case, earlier: Result): Result = {
     val parts = ask("time", work)
     earlier.copy(
       times = earlier.times :+ parts(0).toDouble,
+      taskTimes = earlier.taskTimes :+ parts(2).toDouble,
       peakBytes = earlier.peakBytes.max(parts(1).toLong))
   }
 

@@ -1,12 +1,14 @@
 package io.icekeel.dev.bench
 
 import java.lang.management.ManagementFactory
+import java.util.concurrent.atomic.AtomicLong
 
 import scala.io.Source
 import scala.util.Using
 
-import io.icekeel.dev.{DemoJob, SqlTab}
+import io.icekeel.dev.{DemoJob, ListenerBus, SqlTab}
 import org.apache.iceberg.spark.Spark3Util
+import org.apache.spark.scheduler.{SparkListener, SparkListenerTaskEnd}
 import org.apache.spark.sql.SparkSession
 
 /**
@@ -21,7 +23,14 @@ object Measure {
   private val PollMillis: Long = 40
   private val MostPolls: Int = 50
 
+  /** The processor time of the tasks' own threads. */
+  private val taskNanos: AtomicLong = new AtomicLong
+
   def main(args: Array[String]): Unit = Using.resource(SparkSession.builder().getOrCreate()) { spark =>
+    spark.sparkContext.addSparkListener(new SparkListener {
+      override def onTaskEnd(end: SparkListenerTaskEnd): Unit = for (metrics <- Option(end.taskMetrics))
+        taskNanos.addAndGet(metrics.executorDeserializeCpuTime + metrics.executorCpuTime)
+    })
     for (request <- Source.stdin.getLines().map(_.split(' '))) {
       val work = Cases.named(Seq(request(1))).head
       work.reset(spark)
@@ -47,7 +56,11 @@ object Measure {
 
   private def time(spark: SparkSession, engine: String, work: Case): Seq[Any] = {
     takePeakBytes(engine)
-    Seq[Any](DemoJob.seconds(work.run(spark)), takePeakBytes(engine))
+    ListenerBus.drain(spark.sparkContext)
+    taskNanos.set(0)
+    val seconds = DemoJob.seconds(work.run(spark))
+    ListenerBus.drain(spark.sparkContext)
+    Seq[Any](seconds, takePeakBytes(engine), taskNanos.get / 1e9)
   }
 
   /** Or else this JVM's compiler would take a core from the next engine's run. */
@@ -78,7 +91,7 @@ object Measure {
     val missing =
       work.table.filterNot(_ => plans.has(scan)).map(_ => "scan") ++
         Some("net").filter(_ => plans.netUses > 0) ++
-        work.target.filterNot(_ => plans.has(write)).map(_ => "write") ++
+        work.target.filter(_ => work.writesData).filterNot(_ => plans.has(write)).map(_ => "write") ++
         Some("client").filter(_ => strayBytes > 0 && !work.mayUseNet)
     if (missing.isEmpty) Native else missing.mkString("Java ", " and ", "")
   }

@@ -5,7 +5,7 @@ import scala.util.Using
 import io.icekeel.dev.{DeleteFiles, Tpch}
 import org.apache.iceberg.spark.Spark3Util
 import org.apache.spark.sql.{DataFrame, SparkSession}
-import org.apache.spark.sql.functions.col
+import org.apache.spark.sql.functions.{col, expr, hash}
 
 /** Builds the tables that the named cases need, with iceberg-java and its default properties. */
 object Tables {
@@ -59,6 +59,18 @@ object Tables {
         val columns = (1 to width).map(n =>
           s"concat(lpad(hex(xxhash64(id, $n)), 16, '0'), lpad(string(id), 20, '-')) AS c$n")
         create(spark.range(0, WideValues / width, 1, 4).selectExpr(columns: _*))
+      case "parts" => create(Tpch.rows(spark, "part", 3, 1))
+      case "orders" => create(Tpch.rows(spark, name, 3, 4))
+      case "part_copy" => create(part)
+      case "yearly" | "yearly_mor" =>
+        ensure(spark, "part")
+        val modes = Seq("delete", "merge").map(change => s"'write.$change.mode'='merge-on-read'") :+ "'format-version'='3'"
+        val properties = if (name == "yearly") "" else modes.mkString("TBLPROPERTIES (", ", ", ")")
+        spark.sql(s"CREATE TABLE $table USING iceberg PARTITIONED BY (years(l_shipdate)) $properties AS TABLE ${Cases.Database}.part")
+      case "upserts" =>
+        val rows = ensure(spark, "part").orderBy(hash(col("l_orderkey"), col("l_linenumber"))).limit(100000)
+        val key = "if(row_number() OVER (ORDER BY hash(l_linenumber, l_orderkey)) <= 20000, -l_orderkey, l_orderkey)"
+        create(rows.withColumn("l_orderkey", expr(key)).withColumn("l_comment", expr("reverse(l_comment)")))
       case "one_row" => create(ensure(spark, "part").limit(1))
       case "small_files_tenth" => create(ensure(spark, "part").limit(60000).repartition(60))
       case "part" => create(part)

@@ -1,0 +1,68 @@
+//! The stage that sorts.
+
+use arrow::array::{Array, ArrayRef};
+use icekeel_error::{ErrorKind, Result};
+use icekeel_memory::TaskMemory;
+use icekeel_model::Field;
+use icekeel_scan::Handling;
+use icekeel_shuffle::Load;
+use icekeel_sort::Sorter;
+use icekeel_storage::{Interrupt, Scratch};
+
+use crate::batch::Batch;
+use crate::keys::{Key, Keys};
+use crate::stage::{Intake, Stage};
+
+pub struct Ordering {
+    pub columns: Vec<Field>,
+    pub keys: Vec<Key>,
+    pub scratch: Scratch,
+}
+
+pub struct Sort {
+    keys: Keys,
+    sorter: Sorter,
+}
+
+impl Sort {
+    pub fn new(Ordering { columns, keys, scratch }: Ordering, interrupt: Interrupt, memory: &TaskMemory) -> Result<Self> {
+        let types = columns.iter().map(|column| column.ty.to_arrow()).collect();
+        Ok(Self { keys: Keys::new(&keys)?, sorter: Sorter::new(types, Keys::order(&keys)?, scratch, interrupt, memory) })
+    }
+}
+
+impl Stage for Sort {
+    fn handling(&self) -> Handling {
+        Handling::ONE_COPY
+    }
+
+    fn take(&mut self, batch: &Batch) -> Result<Intake> {
+        let (columns, rows, encoded) = (batch.rows.columns(), batch.rows.len(), self.keys.encoded(batch));
+        match self.sorter.admit(Load::of(columns, rows), rows, encoded, self.keys.working_bytes(encoded, rows)) {
+            Err(refusal) if refusal.kind() == ErrorKind::Memory => return Ok(Intake::Refused(refusal)),
+            admitted => admitted?,
+        }
+        match self.keys.values.evaluate(batch) {
+            Some(keys) => self.sorter.push(columns, &keys, rows).map(|()| Intake::Taken),
+            None => Ok(Intake::InDoubt),
+        }
+    }
+
+    fn answer_fields(&self) -> &[Field] {
+        &self.keys.values.answer_fields
+    }
+
+    fn take_answered(&mut self, batch: &Batch, answers: &[ArrayRef]) -> Result<Intake> {
+        self.sorter.push(batch.rows.columns(), &self.keys.values.answered(answers)?, batch.rows.len())?;
+        Ok(Intake::Taken)
+    }
+
+    fn next_output(&mut self, has_input_ended: bool) -> Result<Option<Batch>> {
+        let next = if has_input_ended { self.sorter.next_batch()? } else { None };
+        next.map(|(columns, rows)| Batch::new(columns, rows, None)).transpose()
+    }
+
+    fn spilled_bytes(&self) -> u64 {
+        self.sorter.spilled_bytes
+    }
+}

@@ -1,0 +1,41 @@
+//! Spark's order of keys, as the order of their bytes.
+
+use arrow::array::ArrayRef;
+use arrow::compute::SortOptions;
+use arrow::row::{RowConverter, Rows, SortField};
+use icekeel_error::{Error, Result};
+use icekeel_functions::{carrier, normalised};
+use icekeel_model::Type;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Direction {
+    pub is_descending: bool,
+    pub has_nulls_first: bool,
+}
+
+pub struct KeyOrder(RowConverter);
+
+impl KeyOrder {
+    pub fn new<'a>(keys: impl Iterator<Item = (&'a Type, Direction)>) -> Result<Self> {
+        let fields = keys.map(|(ty, direction)| {
+            let options = SortOptions::new(direction.is_descending, direction.has_nulls_first);
+            SortField::new_with_options(carrier(ty), options)
+        });
+        RowConverter::new(fields.collect()).map(Self).map_err(Error::internal)
+    }
+
+    /// `keys` are in their carriers. No row's bytes are the start of another's.
+    pub fn encode(&self, keys: &[ArrayRef]) -> Result<Rows> {
+        self.0.convert_columns(&Vec::from_iter(keys.iter().map(normalised))).map_err(Error::internal)
+    }
+
+    /// The first bytes of an encoded key, as a number in the same order.
+    #[inline]
+    pub fn head(key: &[u8]) -> u128 {
+        u128::from_be_bytes(key.first_chunk().copied().unwrap_or_else(|| {
+            let mut head = [0; 16];
+            head[..key.len()].copy_from_slice(key);
+            head
+        }))
+    }
+}

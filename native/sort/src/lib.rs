@@ -1,0 +1,9 @@
+//! Sorts a task's rows within its reservation, and spills and merges past it. Equal keys keep their order.
+
+mod merge;
+mod sorter;
+mod spill;
+#[cfg(test)]
+mod tests;
+
+pub use sorter::Sorter;
