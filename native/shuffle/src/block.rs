@@ -1,21 +1,23 @@
-//! Batches that are held for a while, and pieces that are gathered from them in a new order.
+//! Batches that are held for a while, and the size of the pieces in which their rows leave.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, StructArray, UInt32Array, make_array};
 use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
-use arrow::compute::{interleave, take};
+use arrow::compute::take;
 use arrow::datatypes::DataType;
 use arrow::error::ArrowError;
 use icekeel_error::{Error, Result};
 use icekeel_model::Weight;
+use icekeel_spark_rows::Column;
 
 const PIECE_ROWS: usize = 4096;
 const PIECE_BYTES: usize = 512 << 10;
 /// A wide table gets larger pieces, or else most of the work on one would be for its arrays.
 const PIECE_BYTES_PER_ARRAY: usize = 8 << 10;
 /// What an array takes beside its values.
-const ARRAY_BYTES: usize = 320;
+const ARRAY_BYTES: usize = 448;
 const VIEW_BYTES: usize = 16;
 
 /// The columns of one stage's batches, and how much of them is handled at a time.
@@ -30,7 +32,7 @@ pub struct Shape {
 impl Shape {
     pub fn new(types: Vec<DataType>, task_share: usize) -> Self {
         let arrays = types.iter().map(count_arrays).sum::<usize>();
-        Self { piece_bytes: PIECE_BYTES.max(arrays * PIECE_BYTES_PER_ARRAY).min(task_share / 64), types, arrays }
+        Self { piece_bytes: PIECE_BYTES.max(arrays * PIECE_BYTES_PER_ARRAY).min(task_share / 64).max(1), types, arrays }
     }
 
     /// What a batch takes whatever its rows.
@@ -93,20 +95,22 @@ fn row_bytes(columns: &[ArrayRef], rows: usize) -> Vec<u32> {
 /// A batch that shares no buffer with a page or with Spark's rows, so that its weight is all that it holds.
 pub struct Block {
     pub columns: Vec<ArrayRef>,
+    pub(crate) layouts: Vec<Column>,
     row_bytes: Vec<u32>,
 }
 
 impl Block {
-    /// For columns that own their values already.
-    pub fn new(columns: Vec<ArrayRef>, rows: usize) -> Self {
-        Self { row_bytes: row_bytes(&columns, rows), columns }
+    /// For columns that own their values already, or that are not held past their pipeline's step.
+    pub fn new(columns: Vec<ArrayRef>, rows: usize) -> Result<Self> {
+        let layouts = columns.iter().map(Column::new).collect::<Result<_>>()?;
+        Ok(Self { row_bytes: row_bytes(&columns, rows), layouts, columns })
     }
 
     /// Batches from different sources name their nested fields differently, so the copy takes the shape's types.
     pub fn copy_of(columns: &[ArrayRef], shape: &Shape, order: Vec<u32>) -> Result<Self> {
         let order = UInt32Array::from(order);
         let copies = columns.iter().zip(&shape.types).map(|(column, ty)| copy(column, ty, &order));
-        Ok(Self::new(copies.collect::<Result<_, _>>().map_err(Error::internal)?, order.len()))
+        Self::new(copies.collect::<Result<_, _>>().map_err(Error::internal)?, order.len())
     }
 
     pub fn rows(&self) -> usize {
@@ -153,40 +157,29 @@ fn copy(array: &dyn Array, ty: &DataType, rows: &UInt32Array) -> Result<ArrayRef
     })
 }
 
-/// Rows of some blocks, in the order in which they are wanted.
-#[derive(Default)]
-pub struct Piece {
-    /// Each is a block and a row of it.
-    places: Vec<(usize, usize)>,
-    bytes: usize,
+/// A stretch of one block.
+#[derive(Clone)]
+pub struct Span {
+    pub block: u32,
+    pub rows: Range<u32>,
 }
 
-impl Piece {
+/// How much has been taken for one piece.
+#[derive(Clone, Copy, Default)]
+pub struct PieceSize {
+    pub rows: usize,
+    pub bytes: usize,
+}
+
+impl PieceSize {
     #[inline]
-    pub fn push(&mut self, blocks: &[Block], block: usize, row: usize) {
-        self.places.push((block, row));
-        self.bytes += blocks[block].row_bytes[row] as usize;
+    pub fn add(&mut self, block: &Block, row: u32) {
+        self.rows += 1;
+        self.bytes += block.row_bytes[row as usize] as usize;
     }
 
     #[inline]
     pub fn is_full(&self, shape: &Shape) -> bool {
-        self.places.len() >= PIECE_ROWS || self.bytes >= shape.piece_bytes
-    }
-
-    pub fn rows(&self) -> usize {
-        self.places.len()
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.bytes
-    }
-
-    /// The first `columns` of its rows. Their strings stay in the blocks' buffers.
-    pub fn gather(&self, blocks: &[Block], columns: usize) -> Result<Vec<ArrayRef>> {
-        let gather = |column: usize| {
-            let arrays: Vec<&dyn Array> = blocks.iter().map(|block| &*block.columns[column]).collect();
-            interleave(&arrays, &self.places).map_err(Error::internal)
-        };
-        (0..columns).map(gather).collect()
+        self.rows >= PIECE_ROWS || self.bytes >= shape.piece_bytes
     }
 }

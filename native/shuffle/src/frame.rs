@@ -10,17 +10,20 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::builder::make_view;
 use arrow::array::{
-    ArrayData, ArrayRef, AsArray, BinaryViewArray, BooleanArray, BooleanBufferBuilder, ListArray, MapArray,
+    ArrayData, ArrayRef, AsArray, ByteView, MAX_INLINE_VIEW_LEN, BinaryViewArray, BooleanArray, BooleanBufferBuilder, ListArray, MapArray,
     NullArray, NullBufferBuilder, StructArray, make_array,
 };
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow::datatypes::{DataType, ToByteSlice};
 use arrow::error::ArrowError;
 use icekeel_error::{Error, Result};
-use icekeel_spark_rows::{Column, Values};
+use icekeel_spark_rows::{Column, Values, view};
 use icekeel_write::{narrow, widen};
+
+use crate::block::{Block, Span};
+
+const COPY_BYTES: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct FrameHeader {
@@ -40,73 +43,131 @@ impl FrameHeader {
     }
 }
 
-/// Makes frames of stretches of one batch.
-pub struct FrameWriter<'a> {
-    columns: Vec<Column<'a>>,
-}
+/// Some rows of one array.
+type Part<'a> = (&'a Column, Range<u32>);
 
-impl<'a> FrameWriter<'a> {
-    pub fn new(columns: &'a [ArrayRef]) -> Result<Self> {
-        Ok(Self { columns: columns.iter().map(Column::new).collect::<Result<_>>()? })
-    }
-
-    pub fn append(&self, rows: Range<usize>, weight: usize, out: &mut Vec<u8>) {
-        out.extend([rows.len(), weight].map(|count| (count as u32).to_le_bytes()).as_flattened());
-        self.columns.iter().for_each(|column| put(column, rows.clone(), out));
+/// Appends a frame of these stretches of `blocks`.
+pub fn write_frame(blocks: &[Block], spans: &[Span], weight: usize, out: &mut Vec<u8>) {
+    let rows = spans.iter().map(|span| span.rows.len()).sum::<usize>();
+    out.extend([rows, weight].map(|count| (count as u32).to_le_bytes()).as_flattened());
+    for column in 0..blocks[0].layouts.len() {
+        let parts = spans.iter().map(|span| (&blocks[span.block as usize].layouts[column], span.rows.clone()));
+        put(&blocks[0].layouts[column].values, &Vec::from_iter(parts), rows, out);
     }
 }
 
-fn put(column: &Column, rows: Range<usize>, out: &mut Vec<u8>) {
-    let nulls = column.nulls.as_ref().map(|nulls| nulls.slice(rows.start, rows.len()));
-    let nulls = nulls.filter(|nulls| nulls.null_count() > 0);
-    out.push(u8::from(nulls.is_some()));
-    if let Some(nulls) = &nulls {
-        put_bits(nulls.inner(), out);
+/// Every part has the layout of `like`, and together they have `rows` rows.
+fn put(like: &Values, parts: &[Part], rows: usize, out: &mut Vec<u8>) {
+    let has_nulls = parts.iter().any(|part| part.0.nulls.is_some());
+    out.push(has_nulls.into());
+    if has_nulls {
+        put_bits(parts, rows, |column, row| !column.is_null(row), out);
     }
-    let put_lengths = |offsets: &[i32], out: &mut Vec<u8>| {
-        let lengths = offsets[rows.start..=rows.end].windows(2).map(|ends| ends[1] - ends[0]);
-        narrow::<4>(Vec::from_iter(lengths).to_byte_slice(), out);
-        offsets[rows.start] as usize..offsets[rows.end] as usize
-    };
-    match &column.values {
+    match like {
         Values::Null => {}
-        Values::Flags(flags) => put_bits(&flags.slice(rows.start, rows.len()), out),
-        Values::Four(numbers) => narrow::<4>(numbers[rows].to_byte_slice(), out),
-        Values::Eight(numbers) => narrow::<8>(numbers[rows].to_byte_slice(), out),
-        Values::Wide(numbers) => out.extend_from_slice(numbers[rows].to_byte_slice()),
-        Values::Bytes(strings) => put_strings(strings, rows, nulls.as_ref(), out),
-        Values::Struct(fields) => fields.iter().for_each(|field| put(field, rows.clone(), out)),
-        Values::List(offsets, elements) => put(elements, put_lengths(offsets, out), out),
-        Values::Map(offsets, parts) => {
-            let entries = put_lengths(offsets, out);
-            // The entries are a struct with no nulls.
-            out.push(0);
-            parts.iter().for_each(|part| put(part, entries.clone(), out));
+        Values::Flags(_) => put_bits(parts, rows, |column, row| column.word(row) != 0, out),
+        Values::Four(_) => {
+            let numbers = collect(parts, rows, |values| if let Values::Four(numbers) = values { numbers } else { &[] });
+            narrow::<4>(numbers.to_byte_slice(), out);
+        }
+        Values::Eight(_) => {
+            let numbers = collect(parts, rows, |values| if let Values::Eight(numbers) = values { numbers } else { &[] });
+            narrow::<8>(numbers.to_byte_slice(), out);
+        }
+        Values::Wide(_) => {
+            let numbers = collect(parts, rows, |values| if let Values::Wide(numbers) = values { numbers } else { &[] });
+            out.extend_from_slice(numbers.to_byte_slice());
+        }
+        Values::Bytes(_) => put_strings(parts, rows, out),
+        Values::Struct(_) => put_children(like, parts, rows, out),
+        Values::List(..) | Values::Map(..) => {
+            let (mut lengths, mut elements) = (Vec::with_capacity(rows), Vec::with_capacity(parts.len()));
+            for (column, rows) in parts {
+                if let Values::List(offsets, _) | Values::Map(offsets, _) = &column.values {
+                    let offsets = &offsets[rows.start as usize..=rows.end as usize];
+                    lengths.extend(offsets.windows(2).map(|ends| ends[1] - ends[0]));
+                    elements.push((*column, offsets[0] as u32..offsets[rows.len()] as u32));
+                }
+            }
+            narrow::<4>(lengths.to_byte_slice(), out);
+            // A map's entries are a struct with no nulls.
+            if matches!(like, Values::Map(..)) {
+                out.push(0);
+            }
+            put_children(like, &elements, lengths.iter().sum::<i32>() as usize, out);
         }
     }
 }
 
-fn put_bits(bits: &BooleanBuffer, out: &mut Vec<u8>) {
-    out.extend_from_slice(&bits.sliced()[..bits.len().div_ceil(8)]);
+fn put_children(like: &Values, parts: &[Part], rows: usize, out: &mut Vec<u8>) {
+    fn children(values: &Values) -> &[Column] {
+        match values {
+            Values::Struct(fields) => fields,
+            Values::List(_, elements) => std::slice::from_ref(elements),
+            Values::Map(_, entries) => &entries[..],
+            _ => &[],
+        }
+    }
+    for (place, child) in children(like).iter().enumerate() {
+        let parts = parts.iter().map(|(column, rows)| (&children(&column.values)[place], rows.clone()));
+        put(&child.values, &Vec::from_iter(parts), rows, out);
+    }
 }
 
-fn put_strings(strings: &BinaryViewArray, rows: Range<usize>, nulls: Option<&NullBuffer>, out: &mut Vec<u8>) {
-    let views = &strings.views()[rows.clone()];
+#[inline]
+fn collect<'a, T: Copy + 'a>(parts: &[Part<'a>], rows: usize, numbers_of: impl Fn(&'a Values) -> &'a [T]) -> Vec<T> {
+    let mut all = Vec::with_capacity(rows);
+    for (column, rows) in parts {
+        all.extend_from_slice(&numbers_of(&column.values)[rows.start as usize..rows.end as usize]);
+    }
+    all
+}
+
+fn put_bits(parts: &[Part], rows: usize, bit: impl Fn(&Column, usize) -> bool, out: &mut Vec<u8>) {
+    let (start, mut place) = (out.len(), 0);
+    out.resize(start + rows.div_ceil(8), 0);
+    for (column, rows) in parts {
+        for row in rows.clone() {
+            out[start + place / 8] |= u8::from(bit(column, row as usize)) << (place % 8);
+            place += 1;
+        }
+    }
+}
+
+fn put_strings(parts: &[Part], rows: usize, out: &mut Vec<u8>) {
+    let views = collect(parts, rows, |values| if let Values::Bytes(strings) = values { strings.views() } else { &[] });
     let mut lengths = Vec::from_iter(views.iter().map(|&view| view as u32));
-    if let Some(nulls) = nulls {
-        lengths.iter_mut().zip(nulls).for_each(|(length, is_valid)| *length *= u32::from(is_valid));
+    let mut place = 0;
+    for (column, rows) in parts {
+        if let Some(nulls) = &column.nulls {
+            let lengths = lengths[place..].iter_mut().zip(rows.clone());
+            lengths.for_each(|(length, row)| *length *= u32::from(nulls.is_valid(row as usize)));
+        }
+        place += rows.len();
     }
     narrow::<4>(lengths.to_byte_slice(), out);
-    for ((&length, &view), row) in lengths.iter().zip(views).zip(rows) {
-        let end = out.len() + length as usize;
-        // A short string lies in its view, and a copy of a fixed size needs no call.
-        if length <= 12 {
-            out.extend_from_slice(&(view >> 32).to_le_bytes());
-            out.truncate(end);
-        } else {
-            out.extend_from_slice(strings.value(row));
+    let (mut end, bytes) = (out.len(), lengths.iter().map(|&length| length as usize).sum::<usize>());
+    // A copy of a fixed size needs no call, and the next string covers what it copied in excess.
+    out.resize(end + bytes + COPY_BYTES, 0);
+    let mut values = lengths.iter().zip(&views);
+    for (column, rows) in parts {
+        let Values::Bytes(strings) = &column.values else { continue };
+        for (&length, &view) in values.by_ref().take(rows.len()) {
+            let length = length as usize;
+            if length <= MAX_INLINE_VIEW_LEN as usize {
+                out[end..end + 16].copy_from_slice(&(view >> 32).to_le_bytes());
+            } else {
+                let ByteView { buffer_index, offset, .. } = view.into();
+                let rest = &strings.data_buffers()[buffer_index as usize][offset as usize..];
+                match rest.first_chunk::<COPY_BYTES>().filter(|_| length <= COPY_BYTES) {
+                    Some(head) => out[end..end + COPY_BYTES].copy_from_slice(head),
+                    None => out[end..end + length].copy_from_slice(&rest[..length]),
+                }
+            }
+            end += length;
         }
     }
+    out.truncate(end);
 }
 
 /// Joins frames into one batch, which shares nothing with them. Also returns its number of rows.
@@ -159,7 +220,7 @@ fn array(ty: &DataType, frames: &mut [&[u8]], counts: &[usize]) -> Result<ArrayR
             let mut end = 0;
             let views = lengths.iter().map(|&length| {
                 end += length;
-                make_view(&text[end - length..end], 0, (end - length) as u32)
+                view(&text, end - length, end)
             });
             Arc::new(BinaryViewArray::try_new(Vec::from_iter(views).into(), vec![Buffer::from_vec(text)], nulls)?)
         }

@@ -1,15 +1,13 @@
 //! Holds a task's rows until it has enough for each partition, and then makes frames of them.
 
-use std::ops::Range;
-
 use arrow::array::ArrayRef;
 use arrow::row::Rows;
 use icekeel_error::Result;
 use icekeel_memory::{Reservation, TaskMemory};
 use icekeel_write::order_by_partition;
 
-use crate::block::{Block, Load, Piece, Shape};
-use crate::frame::FrameWriter;
+use crate::block::{Block, Load, PieceSize, Shape, Span};
+use crate::frame::write_frame;
 use crate::hash::hash_partitions;
 use crate::order::KeyOrder;
 
@@ -17,7 +15,7 @@ use crate::order::KeyOrder;
 const HELD_BYTES_PER_PARTITION: usize = 128 << 10;
 /// For its size, and for a run of its own in a list that doubles.
 const HELD_ROW_BYTES: usize = 4 + 2 * size_of::<Run>();
-/// A piece is gathered and framed, in a buffer that doubles. Frames of one row have more header than values.
+/// A piece is framed through lists of its parts, in a buffer that doubles. Frames of one row have more header than values.
 const PIECE_COPIES: usize = 6;
 
 pub enum Partitioning {
@@ -60,8 +58,7 @@ impl<'a> Headed<'a> {
 /// Some of one block's rows, which go to one partition.
 struct Run {
     partition: u32,
-    block: u32,
-    rows: Range<u32>,
+    span: Span,
 }
 
 /// One frame for each of `partitions`, end to end.
@@ -123,10 +120,12 @@ impl Framer {
         let (block, mut start) = (self.blocks.len() as u32, 0);
         for run in order.chunk_by(|&left, &right| partitions[left as usize] == partitions[right as usize]) {
             let end = start + run.len() as u32;
-            self.runs.push(Run { partition: partitions[run[0] as usize], block, rows: start..end });
+            self.runs.push(Run { partition: partitions[run[0] as usize], span: Span { block, rows: start..end } });
             start = end;
         }
-        self.blocks.push(Block::copy_of(columns, &self.shape, order)?);
+        // Rows that are framed at once, in the order that they have, need no copy.
+        let is_passing = self.is_ripe() && partitions.is_sorted();
+        self.blocks.push(if is_passing { Block::new(columns.to_vec(), rows) } else { Block::copy_of(columns, &self.shape, order) }?);
         Ok(())
     }
 
@@ -136,7 +135,7 @@ impl Framer {
             if self.blocks.is_empty() || !has_input_ended && self.can_hold_another_batch() {
                 return Ok(None);
             }
-            self.runs.sort_unstable_by_key(|run| std::cmp::Reverse((run.partition, run.block)));
+            self.runs.sort_unstable_by_key(|run| std::cmp::Reverse((run.partition, run.span.block)));
             self.is_framing = true;
         }
         if self.runs.is_empty() {
@@ -144,42 +143,37 @@ impl Framer {
             self.reservation.shrink_to(0);
             return Ok(None);
         }
-        self.frame_piece().map(Some)
+        Ok(Some(self.frame_piece()))
+    }
+
+    fn is_ripe(&self) -> bool {
+        self.held.bytes >= self.partitioning.count() * HELD_BYTES_PER_PARTITION
     }
 
     fn can_hold_another_batch(&mut self) -> bool {
         let wanted = self.memory_for(self.held, self.held_overhead) + self.last_cost;
-        self.held.bytes < self.partitioning.count() * HELD_BYTES_PER_PARTITION
+        !self.is_ripe()
             && wanted <= self.reservation.memory().share() / 3
             && self.reservation.resize_if_spare(wanted)
     }
 
-    fn frame_piece(&mut self) -> Result<Frames> {
-        let (mut piece, mut frames) = (Piece::default(), Frames::default());
-        // Of the piece, up to the end of each frame.
-        let mut totals: Vec<(usize, usize)> = Vec::new();
-        while let Some(run) = self.runs.last_mut().filter(|_| !piece.is_full(&self.shape)) {
-            while !piece.is_full(&self.shape)
-                && let Some(row) = run.rows.next()
-            {
-                piece.push(&self.blocks, run.block as usize, row as usize);
+    fn frame_piece(&mut self) -> Frames {
+        let (mut piece, mut frames) = (PieceSize::default(), Frames::default());
+        frames.bytes.reserve(self.held.piece_bytes(&self.shape));
+        while let Some(partition) = self.runs.last().map(|run| run.partition).filter(|_| !piece.is_full(&self.shape)) {
+            let (bytes_before, mut spans) = (piece.bytes, Vec::new());
+            while let Some(run) = self.runs.last_mut().filter(|run| run.partition == partition && !piece.is_full(&self.shape)) {
+                let (start, Span { block, rows }) = (run.span.rows.start, &mut run.span);
+                while !piece.is_full(&self.shape) && let Some(row) = rows.next() {
+                    piece.add(&self.blocks[*block as usize], row);
+                }
+                spans.push(Span { block: *block, rows: start..rows.start });
+                self.runs.pop_if(|run| run.span.rows.is_empty());
             }
-            if frames.partitions.last() == Some(&run.partition.cast_signed()) {
-                totals.pop();
-            } else {
-                frames.partitions.push(run.partition.cast_signed());
-            }
-            totals.push((piece.rows(), piece.bytes()));
-            self.runs.pop_if(|run| run.rows.is_empty());
-        }
-        let columns = piece.gather(&self.blocks, self.shape.types.len())?;
-        let (writer, mut before) = (FrameWriter::new(&columns)?, (0, 0));
-        frames.bytes.reserve(piece.bytes());
-        for (rows, bytes) in totals {
-            writer.append(before.0..rows, bytes - before.1, &mut frames.bytes);
+            write_frame(&self.blocks, &spans, piece.bytes - bytes_before, &mut frames.bytes);
+            frames.partitions.push(partition.cast_signed());
             frames.ends.push(frames.bytes.len());
-            before = (rows, bytes);
         }
-        Ok(frames)
+        frames
     }
 }

@@ -8,7 +8,7 @@ mod order;
 #[cfg(test)]
 mod tests;
 
-pub use block::{Block, Load, Piece, Shape};
-pub use frame::{FrameHeader, FrameWriter, read_frames};
+pub use block::{Block, Load, PieceSize, Shape, Span};
+pub use frame::{FrameHeader, read_frames, write_frame};
 pub use framer::{Framer, Frames, Partitioning};
 pub use order::{Direction, KeyOrder};

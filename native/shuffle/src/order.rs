@@ -32,10 +32,13 @@ impl KeyOrder {
     /// The first bytes of an encoded key, as a number in the same order.
     #[inline]
     pub fn head(key: &[u8]) -> u128 {
-        u128::from_be_bytes(key.first_chunk().copied().unwrap_or_else(|| {
-            let mut head = [0; 16];
-            head[..key.len()].copy_from_slice(key);
-            head
-        }))
+        // Two overlapping reads of a fixed size need no call.
+        match (key.first_chunk(), key.first_chunk().zip(key.last_chunk())) {
+            (Some(&head), _) => u128::from_be_bytes(head),
+            (_, Some((&first, &last))) => {
+                u128::from(u64::from_be_bytes(first)) << 64 | u128::from(u64::from_be_bytes(last)) << (8 * (16 - key.len()))
+            }
+            _ => (0..).zip(key).fold(0, |head, (place, &byte)| head | u128::from(byte) << (120 - 8 * place)),
+        }
     }
 }

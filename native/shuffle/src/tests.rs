@@ -11,7 +11,7 @@ use icekeel_memory::{Budget, Pool, TaskMemory};
 use icekeel_model::Type;
 
 use crate::hash::hash_partitions;
-use crate::{Direction, FrameHeader, FrameWriter, Framer, KeyOrder, Partitioning, Shape, read_frames};
+use crate::{Block, Direction, FrameHeader, Framer, KeyOrder, Partitioning, Shape, Span, read_frames, write_frame};
 
 fn some<T>(random: &mut Rng, rows: usize, mut value: impl FnMut(&mut Rng) -> T) -> Vec<Option<T>> {
     let null_odds = [1, 3, u32::MAX][random.usize(..3)];
@@ -45,9 +45,13 @@ fn frames_of_any_stretches_join_into_the_same_rows() {
         let mut random = Rng::with_seed(seed);
         let rows = random.usize(1..200);
         let (columns, mut frames, mut start) = (columns(&mut random, rows), Vec::new(), 0);
+        let copy = Block::copy_of(&columns, &Shape::new(types(&columns), 1 << 30), (0..rows as u32).collect());
+        let blocks = [Block::new(columns.clone(), rows).unwrap(), copy.unwrap()];
         while start < rows {
             let (end, mut frame) = (random.usize(start + 1..=rows), Vec::new());
-            FrameWriter::new(&columns).unwrap().append(start..end, 7, &mut frame);
+            let middle = random.usize(start..=end) as u32;
+            let spans = [Span { block: 0, rows: start as u32..middle }, Span { block: 1, rows: middle..end as u32 }];
+            write_frame(&blocks, &spans, 7, &mut frame);
             assert_eq!(FrameHeader::of(&frame).unwrap(), FrameHeader { rows: (end - start) as u32, weight: 7 });
             frames.push(frame);
             start = end;

@@ -1,6 +1,7 @@
 //! Sorts a task's rows within its reservation, and spills and merges past it. Equal keys keep their order.
 
 mod merge;
+mod piece;
 mod sorter;
 mod spill;
 #[cfg(test)]

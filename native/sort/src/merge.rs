@@ -2,8 +2,9 @@
 
 use arrow::array::{AsArray, BinaryViewArray};
 use icekeel_error::Result;
-use icekeel_shuffle::{Block, KeyOrder, Piece, Shape};
+use icekeel_shuffle::{Block, KeyOrder, Shape};
 
+use crate::piece::Piece;
 use crate::spill::{Run, SpillFile};
 
 /// A block's last column is its rows' encoded keys.
@@ -41,17 +42,17 @@ impl Merge {
 
     /// The next rows, in `blocks`. It is empty at the end, and stops early at the end of a block.
     pub fn next_piece(&mut self, file: &SpillFile, shape: &Shape) -> Result<Piece> {
-        let mut piece = Piece::default();
-        while let Some(&(_, run)) = self.heap.first().filter(|_| !piece.is_full(shape)) {
+        let mut piece = Piece::new(self.blocks.len());
+        while let Some(&(_, run)) = self.heap.first().filter(|_| !piece.size.is_full(shape)) {
             let cursor = &mut self.cursors[run];
             if cursor.row < self.blocks[run].rows() {
-                piece.push(&self.blocks, run, cursor.row);
+                piece.push(&self.blocks, run as u32, cursor.row as u32);
                 cursor.row += 1;
             } else if cursor.rest.is_empty() {
                 self.heap.swap_remove(0);
                 self.sink(0);
                 continue;
-            } else if piece.rows() > 0 {
+            } else if piece.size.rows > 0 {
                 break;
             } else {
                 self.blocks[run] = file.next_block(&mut cursor.rest, shape)?;

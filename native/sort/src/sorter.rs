@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BinaryViewArray};
+use arrow::array::{Array, ArrayRef, BinaryViewArray};
 use arrow::datatypes::DataType;
 use icekeel_error::{Error, Result};
 use icekeel_memory::{Reservation, TaskMemory};
-use icekeel_shuffle::{Block, KeyOrder, Load, Piece, Shape};
+use icekeel_shuffle::{Block, KeyOrder, Load, Shape};
 use icekeel_storage::{Interrupt, Scratch};
 
 use crate::merge::{Merge, keys_of};
+use crate::piece::Piece;
 use crate::spill::{Run, SpillFile};
 
 /// Enough to merge two runs into a third: their blocks, a frame that is read, and a piece as arrays, as a frame and
@@ -104,8 +105,10 @@ impl Sorter {
             }
         }
         let keys = BinaryViewArray::from(&keys.try_into_binary().map_err(Error::internal)?);
+        // It is sorted while it is in the cache. A run then reads each block from start to end, and not at random.
+        let order = sorted(&[&keys], self.shared_bytes()).iter().map(|entry| entry.row).collect();
         let columns = [columns, &[Arc::new(keys) as ArrayRef]].concat();
-        let block = Block::copy_of(&columns, &self.shape, (0..rows as u32).collect())?;
+        let block = Block::copy_of(&columns, &self.shape, order)?;
         self.held_bytes += block.bytes() + rows * HELD_ROW_BYTES + self.shape.batch_bytes();
         self.blocks.push(block);
         Ok(())
@@ -116,22 +119,7 @@ impl Sorter {
     }
 
     fn sort_held(&self) -> std::vec::IntoIter<Entry> {
-        let mut entries = Vec::with_capacity(self.blocks.iter().map(Block::rows).sum());
-        let (keys, shared, mut longest) = (Vec::from_iter(self.blocks.iter().map(keys_of)), self.shared_bytes(), 0);
-        for (block, keys) in (0..).zip(&keys) {
-            entries.extend((0..).zip(keys.bytes_iter()).map(|(row, key)| {
-                let head = KeyOrder::head(&key[shared..]);
-                longest = longest.max(key.len() - shared);
-                Entry { head: ((head >> 64) as u64, head as u64), block, row }
-            }));
-        }
-        entries.sort_unstable();
-        if longest > size_of::<u128>() {
-            for ties in entries.chunk_by_mut(|left, right| left.head == right.head) {
-                ties.sort_unstable_by_key(|&entry| (keys[entry.block as usize].value(entry.row as usize), entry));
-            }
-        }
-        entries.into_iter()
+        sorted(&Vec::from_iter(self.blocks.iter().map(keys_of)), self.shared_bytes()).into_iter()
     }
 
     fn spill_held(&mut self) -> Result<()> {
@@ -144,7 +132,7 @@ impl Sorter {
         while entries.len() > 0 {
             self.interrupt.check()?;
             let piece = held_piece(&mut entries, &self.blocks, &self.shape);
-            file.append(&piece, &piece.gather(&self.blocks, self.shape.types.len())?)?;
+            file.append(&piece, &self.blocks)?;
         }
         self.spilled_bytes += file.size - start;
         self.runs.push(start..file.size);
@@ -186,10 +174,10 @@ impl Sorter {
         loop {
             self.interrupt.check()?;
             let piece = merge.next_piece(file, &self.shape)?;
-            if piece.rows() == 0 {
+            if piece.size.rows == 0 {
                 return Ok(start..merged.size);
             }
-            merged.append(&piece, &piece.gather(&merge.blocks, self.shape.types.len())?)?;
+            merged.append(&piece, &merge.blocks)?;
         }
     }
 
@@ -203,8 +191,8 @@ impl Sorter {
             Some(Output::Merged(merge, file)) => (merge.next_piece(file, &self.shape)?, &merge.blocks),
             _ => return Ok(None),
         };
-        if piece.rows() > 0 {
-            return Ok(Some((piece.gather(blocks, self.shape.types.len() - 1)?, piece.rows())));
+        if piece.size.rows > 0 {
+            return Ok(Some((piece.gather(blocks, self.shape.types.len() - 1)?, piece.size.rows)));
         }
         (self.output, self.blocks) = (Some(Output::Ended), Vec::new());
         self.reservation.shrink_to(0);
@@ -212,12 +200,33 @@ impl Sorter {
     }
 }
 
+/// `keys` are those of some blocks, and all start with the same `shared` bytes.
+fn sorted(keys: &[&BinaryViewArray], shared: usize) -> Vec<Entry> {
+    let (mut entries, mut longest) = (Vec::with_capacity(keys.iter().map(|keys| keys.len()).sum()), 0);
+    for (block, keys) in (0..).zip(keys) {
+        entries.extend((0..).zip(keys.bytes_iter()).map(|(row, key)| {
+            let head = KeyOrder::head(&key[shared..]);
+            longest = longest.max(key.len() - shared);
+            Entry { head: ((head >> 64) as u64, head as u64), block, row }
+        }));
+    }
+    entries.sort_unstable_by_key(|entry| u128::from(entry.head.0) << 64 | u128::from(entry.head.1));
+    for ties in entries.chunk_by_mut(|left, right| left.head == right.head).filter(|ties| ties.len() > 1) {
+        if longest > size_of::<u128>() {
+            ties.sort_unstable_by_key(|&entry| (keys[entry.block as usize].value(entry.row as usize), entry));
+        } else {
+            ties.sort_unstable_by_key(|entry| (entry.block, entry.row));
+        }
+    }
+    entries
+}
+
 fn held_piece(entries: &mut impl Iterator<Item = Entry>, blocks: &[Block], shape: &Shape) -> Piece {
-    let mut piece = Piece::default();
-    while !piece.is_full(shape)
+    let mut piece = Piece::new(blocks.len());
+    while !piece.size.is_full(shape)
         && let Some(Entry { block, row, .. }) = entries.next()
     {
-        piece.push(blocks, block as usize, row as usize);
+        piece.push(blocks, block, row);
     }
     piece
 }

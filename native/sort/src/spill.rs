@@ -4,12 +4,15 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 
-use arrow::array::ArrayRef;
+use arrow::array::UInt16Array;
+use arrow::compute::take_arrays;
 use icekeel_error::{Error, Result};
-use icekeel_shuffle::{Block, FrameWriter, Piece, Shape, read_frames};
+use icekeel_shuffle::{Block, Shape, read_frames, write_frame};
 use icekeel_storage::{Scratch, ScratchKey};
 
-/// Each frame follows its size, so a run of any length takes no memory.
+use crate::piece::Piece;
+
+/// A piece is its size, a frame of its spans, and their order. So a run of any length takes no memory.
 const SIZE_BYTES: usize = 8;
 
 /// A stretch of a spill file.
@@ -34,11 +37,11 @@ impl SpillFile {
         Ok(Self { file, key, scratch: scratch.clone(), size: 0 })
     }
 
-    /// `columns` are those of `piece`.
-    pub fn append(&mut self, piece: &Piece, columns: &[ArrayRef]) -> Result<()> {
-        let mut bytes = Vec::with_capacity(SIZE_BYTES + piece.bytes());
+    pub fn append(&mut self, piece: &Piece, blocks: &[Block]) -> Result<()> {
+        let mut bytes = Vec::with_capacity(SIZE_BYTES + piece.size.bytes);
         bytes.extend([0; SIZE_BYTES]);
-        FrameWriter::new(columns)?.append(0..piece.rows(), piece.bytes(), &mut bytes);
+        write_frame(blocks, &piece.spans(), piece.size.bytes, &mut bytes);
+        bytes.extend(piece.order().into_iter().flat_map(u16::to_le_bytes));
         let size = (bytes.len() - SIZE_BYTES) as u64;
         bytes[..SIZE_BYTES].copy_from_slice(&size.to_le_bytes());
         self.key.write_at(&self.file, &bytes, self.size).map_err(|error| failure(&self.scratch, &error))?;
@@ -46,13 +49,17 @@ impl SpillFile {
         Ok(())
     }
 
-    /// Takes the first frame of a run that is not empty.
+    /// Takes the first piece of a run that is not empty.
     pub fn next_block(&self, run: &mut Run, shape: &Shape) -> Result<Block> {
         let mut size = [0; SIZE_BYTES];
         self.read(&mut size, run)?;
         let mut frame = vec![0; u64::from_le_bytes(size) as usize];
         self.read(&mut frame, run)?;
-        read_frames(&shape.types, [&frame[..]]).map(|(columns, rows)| Block::new(columns, rows))
+        let (columns, rows) = read_frames(&shape.types, [&frame[..]])?;
+        let order = frame[frame.len() - 2 * rows..].as_chunks().0.iter().copied().map(u16::from_le_bytes);
+        let order = UInt16Array::from_iter_values(order);
+        drop(frame);
+        Block::new(take_arrays(&columns, &order, None).map_err(Error::internal)?, rows)
     }
 
     fn read(&self, bytes: &mut [u8], run: &mut Run) -> Result<()> {

@@ -7,5 +7,5 @@ mod tests;
 mod to_columns;
 mod to_rows;
 
-pub use to_columns::to_columns;
+pub use to_columns::{to_columns, view};
 pub use to_rows::{Column, Values, write_run};

@@ -214,9 +214,9 @@ fn read<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
     *bytes[at..].first_chunk().expect("a row's offsets lie within it")
 }
 
-/// `make_view` branches on a short string's length, which the processor cannot foresee.
+/// The view of a string in an array's first buffer. `make_view` branches on a short string's length, which the processor cannot foresee.
 #[inline]
-fn view(bytes: &[u8], start: usize, end: usize) -> u128 {
+pub fn view(bytes: &[u8], start: usize, end: usize) -> u128 {
     let length = end - start;
     match bytes[start..].first_chunk() {
         Some(&head) if length <= INLINE_BYTES => {

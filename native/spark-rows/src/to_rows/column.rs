@@ -3,27 +3,27 @@
 use arrow_array::cast::AsArray;
 use arrow_array::types::Decimal128Type;
 use arrow_array::{Array, ArrayRef, BinaryViewArray};
-use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer, ScalarBuffer};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::DataType;
 use icekeel_error::{Error, Result};
 
-pub struct Column<'a> {
-    pub values: Values<'a>,
+pub struct Column {
+    pub values: Values,
     /// Only if there are any.
     pub nulls: Option<NullBuffer>,
 }
 
-pub enum Values<'a> {
+pub enum Values {
     Null,
-    Flags(&'a BooleanBuffer),
+    Flags(BooleanBuffer),
     Four(ScalarBuffer<u32>),
     Eight(ScalarBuffer<u64>),
     /// Decimals of more than 18 digits.
-    Wide(&'a [i128]),
-    Bytes(&'a BinaryViewArray),
-    Struct(Vec<Column<'a>>),
-    List(&'a [i32], Box<Column<'a>>),
-    Map(&'a [i32], Box<[Column<'a>; 2]>),
+    Wide(ScalarBuffer<i128>),
+    Bytes(BinaryViewArray),
+    Struct(Vec<Column>),
+    List(OffsetBuffer<i32>, Box<Column>),
+    Map(OffsetBuffer<i32>, Box<[Column; 2]>),
 }
 
 fn bits<T: ArrowNativeType>(array: &ArrayRef) -> ScalarBuffer<T> {
@@ -31,25 +31,25 @@ fn bits<T: ArrowNativeType>(array: &ArrayRef) -> ScalarBuffer<T> {
     ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
 }
 
-impl<'a> Column<'a> {
-    pub fn new(array: &'a ArrayRef) -> Result<Self> {
+impl Column {
+    pub fn new(array: &ArrayRef) -> Result<Self> {
         let values = match (array.data_type(), array.data_type().primitive_width()) {
             (DataType::Null, _) => Values::Null,
-            (DataType::Boolean, _) => Values::Flags(array.as_boolean().values()),
+            (DataType::Boolean, _) => Values::Flags(array.as_boolean().values().clone()),
             (_, Some(4)) => Values::Four(bits(array)),
             (_, Some(8)) => Values::Eight(bits(array)),
-            (DataType::Decimal128(..), _) => Values::Wide(array.as_primitive::<Decimal128Type>().values()),
-            (DataType::BinaryView, _) => Values::Bytes(array.as_binary_view()),
+            (DataType::Decimal128(..), _) => Values::Wide(array.as_primitive::<Decimal128Type>().values().clone()),
+            (DataType::BinaryView, _) => Values::Bytes(array.as_binary_view().clone()),
             (DataType::Struct(_), _) => {
                 Values::Struct(array.as_struct().columns().iter().map(Self::new).collect::<Result<_>>()?)
             }
             (DataType::List(_), _) => {
                 let list = array.as_list();
-                Values::List(list.value_offsets(), Self::new(list.values())?.into())
+                Values::List(list.offsets().clone(), Self::new(list.values())?.into())
             }
             (DataType::Map(..), _) => {
                 let map = array.as_map();
-                Values::Map(map.value_offsets(), [Self::new(map.keys())?, Self::new(map.values())?].into())
+                Values::Map(map.offsets().clone(), [Self::new(map.keys())?, Self::new(map.values())?].into())
             }
             (other, _) => return Err(Error::internal(format!("Spark's rows have no layout for {other}"))),
         };

@@ -32,7 +32,7 @@ pub fn write_run(batch: &StructArray, first: usize, out: &mut Vec<u8>) -> Result
     let header = null_bytes(columns.len());
     let shape = Shape { header, fixed_bytes: header + columns.len() * WORD };
     let rows = first..batch.len().min(first + RUN_ROWS);
-    let strings = others.iter().map(|&(field, column)| match column.values {
+    let strings = others.iter().map(|&(field, column)| match &column.values {
         Values::Bytes(strings) => Some((field, column, strings)),
         _ => None,
     });
