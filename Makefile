@@ -93,10 +93,10 @@ test-reads:
 	@$(call suites,$(ICEBERG_JAR),read)
 
 test-rest:
-	@ICEKEEL_PORT=20504 $(call suites,$(ICEBERG_JAR),-read -memory -storage -tools)
+	@ICEKEEL_PORT=20504 $(call suites,$(ICEBERG_JAR),-read -memory -exchange -storage -tools)
 
 test-caps:
-	@ICEKEEL_PORT=20505 $(call suites,$(ICEBERG_JAR),memory)
+	@ICEKEEL_PORT=20505 $(call suites,$(ICEBERG_JAR),memory exchange)
 
 test-storage:
 	@ICEKEEL_PORT=20502 $(call suites,$(ICEBERG_JAR),storage tools)

@@ -120,12 +120,21 @@ impl CallSite<'_> {
     /// The literals are the bytes of the key, and then those that each operand gives.
     pub fn z_order(&self) -> Result<PhysicalExprRef> {
         let sizes = self.integers()?;
-        let Some((&key_bytes, widths)) = sizes.split_first().filter(|_| sizes.len() == self.operands.len() + 1) else {
+        let Some((&key_bytes, widths)) =
+            sizes.split_first().filter(|_| sizes.len() == self.operands.len() + 1)
+        else {
             return internal_err!("a z-order lacks its sizes");
         };
-        let columns = self.call.operands.iter().zip(widths).map(|(operand, &width)| (operand.ty.clone(), width as usize));
+        let columns = self
+            .call
+            .operands
+            .iter()
+            .zip(widths)
+            .map(|(operand, &width)| (operand.ty.clone(), width as usize));
         let order = ZOrder::new(columns.collect(), key_bytes as usize)?;
-        Ok(Kernel::variadic("z_order", self.operands.clone(), carrier(self.result), move |values| order.keys(values)))
+        Ok(Kernel::variadic("z_order", self.operands.clone(), carrier(self.result), move |values| {
+            order.keys(values)
+        }))
     }
 
     pub fn cast(&self) -> Result<PhysicalExprRef> {

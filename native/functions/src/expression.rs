@@ -37,7 +37,8 @@ pub enum Overflow {
 impl Call {
     /// Only a z-order makes a string that is longer than its operands. Its literals are the sizes of its parts.
     fn made_bytes(&self) -> usize {
-        let size = |literal: &Literal| if let Literal::Integer(bytes) = literal { *bytes as usize } else { 0 };
+        let size =
+            |literal: &Literal| if let Literal::Integer(bytes) = literal { *bytes as usize } else { 0 };
         if self.function == "z_order" { 2 * self.literals.iter().map(size).sum::<usize>() } else { 0 }
     }
 }

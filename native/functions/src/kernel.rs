@@ -27,7 +27,9 @@ impl Kernel {
         result: DataType,
         apply: impl Fn([&ArrayRef; COUNT]) -> Result<ArrayRef> + Send + Sync + 'static,
     ) -> PhysicalExprRef {
-        Self::variadic(name, operands.into(), result, move |values| apply(array::from_fn(|index| &values[index])))
+        Self::variadic(name, operands.into(), result, move |values| {
+            apply(array::from_fn(|index| &values[index]))
+        })
     }
 
     pub fn variadic(

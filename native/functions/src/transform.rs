@@ -54,7 +54,11 @@ fn months(days: i64) -> i64 {
 }
 
 pub fn seconds(timestamps: &ArrayRef) -> ArrayRef {
-    Arc::new(timestamps.as_primitive::<Int64Type>().unary::<_, Int64Type>(|micros| micros.div_euclid(SECOND_MICROS)))
+    Arc::new(
+        timestamps
+            .as_primitive::<Int64Type>()
+            .unary::<_, Int64Type>(|micros| micros.div_euclid(SECOND_MICROS)),
+    )
 }
 
 /// The JVM repairs a string that is not UTF-8 in ways of its own.
@@ -90,7 +94,9 @@ pub fn truncate(values: &ArrayRef, ty: &Type, width: i32) -> Result<ArrayRef> {
     Ok(match (values.data_type(), ty) {
         (narrow_or_wide, &Type::Decimal { precision, .. }) => {
             let limit = power(precision);
-            let cut = |digits: i128| digits.checked_sub(digits.rem_euclid(width.into())).filter(|&cut| cut > -limit);
+            let cut = |digits: i128| {
+                digits.checked_sub(digits.rem_euclid(width.into())).filter(|&cut| cut > -limit)
+            };
             if *narrow_or_wide == WIDE {
                 let cuts = values.as_primitive::<Decimal128Type>().values().iter().map(|&digits| cut(digits));
                 Arc::new(fallible::<Decimal128Type>(cuts, nulls, Overflow::Ansi)?.with_data_type(WIDE))
@@ -100,11 +106,11 @@ pub fn truncate(values: &ArrayRef, ty: &Type, width: i32) -> Result<ArrayRef> {
                 Arc::new(fallible::<Int64Type>(cuts, nulls, Overflow::Ansi)?)
             }
         }
-        (DataType::Int32, _) => Arc::new(
-            values
-                .as_primitive::<Int32Type>()
-                .unary::<_, Int32Type>(|number| number.wrapping_sub((number % width).wrapping_add(width) % width)),
-        ),
+        (DataType::Int32, _) => {
+            Arc::new(values.as_primitive::<Int32Type>().unary::<_, Int32Type>(|number| {
+                number.wrapping_sub((number % width).wrapping_add(width) % width)
+            }))
+        }
         (DataType::Int64, _) => Arc::new(
             values
                 .as_primitive::<Int64Type>()
@@ -112,10 +118,14 @@ pub fn truncate(values: &ArrayRef, ty: &Type, width: i32) -> Result<ArrayRef> {
         ),
         _ => {
             let end = |bytes: &[u8]| match ty {
-                Type::String => text(bytes).map(|text| text.char_indices().nth(width as usize).map_or(text.len(), |cut| cut.0)),
+                Type::String => text(bytes)
+                    .map(|text| text.char_indices().nth(width as usize).map_or(text.len(), |cut| cut.0)),
                 _ => Ok(bytes.len().min(width as usize)),
             };
-            let cuts = values.as_binary_view().iter().map(|value| value.map(|bytes| Ok(&bytes[..end(bytes)?])).transpose());
+            let cuts = values
+                .as_binary_view()
+                .iter()
+                .map(|value| value.map(|bytes| Ok(&bytes[..end(bytes)?])).transpose());
             Arc::new(cuts.collect::<Result<BinaryViewArray>>()?)
         }
     })

@@ -26,18 +26,22 @@ pub struct ZOrder {
 
 impl ZOrder {
     pub fn new(columns: Vec<(Type, usize)>, key_bytes: usize) -> Result<Self> {
-        let is_sized = |(ty, bytes): &(Type, usize)| matches!(ty, Type::String | Type::Binary) || *bytes == NUMBER_BYTES;
+        let is_sized =
+            |(ty, bytes): &(Type, usize)| matches!(ty, Type::String | Type::Binary) || *bytes == NUMBER_BYTES;
         if columns.len() > MAX_COLUMNS || !columns.iter().all(is_sized) {
             return internal_err!("a z-order has columns that are not native");
         }
-        let spread = |step: usize, byte: usize| (0..8).map(|bit| (byte as u128 >> (7 - bit) & 1) << (127 - bit * step)).sum();
+        let spread = |step: usize, byte: usize| {
+            (0..8).map(|bit| (byte as u128 >> (7 - bit) & 1) << (127 - bit * step)).sum()
+        };
         let spread = (1..=columns.len()).map(|step| std::array::from_fn(|byte| spread(step, byte))).collect();
         Ok(Self { columns, key_bytes, spread })
     }
 
     pub fn keys(&self, values: &[ArrayRef]) -> Result<ArrayRef> {
         let rows = values[0].len();
-        let ordered = values.iter().zip(&self.columns).map(|(values, (ty, width))| ordered_bytes(values, ty, *width));
+        let ordered =
+            values.iter().zip(&self.columns).map(|(values, (ty, width))| ordered_bytes(values, ty, *width));
         let ordered = ordered.collect::<Result<Vec<_>>>()?;
         let widths = || self.columns.iter().map(|column| column.1);
         let whole = widths().sum::<usize>();
@@ -51,13 +55,20 @@ impl ZOrder {
                 words.iter_mut().zip(bytes).for_each(|(word, byte)| *word |= spread[byte] >> shift);
             }
             for (key, word) in keys.chunks_exact_mut(whole).zip(&words) {
-                key[filled..].iter_mut().zip(&word.to_be_bytes()[..reaching.len()]).for_each(|(to, &from)| *to = from);
+                key[filled..]
+                    .iter_mut()
+                    .zip(&word.to_be_bytes()[..reaching.len()])
+                    .for_each(|(to, &from)| *to = from);
             }
             filled += reaching.len();
         }
         let kept = self.key_bytes.min(whole);
         let views = (0..rows).map(|row| make_view(&keys[row * whole..][..kept], 0, (row * whole) as u32));
-        Ok(Arc::new(BinaryViewArray::try_new(Vec::from_iter(views).into(), vec![Buffer::from_vec(keys)], None)?))
+        Ok(Arc::new(BinaryViewArray::try_new(
+            Vec::from_iter(views).into(),
+            vec![Buffer::from_vec(keys)],
+            None,
+        )?))
     }
 }
 
@@ -75,13 +86,19 @@ fn ordered_bytes(values: &ArrayRef, ty: &Type, width: usize) -> Result<Vec<u8>> 
         DataType::Boolean => words(values.as_boolean().iter(), |flag| if flag { 0x81 << 56 } else { 0 }),
         DataType::Int32 => words(values.as_primitive::<Int32Type>().iter(), |number| of_long(number.into())),
         DataType::Int64 => words(values.as_primitive::<Int64Type>().iter(), of_long),
-        DataType::Float32 => words(values.as_primitive::<Float32Type>().iter(), |number| of_double(number.into())),
+        DataType::Float32 => {
+            words(values.as_primitive::<Float32Type>().iter(), |number| of_double(number.into()))
+        }
         DataType::Float64 => words(values.as_primitive::<Float64Type>().iter(), of_double),
         _ => {
             let mut ordered = vec![0; values.len() * width];
             for (place, value) in ordered.chunks_exact_mut(width).zip(values.as_binary_view()) {
                 let bytes = value.unwrap_or_default();
-                let end = if *ty == Type::String { text(bytes)?.floor_char_boundary(width) } else { bytes.len().min(width) };
+                let end = if *ty == Type::String {
+                    text(bytes)?.floor_char_boundary(width)
+                } else {
+                    bytes.len().min(width)
+                };
                 place[..end].copy_from_slice(&bytes[..end]);
             }
             ordered

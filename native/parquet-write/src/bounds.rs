@@ -102,9 +102,10 @@ impl Bounds {
     /// them. `is_text` keeps them UTF-8.
     pub fn for_index(&self, physical: Physical, is_text: bool) -> Option<Extremes> {
         let range = match (&self.range, physical) {
-            (Some((lower, upper)), Physical::Bytes) => {
-                Some((head(lower, is_text).to_vec(), cut_upper(upper, is_text).unwrap_or_else(|| upper.clone())))
-            }
+            (Some((lower, upper)), Physical::Bytes) => Some((
+                head(lower, is_text).to_vec(),
+                cut_upper(upper, is_text).unwrap_or_else(|| upper.clone()),
+            )),
             (range, _) => range.clone(),
         };
         Self { range, nans: self.nans }.for_parquet(physical, MAX_INDEXED_BOUNDS_BYTES)
@@ -136,7 +137,9 @@ impl Bounds {
 fn head(value: &[u8], is_text: bool) -> &[u8] {
     let head = &value[..value.len().min(INDEXED_STRING_BYTES)];
     match str::from_utf8(head) {
-        Err(cut) if is_text && head.len() < value.len() && cut.error_len().is_none() => &head[..cut.valid_up_to()],
+        Err(cut) if is_text && head.len() < value.len() && cut.error_len().is_none() => {
+            &head[..cut.valid_up_to()]
+        }
         _ => head,
     }
 }
@@ -145,7 +148,8 @@ fn head(value: &[u8], is_text: bool) -> &[u8] {
 fn cut_upper(value: &[u8], is_text: bool) -> Option<Vec<u8>> {
     let head = Some(head(value, is_text)).filter(|head| head.len() < value.len())?;
     if let (true, Ok(text)) = (is_text, str::from_utf8(head)) {
-        let (end, next) = text.char_indices().rev().find_map(|(place, last)| Some((place, (last..=char::MAX).nth(1)?)))?;
+        let (end, next) =
+            text.char_indices().rev().find_map(|(place, last)| Some((place, (last..=char::MAX).nth(1)?)))?;
         return Some(format!("{}{next}", &text[..end]).into_bytes());
     }
     let end = head.iter().rposition(|&byte| byte < u8::MAX)?;
@@ -156,7 +160,8 @@ fn cut_upper(value: &[u8], is_text: bool) -> Option<Vec<u8>> {
 pub fn boundary_order(physical: Physical, pages: &[&Extremes]) -> BoundaryOrder {
     let all = |is_wanted: fn(Ordering) -> bool| {
         pages.windows(2).all(|pair| {
-            is_wanted(compare(physical, &pair[0].0, &pair[1].0)) && is_wanted(compare(physical, &pair[0].1, &pair[1].1))
+            is_wanted(compare(physical, &pair[0].0, &pair[1].0))
+                && is_wanted(compare(physical, &pair[0].1, &pair[1].1))
         })
     };
     match (all(Ordering::is_le), all(Ordering::is_ge)) {
@@ -218,7 +223,8 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let letters = ['a', '\u{7f}', 'é', '\u{d7ff}', '雪', char::MAX];
         for _ in 0..2000 {
-            let text = String::from_iter((0..random.usize(..90)).map(|_| letters[random.usize(..letters.len())]));
+            let text =
+                String::from_iter((0..random.usize(..90)).map(|_| letters[random.usize(..letters.len())]));
             for is_text in [false, true] {
                 let (lower, upper) = indexed(text.as_bytes(), is_text).unwrap();
                 assert!(&lower[..] <= text.as_bytes() && text.as_bytes() <= &upper[..], "{text}");
@@ -237,7 +243,9 @@ mod tests {
     #[test]
     fn pages_are_ordered_by_value_and_not_by_bytes() {
         let order = |pages: &[(f64, f64)]| {
-            let pages = Vec::from_iter(pages.iter().map(|(lower, upper)| (lower.to_le_bytes().into(), upper.to_le_bytes().into())));
+            let pages = Vec::from_iter(
+                pages.iter().map(|(lower, upper)| (lower.to_le_bytes().into(), upper.to_le_bytes().into())),
+            );
             boundary_order(Physical::Double, &Vec::from_iter(&pages))
         };
         assert_eq!(order(&[(-3.0, -1.0), (-2.0, 5.0), (-2.0, 300.0)]), BoundaryOrder::ASCENDING);

@@ -65,7 +65,9 @@ impl Stage for PartialAggregate {
     }
 
     fn take(&mut self, batch: &Batch) -> Result<Intake> {
-        self.values.evaluate(batch).map_or(Ok(Intake::InDoubt), |values| self.update(&values, batch.rows.len()))
+        self.values
+            .evaluate(batch)
+            .map_or(Ok(Intake::InDoubt), |values| self.update(&values, batch.rows.len()))
     }
 
     fn answer_fields(&self) -> &[Field] {

@@ -41,16 +41,24 @@ pub struct ToFrames {
 }
 
 impl ToFrames {
-    pub fn new(Distribution { columns, keys, partitions }: Distribution, memory: &TaskMemory) -> Result<Self> {
+    pub fn new(
+        Distribution { columns, keys, partitions }: Distribution,
+        memory: &TaskMemory,
+    ) -> Result<Self> {
         let (order, keys) = (Keys::order(&keys), Keys::new(&keys)?);
         let partitioning = match partitions {
             Partitions::Hashed(count) => Partitioning::Hash { count },
             Partitions::Ranges(rows) => {
-                let (order, (bounds, _)) = (order?, to_columns(&keys.values.answer_fields, &[], rows.into())?);
+                let (order, (bounds, _)) =
+                    (order?, to_columns(&keys.values.answer_fields, &[], rows.into())?);
                 Partitioning::Range { bounds: order.encode(&keys.values.answered(&bounds)?)?, order }
             }
         };
-        Ok(Self { keys, framer: Framer::new(shape(&columns, memory), partitioning, memory), rows_in_doubt: 0 })
+        Ok(Self {
+            keys,
+            framer: Framer::new(shape(&columns, memory), partitioning, memory),
+            rows_in_doubt: 0,
+        })
     }
 }
 
@@ -61,7 +69,9 @@ impl Stage for ToFrames {
 
     fn take(&mut self, batch: &Batch) -> Result<Intake> {
         let (columns, rows) = (batch.rows.columns(), batch.rows.len());
-        if let Err(refusal) = self.framer.admit(columns, rows, self.keys.working_bytes(self.keys.encoded(batch), rows)) {
+        if let Err(refusal) =
+            self.framer.admit(columns, rows, self.keys.working_bytes(self.keys.encoded(batch), rows))
+        {
             return Ok(Intake::Refused(refusal));
         }
         match self.keys.values.evaluate(batch) {
@@ -91,8 +101,11 @@ impl Stage for ToFrames {
             return Ok(None);
         };
         let starts = [0].into_iter().chain(ends.iter().copied());
-        let views = Vec::from_iter(starts.zip(&ends).map(|(start, &end)| make_view(&bytes[start..end], 0, start as u32)));
-        let frames = BinaryViewArray::try_new(views.into(), vec![Buffer::from_vec(bytes)], None).map_err(Error::internal)?;
+        let views = Vec::from_iter(
+            starts.zip(&ends).map(|(start, &end)| make_view(&bytes[start..end], 0, start as u32)),
+        );
+        let frames = BinaryViewArray::try_new(views.into(), vec![Buffer::from_vec(bytes)], None)
+            .map_err(Error::internal)?;
         Batch::new(vec![Arc::new(Int32Array::from(partitions)), Arc::new(frames)], ends.len(), None).map(Some)
     }
 }
@@ -120,7 +133,9 @@ impl Stage for FromFrames {
         let frames = frames.ok_or_else(|| Error::internal("a batch has no column of frames"))?;
         let weights = frames.bytes_iter().map(|frame| Ok(FrameHeader::of(frame)?.weight as usize));
         // Lengths are read in full before the values that they measure.
-        if let Err(refusal) = self.reservation.resize(2 * weights.sum::<Result<usize>>()? + self.shape.batch_bytes()) {
+        if let Err(refusal) =
+            self.reservation.resize(2 * weights.sum::<Result<usize>>()? + self.shape.batch_bytes())
+        {
             return Ok(Intake::Refused(refusal));
         }
         let (columns, rows) = read_frames(&self.shape.types, frames.bytes_iter())?;

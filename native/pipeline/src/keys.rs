@@ -46,7 +46,8 @@ impl Keys {
 
     /// The most that a batch's keys take once they are encoded.
     pub fn encoded(&self, batch: &Batch) -> Load {
-        let columns = Vec::from_iter(self.string_columns.iter().map(|&column| batch.rows.column(column).clone()));
+        let columns =
+            Vec::from_iter(self.string_columns.iter().map(|&column| batch.rows.column(column).clone()));
         let Load { bytes, longest_row } = Load::of(&columns, batch.rows.len());
         let with_marks = |bytes: usize| bytes + bytes / 32;
         Load {

@@ -143,7 +143,10 @@ impl Pipeline {
 
     pub fn metrics(&self) -> impl Iterator<Item = (&'static str, u64)> {
         let spilled = self.stages.iter().map(|running| running.stage.spilled_bytes()).sum();
-        self.source.metrics().into_iter().chain([("rows_left_to_spark", self.rows_left_to_spark), ("bytes_spilled", spilled)])
+        self.source
+            .metrics()
+            .into_iter()
+            .chain([("rows_left_to_spark", self.rows_left_to_spark), ("bytes_spilled", spilled)])
     }
 
     pub fn advance(&mut self, host: &mut dyn Host) -> Result<Step> {
@@ -178,7 +181,9 @@ impl Pipeline {
             Intake::Taken if rows == batch.rows.len() => Input::Open,
             Intake::Taken => Input::InDoubt(batch.slice(rows..batch.rows.len())),
             Intake::SumOverflowed => Input::Overflowed,
-            Intake::InDoubt | Intake::Refused(_) => return Err(Error::internal("a stage turned Spark's answer down")),
+            Intake::InDoubt | Intake::Refused(_) => {
+                return Err(Error::internal("a stage turned Spark's answer down"));
+            }
         };
         Ok(())
     }

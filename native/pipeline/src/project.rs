@@ -35,7 +35,8 @@ impl Stage for Project {
 
     fn take(&mut self, batch: &Batch) -> Result<Intake> {
         let Some(values) = self.values.evaluate(batch) else { return Ok(Intake::InDoubt) };
-        let values = values.iter().zip(&self.values.answer_fields).map(|(values, field)| uncarried(values, &field.ty));
+        let values =
+            values.iter().zip(&self.values.answer_fields).map(|(values, field)| uncarried(values, &field.ty));
         self.give(batch, &values.collect::<Result<Vec<_>, _>>().map_err(Error::internal)?)
     }
 

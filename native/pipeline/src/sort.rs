@@ -25,9 +25,16 @@ pub struct Sort {
 }
 
 impl Sort {
-    pub fn new(Ordering { columns, keys, scratch }: Ordering, interrupt: Interrupt, memory: &TaskMemory) -> Result<Self> {
+    pub fn new(
+        Ordering { columns, keys, scratch }: Ordering,
+        interrupt: Interrupt,
+        memory: &TaskMemory,
+    ) -> Result<Self> {
         let types = columns.iter().map(|column| column.ty.to_arrow()).collect();
-        Ok(Self { keys: Keys::new(&keys)?, sorter: Sorter::new(types, Keys::order(&keys)?, scratch, interrupt, memory) })
+        Ok(Self {
+            keys: Keys::new(&keys)?,
+            sorter: Sorter::new(types, Keys::order(&keys)?, scratch, interrupt, memory),
+        })
     }
 }
 
@@ -38,7 +45,12 @@ impl Stage for Sort {
 
     fn take(&mut self, batch: &Batch) -> Result<Intake> {
         let (columns, rows, encoded) = (batch.rows.columns(), batch.rows.len(), self.keys.encoded(batch));
-        match self.sorter.admit(Load::of(columns, rows), rows, encoded, self.keys.working_bytes(encoded, rows)) {
+        match self.sorter.admit(
+            Load::of(columns, rows),
+            rows,
+            encoded,
+            self.keys.working_bytes(encoded, rows),
+        ) {
             Err(refusal) if refusal.kind() == ErrorKind::Memory => return Ok(Intake::Refused(refusal)),
             admitted => admitted?,
         }

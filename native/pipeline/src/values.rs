@@ -21,7 +21,9 @@ impl Values {
         let all = || expressions.clone();
         Ok(Self {
             expressions: all().map(Compiled::new).collect::<Result<_, _>>().map_err(Error::internal)?,
-            answer_fields: all().map(|expression| Field::optional(0, "value", answered(&expression.ty))).collect(),
+            answer_fields: all()
+                .map(|expression| Field::optional(0, "value", answered(&expression.ty)))
+                .collect(),
             row_bytes: all().map(Expression::row_bytes).sum(),
         })
     }
@@ -36,7 +38,8 @@ impl Values {
 
     /// Spark's values, in their carriers.
     pub fn answered(&self, answers: &[ArrayRef]) -> Result<Vec<ArrayRef>> {
-        let values = answers.iter().zip(&self.answer_fields).map(|(values, field)| carried(values, &field.ty));
+        let values =
+            answers.iter().zip(&self.answer_fields).map(|(values, field)| carried(values, &field.ty));
         values.collect::<Result<_, _>>().map_err(Error::internal)
     }
 }

@@ -32,7 +32,11 @@ pub struct Shape {
 impl Shape {
     pub fn new(types: Vec<DataType>, task_share: usize) -> Self {
         let arrays = types.iter().map(count_arrays).sum::<usize>();
-        Self { piece_bytes: PIECE_BYTES.max(arrays * PIECE_BYTES_PER_ARRAY).min(task_share / 64).max(1), types, arrays }
+        Self {
+            piece_bytes: PIECE_BYTES.max(arrays * PIECE_BYTES_PER_ARRAY).min(task_share / 64).max(1),
+            types,
+            arrays,
+        }
     }
 
     /// What a batch takes whatever its rows.
@@ -66,7 +70,8 @@ impl Load {
     }
 
     pub fn add(&mut self, other: Self) {
-        *self = Self { bytes: self.bytes + other.bytes, longest_row: self.longest_row.max(other.longest_row) };
+        *self =
+            Self { bytes: self.bytes + other.bytes, longest_row: self.longest_row.max(other.longest_row) };
     }
 
     /// The most that one piece of these rows takes.
@@ -129,7 +134,8 @@ fn copy(array: &dyn Array, ty: &DataType, rows: &UInt32Array) -> Result<ArrayRef
         Some(NullBuffer::new(BooleanBuffer::collect_bool(rows.len(), |place| is_valid(nulls, place))))
     };
     let elements = |offsets: &[i32]| {
-        let ranges = rows.values().iter().map(|&row| offsets[row as usize] as u32..offsets[row as usize + 1] as u32);
+        let ranges =
+            rows.values().iter().map(|&row| offsets[row as usize] as u32..offsets[row as usize + 1] as u32);
         let lengths = ranges.clone().map(|range| range.len());
         (OffsetBuffer::from_lengths(lengths), UInt32Array::from(Vec::from_iter(ranges.flatten())))
     };

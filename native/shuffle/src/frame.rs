@@ -11,8 +11,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayData, ArrayRef, AsArray, ByteView, MAX_INLINE_VIEW_LEN, BinaryViewArray, BooleanArray, BooleanBufferBuilder, ListArray, MapArray,
-    NullArray, NullBufferBuilder, StructArray, make_array,
+    ArrayData, ArrayRef, AsArray, BinaryViewArray, BooleanArray, BooleanBufferBuilder, ByteView, ListArray,
+    MAX_INLINE_VIEW_LEN, MapArray, NullArray, NullBufferBuilder, StructArray, make_array,
 };
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow::datatypes::{DataType, ToByteSlice};
@@ -51,7 +51,8 @@ pub fn write_frame(blocks: &[Block], spans: &[Span], weight: usize, out: &mut Ve
     let rows = spans.iter().map(|span| span.rows.len()).sum::<usize>();
     out.extend([rows, weight].map(|count| (count as u32).to_le_bytes()).as_flattened());
     for column in 0..blocks[0].layouts.len() {
-        let parts = spans.iter().map(|span| (&blocks[span.block as usize].layouts[column], span.rows.clone()));
+        let parts =
+            spans.iter().map(|span| (&blocks[span.block as usize].layouts[column], span.rows.clone()));
         put(&blocks[0].layouts[column].values, &Vec::from_iter(parts), rows, out);
     }
 }
@@ -67,15 +68,22 @@ fn put(like: &Values, parts: &[Part], rows: usize, out: &mut Vec<u8>) {
         Values::Null => {}
         Values::Flags(_) => put_bits(parts, rows, |column, row| column.word(row) != 0, out),
         Values::Four(_) => {
-            let numbers = collect(parts, rows, |values| if let Values::Four(numbers) = values { numbers } else { &[] });
+            let numbers =
+                collect(parts, rows, |values| if let Values::Four(numbers) = values { numbers } else { &[] });
             narrow::<4>(numbers.to_byte_slice(), out);
         }
         Values::Eight(_) => {
-            let numbers = collect(parts, rows, |values| if let Values::Eight(numbers) = values { numbers } else { &[] });
+            let numbers =
+                collect(
+                    parts,
+                    rows,
+                    |values| if let Values::Eight(numbers) = values { numbers } else { &[] },
+                );
             narrow::<8>(numbers.to_byte_slice(), out);
         }
         Values::Wide(_) => {
-            let numbers = collect(parts, rows, |values| if let Values::Wide(numbers) = values { numbers } else { &[] });
+            let numbers =
+                collect(parts, rows, |values| if let Values::Wide(numbers) = values { numbers } else { &[] });
             out.extend_from_slice(numbers.to_byte_slice());
         }
         Values::Bytes(_) => put_strings(parts, rows, out),
@@ -115,7 +123,11 @@ fn put_children(like: &Values, parts: &[Part], rows: usize, out: &mut Vec<u8>) {
 }
 
 #[inline]
-fn collect<'a, T: Copy + 'a>(parts: &[Part<'a>], rows: usize, numbers_of: impl Fn(&'a Values) -> &'a [T]) -> Vec<T> {
+fn collect<'a, T: Copy + 'a>(
+    parts: &[Part<'a>],
+    rows: usize,
+    numbers_of: impl Fn(&'a Values) -> &'a [T],
+) -> Vec<T> {
     let mut all = Vec::with_capacity(rows);
     for (column, rows) in parts {
         all.extend_from_slice(&numbers_of(&column.values)[rows.start as usize..rows.end as usize]);
@@ -135,7 +147,11 @@ fn put_bits(parts: &[Part], rows: usize, bit: impl Fn(&Column, usize) -> bool, o
 }
 
 fn put_strings(parts: &[Part], rows: usize, out: &mut Vec<u8>) {
-    let views = collect(parts, rows, |values| if let Values::Bytes(strings) = values { strings.views() } else { &[] });
+    let views = collect(
+        parts,
+        rows,
+        |values| if let Values::Bytes(strings) = values { strings.views() } else { &[] },
+    );
     let mut lengths = Vec::from_iter(views.iter().map(|&view| view as u32));
     let mut place = 0;
     for (column, rows) in parts {
@@ -222,7 +238,11 @@ fn array(ty: &DataType, frames: &mut [&[u8]], counts: &[usize]) -> Result<ArrayR
                 end += length;
                 view(&text, end - length, end)
             });
-            Arc::new(BinaryViewArray::try_new(Vec::from_iter(views).into(), vec![Buffer::from_vec(text)], nulls)?)
+            Arc::new(BinaryViewArray::try_new(
+                Vec::from_iter(views).into(),
+                vec![Buffer::from_vec(text)],
+                nulls,
+            )?)
         }
         DataType::Struct(fields) => {
             let parts = fields.iter().map(|field| array(field.data_type(), frames, counts));
@@ -231,10 +251,17 @@ fn array(ty: &DataType, frames: &mut [&[u8]], counts: &[usize]) -> Result<ArrayR
         }
         DataType::List(field) | DataType::Map(field, _) => {
             let (lengths, sizes) = lengths(frames, counts)?;
-            let (offsets, values) = (OffsetBuffer::from_lengths(lengths), array(field.data_type(), frames, &sizes)?);
+            let (offsets, values) =
+                (OffsetBuffer::from_lengths(lengths), array(field.data_type(), frames, &sizes)?);
             match ty {
                 DataType::List(_) => Arc::new(ListArray::try_new(Arc::clone(field), offsets, values, nulls)?),
-                _ => Arc::new(MapArray::try_new(Arc::clone(field), offsets, values.as_struct().clone(), nulls, false)?),
+                _ => Arc::new(MapArray::try_new(
+                    Arc::clone(field),
+                    offsets,
+                    values.as_struct().clone(),
+                    nulls,
+                    false,
+                )?),
             }
         }
         _ => {
@@ -246,7 +273,8 @@ fn array(ty: &DataType, frames: &mut [&[u8]], counts: &[usize]) -> Result<ArrayR
                     parts.collect::<Result<Vec<_>, _>>()?.concat()
                 }
             };
-            let data = ArrayData::builder(ty.clone()).len(rows).nulls(nulls).add_buffer(Buffer::from_vec(plain));
+            let data =
+                ArrayData::builder(ty.clone()).len(rows).nulls(nulls).add_buffer(Buffer::from_vec(plain));
             make_array(data.align_buffers(true).build()?)
         }
     })
@@ -264,7 +292,8 @@ fn numbers<const WIDTH: usize>(frames: &mut [&[u8]], counts: &[usize]) -> Result
 /// Each row's length, and their sum for each frame.
 fn lengths(frames: &mut [&[u8]], counts: &[usize]) -> Result<(Vec<usize>, Vec<usize>), ArrowError> {
     let plain = numbers::<4>(frames, counts)?;
-    let lengths = Vec::from_iter(plain.as_chunks().0.iter().map(|&length| u32::from_le_bytes(length) as usize));
+    let lengths =
+        Vec::from_iter(plain.as_chunks().0.iter().map(|&length| u32::from_le_bytes(length) as usize));
     let mut rest = lengths.iter();
     let sums = counts.iter().map(|&count| rest.by_ref().take(count).sum()).collect();
     Ok((lengths, sums))

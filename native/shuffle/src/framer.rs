@@ -19,9 +19,14 @@ const HELD_ROW_BYTES: usize = 4 + 2 * size_of::<Run>();
 const PIECE_COPIES: usize = 6;
 
 pub enum Partitioning {
-    Hash { count: u32 },
+    Hash {
+        count: u32,
+    },
     /// A row goes to the first partition whose bound is not below its key, or else to the last.
-    Range { order: KeyOrder, bounds: Rows },
+    Range {
+        order: KeyOrder,
+        bounds: Rows,
+    },
 }
 
 impl Partitioning {
@@ -120,12 +125,17 @@ impl Framer {
         let (block, mut start) = (self.blocks.len() as u32, 0);
         for run in order.chunk_by(|&left, &right| partitions[left as usize] == partitions[right as usize]) {
             let end = start + run.len() as u32;
-            self.runs.push(Run { partition: partitions[run[0] as usize], span: Span { block, rows: start..end } });
+            self.runs
+                .push(Run { partition: partitions[run[0] as usize], span: Span { block, rows: start..end } });
             start = end;
         }
         // Rows that are framed at once, in the order that they have, need no copy.
         let is_passing = self.is_ripe() && partitions.is_sorted();
-        self.blocks.push(if is_passing { Block::new(columns.to_vec(), rows) } else { Block::copy_of(columns, &self.shape, order) }?);
+        self.blocks.push(if is_passing {
+            Block::new(columns.to_vec(), rows)
+        } else {
+            Block::copy_of(columns, &self.shape, order)
+        }?);
         Ok(())
     }
 
@@ -160,11 +170,17 @@ impl Framer {
     fn frame_piece(&mut self) -> Frames {
         let (mut piece, mut frames) = (PieceSize::default(), Frames::default());
         frames.bytes.reserve(self.held.piece_bytes(&self.shape));
-        while let Some(partition) = self.runs.last().map(|run| run.partition).filter(|_| !piece.is_full(&self.shape)) {
+        while let Some(partition) =
+            self.runs.last().map(|run| run.partition).filter(|_| !piece.is_full(&self.shape))
+        {
             let (bytes_before, mut spans) = (piece.bytes, Vec::new());
-            while let Some(run) = self.runs.last_mut().filter(|run| run.partition == partition && !piece.is_full(&self.shape)) {
+            while let Some(run) =
+                self.runs.last_mut().filter(|run| run.partition == partition && !piece.is_full(&self.shape))
+            {
                 let (start, Span { block, rows }) = (run.span.rows.start, &mut run.span);
-                while !piece.is_full(&self.shape) && let Some(row) = rows.next() {
+                while !piece.is_full(&self.shape)
+                    && let Some(row) = rows.next()
+                {
                     piece.add(&self.blocks[*block as usize], row);
                 }
                 spans.push(Span { block: *block, rows: start..rows.start });

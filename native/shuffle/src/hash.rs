@@ -29,7 +29,10 @@ pub fn hash_partitions(keys: &[ArrayRef], rows: usize, count: u32) -> Result<Vec
             _ => return Err(Error::internal(format!("a key of the type {} is not hashed", key.data_type()))),
         }
     }
-    Ok(hashes.into_iter().map(|hash| hash.cast_signed().rem_euclid(count.cast_signed()).cast_unsigned()).collect())
+    Ok(hashes
+        .into_iter()
+        .map(|hash| hash.cast_signed().rem_euclid(count.cast_signed()).cast_unsigned())
+        .collect())
 }
 
 #[inline]

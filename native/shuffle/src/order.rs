@@ -36,7 +36,8 @@ impl KeyOrder {
         match (key.first_chunk(), key.first_chunk().zip(key.last_chunk())) {
             (Some(&head), _) => u128::from_be_bytes(head),
             (_, Some((&first, &last))) => {
-                u128::from(u64::from_be_bytes(first)) << 64 | u128::from(u64::from_be_bytes(last)) << (8 * (16 - key.len()))
+                u128::from(u64::from_be_bytes(first)) << 64
+                    | u128::from(u64::from_be_bytes(last)) << (8 * (16 - key.len()))
             }
             _ => (0..).zip(key).fold(0, |head, (place, &byte)| head | u128::from(byte) << (120 - 8 * place)),
         }

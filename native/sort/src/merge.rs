@@ -76,7 +76,11 @@ impl Merge {
     #[inline]
     fn precedes(&self, left: usize, right: usize) -> bool {
         let ((left_head, left), (right_head, right)) = (self.heap[left], self.heap[right]);
-        if left_head == right_head { (self.key(left), left) < (self.key(right), right) } else { left_head < right_head }
+        if left_head == right_head {
+            (self.key(left), left) < (self.key(right), right)
+        } else {
+            left_head < right_head
+        }
     }
 
     fn sink(&mut self, mut place: usize) {

@@ -54,7 +54,9 @@ impl Piece {
     pub fn gather(&self, blocks: &[Block], columns: usize) -> Result<Vec<ArrayRef>> {
         let (spans, order) = (self.spans(), UInt16Array::from(self.order()));
         let gather = |column: usize| {
-            let slice = |Span { block, rows }: &Span| blocks[*block as usize].columns[column].slice(rows.start as usize, rows.len());
+            let slice = |Span { block, rows }: &Span| {
+                blocks[*block as usize].columns[column].slice(rows.start as usize, rows.len())
+            };
             let slices = Vec::from_iter(spans.iter().map(slice));
             take(&concat(&Vec::from_iter(slices.iter().map(|slice| &**slice as &dyn Array)))?, &order, None)
         };

@@ -82,7 +82,8 @@ impl Sorter {
     /// take. After a refusal it can still give every earlier row.
     pub fn admit(&mut self, batch: Load, rows: usize, keys: Load, key_bytes: usize) -> Result<()> {
         let mut taken = self.taken;
-        taken.add(Load { bytes: batch.bytes + keys.bytes, longest_row: batch.longest_row + keys.longest_row });
+        taken
+            .add(Load { bytes: batch.bytes + keys.bytes, longest_row: batch.longest_row + keys.longest_row });
         let cost = batch.bytes + keys.bytes + rows * HELD_ROW_BYTES + self.shape.batch_bytes();
         let alone = WORKING_PIECES * taken.piece_bytes(&self.shape) + cost + key_bytes;
         // The other half is for the scan below, or for the writer above.
@@ -101,7 +102,9 @@ impl Sorter {
         let shared = self.shared.get_or_insert_with(|| keys.row(0).data().to_vec());
         for key in &keys {
             if !key.data().starts_with(shared) {
-                shared.truncate(shared.iter().zip(key.data()).take_while(|(left, right)| left == right).count());
+                shared.truncate(
+                    shared.iter().zip(key.data()).take_while(|(left, right)| left == right).count(),
+                );
             }
         }
         let keys = BinaryViewArray::from(&keys.try_into_binary().map_err(Error::internal)?);
@@ -161,8 +164,10 @@ impl Sorter {
         let piece = self.taken.piece_bytes(&self.shape);
         let affordable = (self.reservation.memory().share() / 2).max(self.reservation.bytes()) / piece;
         let most = self.runs.len().min(affordable.saturating_sub(WORKING_PIECES) + 2);
-        let mut widths = std::iter::successors(Some(most), |width| Some(width / 2)).take_while(|&width| width > 2);
-        let wide = widths.find(|width| self.reservation.resize_if_spare((WORKING_PIECES + width - 2) * piece));
+        let mut widths =
+            std::iter::successors(Some(most), |width| Some(width / 2)).take_while(|&width| width > 2);
+        let wide =
+            widths.find(|width| self.reservation.resize_if_spare((WORKING_PIECES + width - 2) * piece));
         wide.unwrap_or_else(|| {
             self.reservation.shrink_to(WORKING_PIECES * piece);
             2

@@ -23,10 +23,15 @@ fn sort(seed: u64, budget: Budget, batches: i64) -> f64 {
     let mut sorter = Sorter::new(types, order, scratch, Interrupt::NEVER, &slot.memory);
     let (mut expected, mut bytes) = (Vec::new(), 0);
     for batch in 0..batches {
-        let text = |random: &mut Rng| format!("{}{}", "same start ".repeat(random.usize(1..4)), random.u32(..5000)).into_bytes();
-        let texts = Vec::from_iter((0..random.usize(1..300)).map(|_| (seed < 4 || random.u8(..) > 0).then(|| text(&mut random))));
+        let text = |random: &mut Rng| {
+            format!("{}{}", "same start ".repeat(random.usize(1..4)), random.u32(..5000)).into_bytes()
+        };
+        let texts = Vec::from_iter(
+            (0..random.usize(1..300)).map(|_| (seed < 4 || random.u8(..) > 0).then(|| text(&mut random))),
+        );
         let ids = Vec::from_iter((batch * 1000..).take(texts.len()));
-        let columns: [ArrayRef; 2] = [Arc::new(BinaryViewArray::from_iter(texts.clone())), Arc::new(Int64Array::from(ids.clone()))];
+        let columns: [ArrayRef; 2] =
+            [Arc::new(BinaryViewArray::from_iter(texts.clone())), Arc::new(Int64Array::from(ids.clone()))];
         let load = Load::of(&columns, ids.len());
         match sorter.admit(load, ids.len(), load, 0) {
             Ok(()) => {
@@ -34,10 +39,14 @@ fn sort(seed: u64, budget: Budget, batches: i64) -> f64 {
                 expected.extend(texts.into_iter().zip(ids));
                 bytes += load.bytes;
             }
-            Err(refusal) => assert!(budget.refusals.is_some() && refusal.kind() == ErrorKind::Memory, "{refusal}"),
+            Err(refusal) => {
+                assert!(budget.refusals.is_some() && refusal.kind() == ErrorKind::Memory, "{refusal}")
+            }
         }
     }
-    expected.sort_by(|left, right| if direction.is_descending { right.0.cmp(&left.0) } else { left.0.cmp(&right.0) });
+    expected.sort_by(
+        |left, right| if direction.is_descending { right.0.cmp(&left.0) } else { left.0.cmp(&right.0) },
+    );
     let mut found = Vec::new();
     while let Some((columns, rows)) = sorter.next_batch().unwrap() {
         assert!(rows > 0 && rows == columns[0].len());

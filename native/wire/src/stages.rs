@@ -19,19 +19,28 @@ pub fn aggregation(proto::Aggregation { keys, inputs, buffers }: proto::Aggregat
 }
 
 pub fn ordering(message: proto::Sort) -> Result<Ordering> {
-    Ok(Ordering { columns: each(message.columns, field)?, keys: each(message.keys, key)?, scratch: scratch(message.scratch)? })
+    Ok(Ordering {
+        columns: each(message.columns, field)?,
+        keys: each(message.keys, key)?,
+        scratch: scratch(message.scratch)?,
+    })
 }
 
 pub fn distribution(proto::ToFrames { columns, keys, partitions }: proto::ToFrames) -> Result<Distribution> {
     let partitions = match required(partitions, "partitions")? {
-        proto::to_frames::Partitions::Hashed(count) => Partitions::Hashed(positive(count, "partitions")? as u32),
+        proto::to_frames::Partitions::Hashed(count) => {
+            Partitions::Hashed(positive(count, "partitions")? as u32)
+        }
         proto::to_frames::Partitions::RangeBounds(rows) => Partitions::Ranges(rows),
     };
     Ok(Distribution { columns: each(columns, field)?, keys: each(keys, key)?, partitions })
 }
 
 fn key(proto::Key { value, is_descending, has_nulls_first }: proto::Key) -> Result<Key> {
-    Ok(Key { value: expression(required(value, "value for a key")?)?, direction: Direction { is_descending, has_nulls_first } })
+    Ok(Key {
+        value: expression(required(value, "value for a key")?)?,
+        direction: Direction { is_descending, has_nulls_first },
+    })
 }
 
 pub fn expression(message: proto::Expression) -> Result<Expression> {

@@ -38,7 +38,9 @@ impl Column {
             (DataType::Boolean, _) => Values::Flags(array.as_boolean().values().clone()),
             (_, Some(4)) => Values::Four(bits(array)),
             (_, Some(8)) => Values::Eight(bits(array)),
-            (DataType::Decimal128(..), _) => Values::Wide(array.as_primitive::<Decimal128Type>().values().clone()),
+            (DataType::Decimal128(..), _) => {
+                Values::Wide(array.as_primitive::<Decimal128Type>().values().clone())
+            }
             (DataType::BinaryView, _) => Values::Bytes(array.as_binary_view().clone()),
             (DataType::Struct(_), _) => {
                 Values::Struct(array.as_struct().columns().iter().map(Self::new).collect::<Result<_>>()?)

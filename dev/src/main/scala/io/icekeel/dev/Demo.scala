@@ -39,7 +39,8 @@ object DemoJob {
     show(s"Write $Rows rows", "IcekeelWrite")(
       spark.sql(s"CREATE TABLE lake.demo.trips USING iceberg AS $Trips"))
     show("Read them back", "IcekeelScan")(spark.sql(summary).show())
-    val byDay = "CREATE OR REPLACE TABLE lake.demo.daily USING iceberg PARTITIONED BY (days(started)) AS TABLE lake.demo.trips"
+    val byDay =
+      "CREATE OR REPLACE TABLE lake.demo.daily USING iceberg PARTITIONED BY (days(started)) AS TABLE lake.demo.trips"
     show("Copy them into a table that is partitioned by day", "IcekeelExchange")(spark.sql(byDay))
     spark.sql(
       "CREATE TABLE lake.demo.legacy USING iceberg TBLPROPERTIES ('write.format.default'='avro') AS SELECT 1 AS id")

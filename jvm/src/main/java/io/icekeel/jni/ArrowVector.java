@@ -29,7 +29,8 @@ final class ArrowVector extends SparkLineVector {
 
   ArrowVector(DataType type) {
     super(type);
-    children = ColumnTypes.children(type).stream().map(ArrowVector::new).toArray(ArrowVector[]::new);
+    children =
+        ColumnTypes.children(type).stream().map(ArrowVector::new).toArray(ArrowVector[]::new);
     isWideDecimal = DecimalType.isByteArrayDecimalType(type);
   }
 

@@ -115,7 +115,9 @@ public final class SparkInternals {
 
   /** With the shuffle's codec, if it has one. */
   public static OutputStream compressAsShuffle(OutputStream stream) {
-    return SparkEnv.get().serializerManager().wrapForCompression(new ShuffleBlockId(0, 0, 0), stream);
+    return SparkEnv.get()
+        .serializerManager()
+        .wrapForCompression(new ShuffleBlockId(0, 0, 0), stream);
   }
 
   /** For records whose key is their partition. */
@@ -125,12 +127,14 @@ public final class SparkInternals {
 
   /** {@code T} is Spark's {@code MapOutputStatistics}, which Scala code here cannot name. */
   @SuppressWarnings("unchecked")
-  public static <T> Future<T> submitMapStage(SparkContext context, ShuffleDependency<?, ?, ?> shuffle) {
+  public static <T> Future<T> submitMapStage(
+      SparkContext context, ShuffleDependency<?, ?, ?> shuffle) {
     return (Future<T>) context.submitMapStage(shuffle);
   }
 
   /** The last key of each range but the last. */
-  public static Object[] rangeBounds(RangePartitioner<?, ?> ranges) throws ReflectiveOperationException {
+  public static Object[] rangeBounds(RangePartitioner<?, ?> ranges)
+      throws ReflectiveOperationException {
     Field bounds = RangePartitioner.class.getDeclaredField("rangeBounds");
     bounds.setAccessible(true);
     return (Object[]) bounds.get(ranges);

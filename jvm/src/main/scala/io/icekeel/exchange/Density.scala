@@ -10,8 +10,8 @@ import org.apache.spark.sql.types.StructType
 import org.apache.spark.util.LongAccumulator
 
 /**
- * How much smaller frames are than Spark's rows, once the shuffle has compressed both. AQE sizes a write's tasks,
- * and so its files, by a number of shuffled bytes that is meant for rows.
+ * How much smaller frames are than Spark's rows, once the shuffle has compressed both. AQE sizes a write's
+ * tasks, and so its files, by a number of shuffled bytes that is meant for rows.
  */
 private final class Density(context: SparkContext) extends Serializable {
   private val asFrames: LongAccumulator = context.longAccumulator
@@ -30,7 +30,8 @@ private final class Density(context: SparkContext) extends Serializable {
     def show(record: UnsafeRow): Unit = {
       if (unweighedBytes >= 0) {
         put(record, frames)
-        rowsOf(FrameVector.batchOf(record.getBinary(1), schema)).foreach(row => put(row.asInstanceOf[UnsafeRow], rows))
+        rowsOf(FrameVector.batchOf(record.getBinary(1), schema)).foreach(row =>
+          put(row.asInstanceOf[UnsafeRow], rows))
         unweighedBytes -= Density.OneIn * record.getSizeInBytes
       }
       unweighedBytes += record.getSizeInBytes

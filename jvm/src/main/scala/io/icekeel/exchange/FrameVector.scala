@@ -98,6 +98,8 @@ private object FrameVector {
   def batchOf(bytes: Array[Byte], schema: StructType): ColumnarBatch = {
     val frame = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN)
     val rows = frame.getLong().toInt
-    new ColumnarBatch(schema.fields.map(field => new FrameVector(field.dataType, rows, frame): ColumnVector), rows)
+    new ColumnarBatch(
+      schema.fields.map(field => new FrameVector(field.dataType, rows, frame): ColumnVector),
+      rows)
   }
 }

@@ -15,7 +15,10 @@ import org.apache.spark.sql.execution.metric.SQLMetric
 import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
-/** Turns a task's rows into records, each with its partition. `density` is for where AQE will size the partitions. */
+/**
+ * Turns a task's rows into records, each with its partition. `density` is for where AQE will size the
+ * partitions.
+ */
 private final class MapSide(
     keys: Keys,
     routing: Routing,
@@ -37,7 +40,8 @@ private final class MapSide(
     private lazy val partitionOf: InternalRow => Int = routing.inSpark(keys.input)
     private lazy val tallyOf: InternalRow => Tally = Tally.ofRow(schema)
     private val native: FedStage = {
-      val frames = proto.ToFrames.newBuilder.addAllColumns(keys.nativeColumns.asJava).addAllKeys(keys.nativeKeys.asJava)
+      val frames =
+        proto.ToFrames.newBuilder.addAllColumns(keys.nativeColumns.asJava).addAllKeys(keys.nativeKeys.asJava)
       val work = proto.Operator.newBuilder.setToFrames(routing.describe(frames))
       // The stage gives each frame's partition and its bytes, which are of a record's types.
       new FedStage(keys.stage(work, Records.Columns), terms, tasksPastCap)
@@ -60,13 +64,14 @@ private final class MapSide(
       }
     }
 
-    private def framesOf(batch: ColumnarBatch): Iterator[Routed] = Iterator.range(0, batch.numRows).map { place =>
-      val frame = batch.column(1).getUTF8String(place)
-      val record = records.frame(frame)
-      uncounted += Records.rowsOf(frame) - 1
-      gauge.foreach(_.show(record))
-      (batch.column(0).getInt(place), record)
-    }
+    private def framesOf(batch: ColumnarBatch): Iterator[Routed] =
+      Iterator.range(0, batch.numRows).map { place =>
+        val frame = batch.column(1).getUTF8String(place)
+        val record = records.frame(frame)
+        uncounted += Records.rowsOf(frame) - 1
+        gauge.foreach(_.show(record))
+        (batch.column(0).getInt(place), record)
+      }
 
     private def finish(): Iterator[Routed] = {
       gauge.foreach(_.finish())

@@ -53,11 +53,14 @@ final case class NativeExchangeExec(
   @transient private lazy val input: RDD[InternalRow] = child.execute()
   @transient private lazy val density: Density = new Density(sparkContext)
   @transient private lazy val keys: Keys =
-    NativeExchangeExec.keys(outputPartitioning, child).fold(why => throw new IllegalStateException(why), identity)
+    NativeExchangeExec
+      .keys(outputPartitioning, child)
+      .fold(why => throw new IllegalStateException(why), identity)
 
   @transient private lazy val dependency: ShuffleDependency[Int, InternalRow, InternalRow] = {
     val routing = outputPartitioning match {
-      case ranges: RangePartitioning => Routing.sampled(ranges, keyRows, conf.rangeExchangeSampleSizePerPartition)
+      case ranges: RangePartitioning =>
+        Routing.sampled(ranges, keyRows, conf.rangeExchangeSampleSizePerPartition)
       case other => new Routing.Hashed(keys.values, other.numPartitions)
     }
     val gauged = Some(density).filter(_ => conf.adaptiveExecutionEnabled && routing.partitions > 1)
@@ -108,7 +111,8 @@ final case class NativeExchangeExec(
 
   private def unframed(records: RDD[InternalRow]): RDD[InternalRow] = {
     val rowsRead = metrics(SQLShuffleReadMetricsReporter.RECORDS_READ)
-    val (reduceSide, columns) = (new ReduceSide(output, keys.nativeColumns, terms, rowsRead, metrics("tasksPastCap")), types)
+    val (reduceSide, columns) =
+      (new ReduceSide(output, keys.nativeColumns, terms, rowsRead, metrics("tasksPastCap")), types)
     records.mapPartitions(rows => new BatchedRows(reduceSide(rows), columns))
   }
 
@@ -122,7 +126,8 @@ object NativeExchangeExec {
 
   /** Or why the exchange stays with Spark. */
   def keys(partitioning: Partitioning, child: SparkPlan): Either[String, Keys] = partitioning match {
-    case _ if partitioning.numPartitions > MaxPartitions => Left(s"it has more than $MaxPartitions partitions")
+    case _ if partitioning.numPartitions > MaxPartitions =>
+      Left(s"it has more than $MaxPartitions partitions")
     case hashed: HashPartitioning => Keys.of(hashed.expressions.map(SortOrder(_, Ascending)), child.output)
     case ranges: RangePartitioning => Keys.of(ranges.ordering, child.output)
     case SinglePartition => Keys.of(Nil, child.output)

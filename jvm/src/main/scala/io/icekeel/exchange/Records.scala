@@ -25,7 +25,8 @@ private final class Records(isTallied: Boolean) {
   def row(row: UnsafeRow): UnsafeRow = record(Records.Row)(_.write(1, row))
 
   def tally(tally: Tally): UnsafeRow =
-    record(Records.Total)(_.write(1, ByteBuffer.allocate(16).putLong(tally.rows).putLong(tally.checksum).array))
+    record(Records.Total)(
+      _.write(1, ByteBuffer.allocate(16).putLong(tally.rows).putLong(tally.checksum).array))
 
   private def record(kind: Int)(payload: UnsafeRowWriter => Unit): UnsafeRow = {
     writer.reset()
@@ -36,7 +37,8 @@ private final class Records(isTallied: Boolean) {
 }
 
 private object Records {
-  val Columns: Seq[Attribute] = Seq(AttributeReference("kind", IntegerType)(), AttributeReference("payload", BinaryType)())
+  val Columns: Seq[Attribute] =
+    Seq(AttributeReference("kind", IntegerType)(), AttributeReference("payload", BinaryType)())
 
   val Frame: Int = 0
 

@@ -31,7 +31,8 @@ private final class ReduceSide(
     private val batchBytes: Long = terms.memory.ofExecutor.shuffledBatchBytes
     private lazy val tallyOf: InternalRow => Tally = Tally.ofRow(schema)
     private val native: FedStage = {
-      val work = proto.Operator.newBuilder.setFromFrames(proto.FromFrames.newBuilder.addAllColumns(columns.asJava))
+      val work =
+        proto.Operator.newBuilder.setFromFrames(proto.FromFrames.newBuilder.addAllColumns(columns.asJava))
       new FedStage(Keys(Records.Columns, Nil, Nil, Nil).stage(work, output), terms, tasksPastCap)
     }
 
@@ -47,7 +48,8 @@ private final class ReduceSide(
     /** Spark counts records, and people expect rows. */
     private var uncounted: Long = 0
 
-    def run(records: Iterator[InternalRow]): Iterator[InternalRow] = records.flatMap(take) ++ flush() ++ finish()
+    def run(records: Iterator[InternalRow]): Iterator[InternalRow] =
+      records.flatMap(take) ++ flush() ++ finish()
 
     private def take(record: InternalRow): Iterator[InternalRow] = Records.kindOf(record) match {
       case Records.Frame if areTallied == Records.isTallied(record) => hold(record)
@@ -69,7 +71,8 @@ private final class ReduceSide(
       heldRows += Records.rowsOf(frame)
       heldBytes += Records.weightOf(frame)
       uncounted += Records.rowsOf(frame) - 1
-      if (frames.isFull || heldRows >= ReduceSide.RowsPerBatch || heldBytes >= batchBytes) flush() else Iterator.empty
+      if (frames.isFull || heldRows >= ReduceSide.RowsPerBatch || heldBytes >= batchBytes) flush()
+      else Iterator.empty
     }
 
     private def flush(): Iterator[InternalRow] =

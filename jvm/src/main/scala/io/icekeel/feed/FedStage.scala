@@ -16,7 +16,8 @@ import org.apache.spark.sql.vectorized.ColumnarBatch
 final class FedStage(stage: NativeStage, terms: FeedTerms, tasksPastCap: SQLMetric) {
   private var pipeline: Option[RunningPipeline] = Option.when(terms.library.failure.isEmpty) {
     val source = RunningPipeline.schemaOf(stage.input)
-    val isDeep = (stage.input ++ stage.output).exists(column => Wire.depth(column.dataType) > LargeStack.ShallowDepth)
+    val isDeep =
+      (stage.input ++ stage.output).exists(column => Wire.depth(column.dataType) > LargeStack.ShallowDepth)
     val running = new RunningPipeline(
       terms.memory.ofTask,
       Pipelines.fed(stage),

@@ -26,7 +26,9 @@ final case class ScanBatchesExec(child: SparkPlan) extends ColumnarToRowTransiti
 
   override protected def doExecute(): RDD[InternalRow] = {
     val columns = types
-    child.executeColumnar().mapPartitions(batches => new BatchedRows(batches.map(new BatchCarrier(_)), columns))
+    child
+      .executeColumnar()
+      .mapPartitions(batches => new BatchedRows(batches.map(new BatchCarrier(_)), columns))
   }
 
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(child = newChild)
@@ -50,8 +52,8 @@ final case class PickExec(columns: Seq[NamedExpression], ordinals: Seq[Int], chi
   override protected def doExecute(): RDD[InternalRow] = {
     val (picked, pickedTypes) = (ordinals.toArray, types)
     child.execute().mapPartitions { rows =>
-      lazy val project = UnsafeProjection.create(picked.indices.map(place =>
-        BoundReference(picked(place), pickedTypes(place), nullable = true)))
+      lazy val project = UnsafeProjection.create(
+        picked.indices.map(place => BoundReference(picked(place), pickedTypes(place), nullable = true)))
       val carried = BatchedRows.carried(rows).map[InternalRow] {
         case carrier: BatchCarrier => new BatchCarrier(carrier.whole, picked.map(carrier.ordinals))
         case row => project(row)

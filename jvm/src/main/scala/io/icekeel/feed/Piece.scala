@@ -25,7 +25,8 @@ object Piece {
   private final class Native(whole: NativeBatch, carrier: BatchCarrier, rowsOf: BatchRows) extends Piece {
     override def rows: Iterator[InternalRow] = rowsOf(carrier.batch)
 
-    override private[feed] def offerTo(pipeline: RunningPipeline): Unit = pipeline.offer(whole, carrier.ordinals)
+    override private[feed] def offerTo(pipeline: RunningPipeline): Unit =
+      pipeline.offer(whole, carrier.ordinals)
   }
 
   /** Takes the iterator that a child's task gives. Each piece is valid until the next is asked for. */

@@ -88,7 +88,8 @@ object Functions extends Registry[Translation] {
       call => call.evalMode == EvalMode.ANSI && !Cast.canUpCast(call.child.dataType, call.dataType)
     ) {
       case call if call.child.dataType == call.dataType => SameAs(call.child)
-      case call if call.child.dataType == TimestampType && call.dataType == LongType => Call("seconds", call.children)
+      case call if call.child.dataType == TimestampType && call.dataType == LongType =>
+        Call("seconds", call.children)
       case call if call.evalMode != EvalMode.TRY && castsExactly(call.child.dataType, call.dataType) =>
         Call("cast", Seq(call.child), isAnsi = call.evalMode == EvalMode.ANSI)
     },
@@ -100,7 +101,8 @@ object Functions extends Registry[Translation] {
     function[StaticInvoke](
       "<catalog>.system.bucket(7, <text>)",
       "Iceberg's `truncate`, `years`, `months`, `days` and `hours` are native too. A count or width must be a constant.",
-      _ => true)(Function.unlift(Transforms.translate)),
+      _ => true
+    )(Function.unlift(Transforms.translate)),
     function[AssertNotNull]("", canFail = _ => true) { case call => Call("not_null", call.children) },
     function[CheckOverflowInTableInsert]("") { case call => SameAs(call.child) },
     plain[NormalizeNaNAndZero]("normalise", ""),

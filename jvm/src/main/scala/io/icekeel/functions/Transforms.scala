@@ -10,7 +10,9 @@ private object Transforms {
   private val Package: String = "org.apache.iceberg.spark.functions"
 
   private val Periods: Map[String, String] =
-    Seq("Years", "Months", "Days", "Hours").map(name => (s"$Package.${name}Function", name.toLowerCase(java.util.Locale.ROOT))).toMap
+    Seq("Years", "Months", "Days", "Hours")
+      .map(name => (s"$Package.${name}Function", name.toLowerCase(java.util.Locale.ROOT)))
+      .toMap
 
   private val Sized: Map[String, String] =
     Map(s"$Package.BucketFunction" -> "bucket", s"$Package.TruncateFunction" -> "truncate")

@@ -49,7 +49,8 @@ object MemoryBudget {
   def advice(overhead: Long): String = {
     val megabytes = (overhead + (2 << 20) - 1) / (2 << 20)
     if (overhead == 0) ""
-    else s"; it stays native with spark.executor.memoryOverhead=${2 * megabytes}m, or ${Settings.MemoryLimit.key}=${megabytes}m"
+    else
+      s"; it stays native with spark.executor.memoryOverhead=${2 * megabytes}m, or ${Settings.MemoryLimit.key}=${megabytes}m"
   }
 
   def of(limit: Option[Long], conf: SparkConf): MemoryBudget = {

@@ -26,9 +26,10 @@ final class JavaNet(work: Outcome.Work, table: String, uses: NetUses, isStrict: 
       throw new IcekeelException(
         JavaNet.kindOf(leftover),
         s"${leftover.getCause}$advice (${Settings.Strict.key} forbids going on with $successor)")
-    if (!hasLackedMemory || !leftover.getLackedMemory) LoggerFactory
-      .getLogger(getClass)
-      .warn("Icekeel goes on with {}: {}", successor: Any, leftover.getCause + advice: Any)
+    if (!hasLackedMemory || !leftover.getLackedMemory)
+      LoggerFactory
+        .getLogger(getClass)
+        .warn("Icekeel goes on with {}: {}", successor: Any, leftover.getCause + advice: Any)
     hasLackedMemory ||= leftover.getLackedMemory
     uses.add(
       NetUses

@@ -35,7 +35,10 @@ object JavaReaders {
     } else {
       val rows = iceberg.createReader(split.partition)
       split.prepare(rows)
-      new RowsAsBatches(split.positionColumn.fold(rows)(new RowsFrom(rows, position, _)), schema, split.hiddenColumns)
+      new RowsAsBatches(
+        split.positionColumn.fold(rows)(new RowsFrom(rows, position, _)),
+        schema,
+        split.hiddenColumns)
     }
 
   private abstract class Wrapper[T](inner: PartitionReader[_]) extends PartitionReader[T] {

@@ -17,10 +17,11 @@ import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /**
- * Spark's whole-stage code for some stages, to run on a task's own batches. Only the driver can generate
- * it. It travels as bytes, which only a task that needs it unpacks and compiles.
+ * Spark's whole-stage code for some stages, to run on a task's own batches. Only the driver can generate it.
+ * It travels as bytes, which only a task that needs it unpacks and compiles.
  */
-final class GeneratedCode private (packed: Array[Byte], input: StructType, output: StructType) extends Serializable {
+final class GeneratedCode private (packed: Array[Byte], input: StructType, output: StructType)
+    extends Serializable {
 
   /** The operators' metrics belong to no plan, so the task must not learn of them. */
   @transient private lazy val unpacked: (CodeAndComment, Array[Any]) = SparkInternals.outsideTask(() =>
@@ -36,7 +37,9 @@ final class GeneratedCode private (packed: Array[Byte], input: StructType, outpu
       val rowsOf = new BatchRows(input)
       val source: Iterator[Any] = if (BatchRows.isNested(input)) batches.flatMap(rowsOf(_)) else batches
       rows.init(TaskContext.getPartitionId(), Array(source.asInstanceOf[Iterator[InternalRow]]))
-      RowBatch.grouped(Iterator.continually(rows).takeWhile(_.hasNext).map(_.next().asInstanceOf[UnsafeRow]), output)
+      RowBatch.grouped(
+        Iterator.continually(rows).takeWhile(_.hasNext).map(_.next().asInstanceOf[UnsafeRow]),
+        output)
     }
   }
 }
@@ -51,7 +54,8 @@ object GeneratedCode {
     val isNested = BatchRows.isNested(RunningPipeline.schemaOf(input))
     val source = InputAdapter(TaskInputExec(input, supportsColumnar = !isNested))
     val rows: SparkPlan = if (isNested) source else ColumnarToRowExec(source)
-    WholeStageCodegenExec(stages.foldLeft(rows)((child, stage) => stage.asSparkPlan(child)))(codegenStageId = 0)
+    WholeStageCodegenExec(stages.foldLeft(rows)((child, stage) => stage.asSparkPlan(child)))(codegenStageId =
+      0)
   }
 
   def of(plan: WholeStageCodegenExec): GeneratedCode = SQLConf.withExistingConf(plan.conf) {

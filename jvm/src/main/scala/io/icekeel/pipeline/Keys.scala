@@ -33,11 +33,12 @@ object Keys {
     val keys = order.map { key =>
       expressions
         .value(key.child)
-        .map(proto.Key.newBuilder
-          .setValue(_)
-          .setIsDescending(key.direction == Descending)
-          .setHasNullsFirst(key.nullOrdering == NullsFirst)
-          .build)
+        .map(
+          proto.Key.newBuilder
+            .setValue(_)
+            .setIsDescending(key.direction == Descending)
+            .setHasNullsFirst(key.nullOrdering == NullsFirst)
+            .build)
     }
     for (nativeKeys <- allOf(keys); columns <- allOf(input.map(column => Wire.column(column.dataType))))
       yield Keys(input, order.map(_.child), columns, nativeKeys)

@@ -35,7 +35,10 @@ final case class ProjectStage(
   override def inSpark: StageInSpark = {
     val rowsOf = new BatchRows(RunningPipeline.schemaOf(input))
     val project = UnsafeProjection.create(columns, input)
-    batches => RowBatch.grouped(batches.flatMap(rowsOf(_)).map[UnsafeRow](project(_)), RunningPipeline.schemaOf(output))
+    batches =>
+      RowBatch.grouped(
+        batches.flatMap(rowsOf(_)).map[UnsafeRow](project(_)),
+        RunningPipeline.schemaOf(output))
   }
 
   override def asSparkPlan(child: SparkPlan): SparkPlan = ProjectExec(columns, child)
@@ -57,8 +60,10 @@ object ProjectStage {
         val flag = check.copy(child = If(IsNull(attribute), Literal(null, BooleanType), Literal(false)))
         expressions.value(flag).map(native => Column(Some(attribute), Some((flag, native))))
       case _ =>
-        ZOrderKey.translate(column, expressions).getOrElse(expressions.value(column)).map(native =>
-          Column(None, Some((column, native))))
+        ZOrderKey
+          .translate(column, expressions)
+          .getOrElse(expressions.value(column))
+          .map(native => Column(None, Some((column, native))))
     }
     allOf(columns.map(translate)).map { translated =>
       val (computed, native) = translated.flatMap(_.computed).unzip

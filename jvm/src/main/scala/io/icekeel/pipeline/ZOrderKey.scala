@@ -32,7 +32,8 @@ private object ZOrderKey {
   private val Longs: Seq[Long] = Seq(1, 0, -1, 0x0123456789abcdefL, Long.MinValue, Long.MaxValue)
   private val Doubles: Seq[Double] = Seq(1.1, 0.0, -0.0, -2.7e20, 3e-30, Double.NaN, Double.NegativeInfinity)
   private val Texts: Seq[UTF8String] =
-    Seq("a", "", "é雪🙂" * MaxBytes, "a雪" * MaxBytes, "🙂" * MaxBytes, "z" * MaxBytes).map(UTF8String.fromString)
+    Seq("a", "", "é雪🙂" * MaxBytes, "a雪" * MaxBytes, "🙂" * MaxBytes, "z" * MaxBytes).map(
+      UTF8String.fromString)
 
   /** The first of each is not null. */
   private val Samples: Map[DataType, Seq[Any]] = Map[DataType, Seq[Any]](
@@ -55,7 +56,8 @@ private object ZOrderKey {
         for {
           _ <- Either.cond(parts.size <= MaxColumns, (), s"a z-order has more than $MaxColumns columns")
           native <- allOf(operands.map(expressions.value))
-          sizes <- Try(agreedSizes(key, parts)).toOption.flatten.toRight("this Iceberg's z-order key is not ours")
+          sizes <- Try(agreedSizes(key, parts)).toOption.flatten
+            .toRight("this Iceberg's z-order key is not ours")
         } yield nativeCall(native, sizes)
       }
     case _ => None
@@ -81,27 +83,34 @@ private object ZOrderKey {
       serializer.serialize(BindReferences.bindReference(unbound, input)),
       Thread.currentThread.getContextClassLoader)
     val rows = Seq.tabulate(Samples.values.map(_.size).max)(row =>
-      InternalRow.fromSeq(input.map(column => Samples(column.dataType)).map(values => values(row % values.size))))
-    def bytesOf(part: Expression, row: InternalRow): Array[Byte] = part.eval(row).asInstanceOf[Array[Byte]].clone
+      InternalRow.fromSeq(
+        input.map(column => Samples(column.dataType)).map(values => values(row % values.size))))
+    def bytesOf(part: Expression, row: InternalRow): Array[Byte] =
+      part.eval(row).asInstanceOf[Array[Byte]].clone
     val sizes = (iceberg +: iceberg.children.head.children).map(bytesOf(_, rows.head).length)
-    val operands = allOf(input.map(new Expressions(input).value)).toOption.filter(_ => sizes.tail.sum <= MaxBytes)
+    val operands =
+      allOf(input.map(new Expressions(input).value)).toOption.filter(_ => sizes.tail.sum <= MaxBytes)
     operands
       .map(native => nativeKeys(nativeCall(native, sizes), input, rows))
       .filter(_.corresponds(rows.map(bytesOf(iceberg, _)))(Arrays.equals(_, _)))
       .map(_ => sizes)
   }
 
-  private def nativeKeys(call: proto.Expression, input: Seq[Attribute], rows: Seq[InternalRow]): Seq[Array[Byte]] = {
+  private def nativeKeys(
+      call: proto.Expression,
+      input: Seq[Attribute],
+      rows: Seq[InternalRow]): Seq[Array[Byte]] = {
     val projection = proto.Projection.newBuilder.addComputed(call).addColumns(input.size).build
     val stage = ProjectStage(input, Seq(AttributeReference("key", BinaryType)()), Nil, projection)
     val (schema, buffer) = (RunningPipeline.schemaOf(input), new RowBuffer(input.size))
     val pack = UnsafeProjection.create(schema)
     rows.foreach(row => buffer.append(pack(row)))
     val stack = LargeStack.ifNeeded(false)
-    Using.resource(new RunningPipeline(Budget, Pipelines.fed(stage), schema, Seq(stage), null, stack)) { pipeline =>
-      pipeline.offer(buffer)
-      pipeline.advance()
-      pipeline.batch.toList.flatMap(batch => List.tabulate(batch.numRows)(batch.column(0).getBinary))
+    Using.resource(new RunningPipeline(Budget, Pipelines.fed(stage), schema, Seq(stage), null, stack)) {
+      pipeline =>
+        pipeline.offer(buffer)
+        pipeline.advance()
+        pipeline.batch.toList.flatMap(batch => List.tabulate(batch.numRows)(batch.column(0).getBinary))
     }
   }
 }

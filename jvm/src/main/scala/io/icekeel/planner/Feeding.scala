@@ -22,7 +22,8 @@ private final class Feeding(outcome: Outcome, job: WriteJob) {
 
   /** AQE plans the query apart from its write, again after each stage. Tags last through that. */
   def mark(query: logical.LogicalPlan): Unit = query match {
-    case _: logical.Project | _: logical.Sort | _: logical.RepartitionOperation | _: logical.RebalancePartitions =>
+    case _: logical.Project | _: logical.Sort | _: logical.RepartitionOperation |
+        _: logical.RebalancePartitions =>
       query.setTagValue(Feeding.Tag, this)
       query.children.foreach(mark)
     case _ =>
@@ -56,7 +57,13 @@ private final class Feeding(outcome: Outcome, job: WriteJob) {
   } yield {
     val (child, partitioning) = (convert(exchange.child), exchange.outputPartitioning)
     val keyScan = if (partitioning.isInstanceOf[RangePartitioning]) KeyScan.of(keys.values, child) else None
-    NativeExchangeExec(partitioning, exchange.shuffleOrigin, exchange.advisoryPartitionSize, terms, keyScan, child)
+    NativeExchangeExec(
+      partitioning,
+      exchange.shuffleOrigin,
+      exchange.advisoryPartitionSize,
+      terms,
+      keyScan,
+      child)
   }
 
   private def unlessKept(operator: SparkPlan, what: String)(native: Either[String, SparkPlan]): SparkPlan = {
@@ -82,15 +89,20 @@ private object Feeding {
   private def disabled(conf: SQLConf): Option[String] =
     Some(s"${Settings.ExchangeEnabled.key} is false").filterNot(_ => Settings.ExchangeEnabled.get(conf))
 
-  /** Frames are tested with Spark's own shuffle alone, and a checksum of its records would change with each attempt. */
+  /**
+   * Frames are tested with Spark's own shuffle alone, and a checksum of its records would change with each
+   * attempt.
+   */
   private def foreignShuffle(conf: SQLConf): Option[String] = {
-    val manager = SparkEnv.get.conf.get("spark.shuffle.manager", "sort")
-    val switches = Seq(
-      "spark.shuffle.push.enabled",
-      "spark.sql.shuffle.orderIndependentChecksum.enabled",
-      "spark.sql.shuffle.orderIndependentChecksum.enableFullRetryOnMismatch")
-    if (!Seq("sort", "tungsten-sort", "org.apache.spark.shuffle.sort.SortShuffleManager").exists(_.equalsIgnoreCase(manager)))
+    val cluster = SparkEnv.get.conf
+    val manager = cluster.get("spark.shuffle.manager", "sort")
+    val checksums =
+      Seq("enabled", "enableFullRetryOnMismatch").map("spark.sql.shuffle.orderIndependentChecksum." + _)
+    val switchedOn = Seq("spark.shuffle.push.enabled").filter(cluster.getBoolean(_, defaultValue = false)) ++
+      checksums.filter(conf.getConfString(_, "false").trim.equalsIgnoreCase("true"))
+    if (!Seq("sort", "tungsten-sort", "org.apache.spark.shuffle.sort.SortShuffleManager").exists(
+        _.equalsIgnoreCase(manager)))
       Some("spark.shuffle.manager is not Spark's own")
-    else switches.find(conf.getConfString(_, "false").trim.equalsIgnoreCase("true")).map(key => s"$key is true")
+    else switchedOn.headOption.map(key => s"$key is true")
   }
 }

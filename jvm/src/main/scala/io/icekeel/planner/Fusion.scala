@@ -58,10 +58,15 @@ private object Fusion extends AliasHelper {
     }
   }
 
-  /** A scan that gives `columns`. Elsewhere than under a native write, Spark's generated code does as well. */
+  /**
+   * A scan that gives `columns`. Elsewhere than under a native write, Spark's generated code does as well.
+   */
   def project(columns: Seq[NamedExpression], source: NativeScanExec): Either[String, SparkPlan] = for {
     _ <- source.scan.refusal.toLeft(())
-    _ <- Either.cond(source.exec.keyGroupedPartitioning.isEmpty && source.exec.ordering.isEmpty, (), KeepsGrouping)
+    _ <- Either.cond(
+      source.exec.keyGroupedPartitioning.isEmpty && source.exec.ordering.isEmpty,
+      (),
+      KeepsGrouping)
     stage <- ProjectStage.of(source.exec.output, columns)
   } yield source.withWork(source.scan.work.copy(stages = source.scan.work.stages :+ stage), stage.output)
 
@@ -104,7 +109,8 @@ private object Fusion extends AliasHelper {
         DecimalOverflow.isFinal(partial, isGenerated))
       _ <- obstacle(partial, source).toLeft(())
       stages = earlier :+ stage
-      wholeStage = Option.when(partial.isInstanceOf[HashAggregateExec] && isGenerated)(GeneratedCode.plan(stages))
+      wholeStage = Option.when(partial.isInstanceOf[HashAggregateExec] && isGenerated)(
+        GeneratedCode.plan(stages))
     } yield source.withWork(source.scan.work.copy(stages = stages, wholeStage = wholeStage), partial.output)
   }
 

@@ -51,7 +51,8 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
     case command: V2WriteCommand if command.productIterator.exists(isWantedWrite) =>
       SparkLine.planAsSpark(session, plan).map {
         case exec: V2ExistingTableWriteExec =>
-          marked(command.query)(SparkLine.swapArgument[SparkPlan](exec, exec.write, wrappers.write(exec.write)))
+          marked(command.query)(
+            SparkLine.swapArgument[SparkPlan](exec, exec.write, wrappers.write(exec.write)))
         case other => other
       }
 

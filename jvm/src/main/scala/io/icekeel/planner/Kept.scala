@@ -9,7 +9,10 @@ import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
 
-/** Says why an operator next to a native scan or write stays with Spark, where [[Fusion]] or [[Feeding]] has not. */
+/**
+ * Says why an operator next to a native scan or write stays with Spark, where [[Fusion]] or [[Feeding]] has
+ * not.
+ */
 private object Kept {
   def note(operator: SparkPlan): Unit = if (Renaming.unapply(operator).isEmpty) {
     val write = NativeWrite.of(operator).map(_.outcome)

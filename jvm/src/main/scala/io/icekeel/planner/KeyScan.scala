@@ -8,7 +8,10 @@ import io.icekeel.read.NativeRowsExec
 import org.apache.spark.sql.catalyst.expressions.{Alias, AliasHelper, AttributeSet, Expression}
 import org.apache.spark.sql.execution.SparkPlan
 
-/** Spark samples range keys by running a shuffle's whole input once more. A native scan can read the keys alone. */
+/**
+ * Spark samples range keys by running a shuffle's whole input once more. A native scan can read the keys
+ * alone.
+ */
 private object KeyScan extends AliasHelper {
 
   /** Gives rows of `keys`, for the rows of `plan`. */
@@ -21,10 +24,12 @@ private object KeyScan extends AliasHelper {
   private def narrowed(keys: Seq[Expression], source: NativeScanExec): Option[SparkPlan] = {
     val stages = source.scan.work.stages
     val conjuncts = stages.collect { case filter: FilterStage => filter.conjuncts }.flatten
-    val values = stages.collect { case project: ProjectStage => getAliasMap(project.columns) }.foldRight(keys) {
-      (aliases, later) => later.map(replaceAlias(_, aliases))
-    }
-    val (scanned, needed) = (stages.headOption.fold(source.exec.output)(_.input), AttributeSet(values ++ conjuncts))
+    val values =
+      stages.collect { case project: ProjectStage => getAliasMap(project.columns) }.foldRight(keys) {
+        (aliases, later) => later.map(replaceAlias(_, aliases))
+      }
+    val (scanned, needed) =
+      (stages.headOption.fold(source.exec.output)(_.input), AttributeSet(values ++ conjuncts))
     val (input, places) = scanned.zipWithIndex.filter(column => needed.contains(column._1)).unzip
     for {
       native <- allOf(conjuncts.map(new Expressions(input).value)).toOption

@@ -12,14 +12,16 @@ private final case class NativeWrite(outcome: Outcome, feeding: Option[Feeding],
 private object NativeWrite {
   def of(plan: SparkPlan): Option[NativeWrite] = {
     def fed(outcome: Outcome, job: WriteJob, isStream: Boolean): NativeWrite = {
-      val feeding = Some(new Feeding(outcome, job)).filter(_ => job.rowSchema.size == plan.children.head.output.size)
+      val feeding =
+        Some(new Feeding(outcome, job)).filter(_ => job.rowSchema.size == plan.children.head.output.size)
       NativeWrite(outcome, feeding, isStream)
     }
     plan match {
       case exec: V2ExistingTableWriteExec =>
         Some(exec.write).collect {
           // `ReplaceDataExec` looks into each row.
-          case write: IcekeelWrite if !exec.isInstanceOf[ReplaceDataExec] => fed(write.outcome, write.job, isStream = false)
+          case write: IcekeelWrite if !exec.isInstanceOf[ReplaceDataExec] =>
+            fed(write.outcome, write.job, isStream = false)
           case write: AcceptedWrite => NativeWrite(write.outcome, None, isStream = false)
         }
       case exec: WriteToDataSourceV2Exec =>

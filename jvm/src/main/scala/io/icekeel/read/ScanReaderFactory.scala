@@ -20,7 +20,10 @@ private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFact
 
   override def createColumnarReader(partition: InputPartition): PartitionReader[ColumnarBatch] =
     if (job.library.failure.nonEmpty) inSpark.over(javaBatches(partition))
-    else job.verification.filter(_.sample.includesThisTask && job.work.columns.isEmpty).fold(open(partition))(verified(partition, _))
+    else
+      job.verification
+        .filter(_.sample.includesThisTask && job.work.columns.isEmpty)
+        .fold(open(partition))(verified(partition, _))
 
   private def open(partition: InputPartition): PartitionReader[ColumnarBatch] =
     job.open(partition, iceberg, inSpark)
@@ -33,7 +36,8 @@ private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFact
       verification: ScanVerification): PartitionReader[ColumnarBatch] = {
     val filters = job.work.stages.collect { case filter: FilterStage => filter.copy(output = filter.input) }
     val projection = job.work.stages.collectFirst { case project: ProjectStage => project.columns }
-    val rows = new RowCheck(verification, filters.flatMap(_.conjuncts), projection, () => javaBatches(partition))
+    val rows =
+      new RowCheck(verification, filters.flatMap(_.conjuncts), projection, () => javaBatches(partition))
     val check = job.work.stages.collectFirst { case aggregate: AggregateStage =>
       val unaggregated = job.copy(work = job.work.copy(stages = filters))
       new GroupCheck(

@@ -15,7 +15,12 @@ import org.apache.spark.sql.execution.WholeStageCodegenExec
  * @param wholeStage
  *   Spark's operators for all of `stages`, where it would have generated code for them
  */
-final case class ScanWork(stages: Seq[Stage] = Nil, skipsPages: Boolean = false, limit: Option[Int] = None, columns: Option[Seq[Int]] = None, @transient wholeStage: Option[WholeStageCodegenExec] = None) {
+final case class ScanWork(
+    stages: Seq[Stage] = Nil,
+    skipsPages: Boolean = false,
+    limit: Option[Int] = None,
+    columns: Option[Seq[Int]] = None,
+    @transient wholeStage: Option[WholeStageCodegenExec] = None) {
 
   /** Call it on the driver, as the scan starts to run. */
   def inSpark(): StagesInSpark = new StagesInSpark(stages, columns, wholeStage.map(GeneratedCode.of))

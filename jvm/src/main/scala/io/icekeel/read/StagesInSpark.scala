@@ -9,12 +9,15 @@ import org.apache.spark.sql.connector.read.PartitionReader
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /** Runs a scan's stages on Spark's expressions, over the batches of Java's reader. */
-final class StagesInSpark(stages: Seq[Stage], columns: Option[Seq[Int]], generated: Option[GeneratedCode]) extends Serializable {
+final class StagesInSpark(stages: Seq[Stage], columns: Option[Seq[Int]], generated: Option[GeneratedCode])
+    extends Serializable {
   @transient private lazy val oneByOne: Seq[StageInSpark] = stages.map(_.inSpark)
 
   /** Spark counts the rows that it is given as the task's input, so the difference is made up here. */
   def apply(scanned: Iterator[ColumnarBatch]): Iterator[ColumnarBatch] = {
-    val input = columns.fold(scanned)(places => scanned.map(Batches.columns(_, places.toArray))).tapEach(batch => SparkInternals.addInputRecords(batch.numRows.toLong))
+    val input = columns
+      .fold(scanned)(places => scanned.map(Batches.columns(_, places.toArray)))
+      .tapEach(batch => SparkInternals.addInputRecords(batch.numRows.toLong))
     generated
       .flatMap(_.run(input))
       .getOrElse(oneByOne.foldLeft(input)((batches, stage) => stage(batches)))

@@ -33,7 +33,8 @@ final case class NativeSortExec(order: Seq[SortOrder], global: Boolean, terms: F
   override protected def doExecute(): RDD[InternalRow] = {
     val keys = Keys.of(order, output).fold(why => throw new IllegalStateException(why), identity)
     val inSpark = SortExec(order, global = false, TaskInputExec(output, supportsColumnar = false))
-    val (sort, columns) = (new TaskSort(keys, inSpark, terms, metrics("spillSize"), metrics("tasksPastCap")), types)
+    val (sort, columns) =
+      (new TaskSort(keys, inSpark, terms, metrics("spillSize"), metrics("tasksPastCap")), types)
     child.execute().mapPartitions(rows => new BatchedRows(sort(rows), columns))
   }
 

@@ -26,14 +26,17 @@ private final class TaskSort(
 
   /** Gives rows and carriers. It takes no input until it is asked for one. */
   def apply(rows: Iterator[InternalRow]): Iterator[InternalRow] =
-    Iterator.single(Piece.all(rows, schema)).flatMap(if (terms.verified.includesThisTask) verified else sorted)
+    Iterator
+      .single(Piece.all(rows, schema))
+      .flatMap(if (terms.verified.includesThisTask) verified else sorted)
 
   private def sorted(pieces: Iterator[Piece]): Iterator[InternalRow] = {
     val sort = proto.Sort.newBuilder
       .addAllColumns(keys.nativeColumns.asJava)
       .addAllKeys(keys.nativeKeys.asJava)
       .setScratch(Pipelines.scratch)
-    val native = new FedStage(keys.stage(proto.Operator.newBuilder.setSort(sort), keys.input), terms, tasksPastCap)
+    val native =
+      new FedStage(keys.stage(proto.Operator.newBuilder.setSort(sort), keys.input), terms, tasksPastCap)
     val refused = pieces.find(native.offer(_).isEmpty)
     val batches = native.finish() ++ {
       spillSize.add(native.metric("bytes_spilled"))

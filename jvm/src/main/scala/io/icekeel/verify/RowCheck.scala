@@ -12,8 +12,8 @@ import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /**
  * Reads with iceberg-java in step with the native scan. The two may skip different rows of those that the
- * filter drops, so such rows are passed over, except where the native scan was to drop them itself. A scan has a
- * `projection` only if it does the whole filter.
+ * filter drops, so such rows are passed over, except where the native scan was to drop them itself. A scan
+ * has a `projection` only if it does the whole filter.
  */
 final class RowCheck(
     scan: ScanVerification,
@@ -22,8 +22,7 @@ final class RowCheck(
     openJava: () => PartitionReader[ColumnarBatch])
     extends ScanCheck {
   private val output: Seq[Attribute] = projection.fold(scan.columns)(_.map(_.toAttribute))
-  private val schema: StructType = StructType(
-    output.map(column => StructField(column.name, column.dataType)))
+  private val schema: StructType = StructType(output.map(column => StructField(column.name, column.dataType)))
   private val projectOurs: UnsafeProjection = UnsafeProjection.create(output, output)
   private val projectJava: UnsafeProjection = UnsafeProjection.create(scan.columns, scan.columns)
   private val compute: Option[UnsafeProjection] = projection.map(UnsafeProjection.create(_, scan.columns))

@@ -13,7 +13,8 @@ final case class Tally(rows: Long = 0, checksum: Long = 0) {
     if (this != taken)
       throw Difference.failure(
         what,
-        if (rows == taken.rows) s"it changed a value of its $rows rows" else s"it took ${taken.rows} rows and gave $rows")
+        if (rows == taken.rows) s"it changed a value of its $rows rows"
+        else s"it took ${taken.rows} rows and gave $rows")
 }
 
 object Tally {

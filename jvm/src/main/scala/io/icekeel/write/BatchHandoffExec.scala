@@ -27,7 +27,8 @@ final case class BatchHandoffExec(isCounted: Boolean, child: SparkPlan) extends 
     if (!isCounted) carried
     else
       carried.flatMap {
-        case carrier: BatchCarrier => Iterator.tabulate[InternalRow](carrier.batch.numRows)(row => if (row == 0) carrier else CarriedRow)
+        case carrier: BatchCarrier =>
+          Iterator.tabulate[InternalRow](carrier.batch.numRows)(row => if (row == 0) carrier else CarriedRow)
         case row => Iterator.single(row)
       }
   }

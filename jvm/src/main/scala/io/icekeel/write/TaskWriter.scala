@@ -21,8 +21,8 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow
 import org.apache.spark.sql.connector.write.{DeltaWriter, WriterCommitMessage}
 
 /**
- * Takes rows, and batches from a native scan, shuffle or sort. Once the native writer has no room, it ends its files,
- * and iceberg-java's writer takes the task's other rows.
+ * Takes rows, and batches from a native scan, shuffle or sort. Once the native writer has no room, it ends
+ * its files, and iceberg-java's writer takes the task's other rows.
  */
 private final class TaskWriter(job: WriteJob, files: TaskFiles)
     extends LineDataWriter

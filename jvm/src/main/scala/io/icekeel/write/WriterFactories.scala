@@ -21,7 +21,8 @@ private final class TaskWriterFactory(job: WriteJob, iceberg: DataWriterFactory)
 private final class StreamingWriterFactory(job: WriteJob, iceberg: StreamingDataWriterFactory)
     extends StreamingDataWriterFactory {
   override def createWriter(partitionId: Int, taskId: Long, epoch: Long): DataWriter[InternalRow] =
-    if (job.library.failure.nonEmpty) new JavaTaskWriter(iceberg.createWriter(partitionId, taskId, epoch), job.rowSchema)
+    if (job.library.failure.nonEmpty)
+      new JavaTaskWriter(iceberg.createWriter(partitionId, taskId, epoch), job.rowSchema)
     else new TaskWriter(job, Iceberg.of(iceberg).taskFiles(iceberg, job.id, partitionId, taskId, epoch))
 }
 

@@ -17,8 +17,8 @@ import org.apache.spark.scheduler.{SparkListener, SparkListenerStageCompleted}
 import org.apache.spark.sql.SparkSession
 
 /**
- * Takes an event, the library's directory and a statement. The event strikes once the statement's first shuffle is
- * written.
+ * Takes an event, the library's directory and a statement. The event strikes once the statement's first
+ * shuffle is written.
  */
 object DisturbedJob {
   def main(args: Array[String]): Unit = Using.resource(SparkSession.builder().getOrCreate()) { spark =>
@@ -38,7 +38,9 @@ object DisturbedJob {
   private def strike(event: String, library: Path, context: SparkContext): Unit = {
     val backend = context.getClass.getMethod("schedulerBackend").invoke(context)
     def call(name: String, arguments: Any*): AnyRef =
-      backend.getClass.getMethods.find(method => method.getName == name && method.getParameterCount == arguments.size).get
+      backend.getClass.getMethods
+        .find(method => method.getName == name && method.getParameterCount == arguments.size)
+        .get
         .invoke(backend, arguments.map(_.asInstanceOf[AnyRef]): _*)
     val executors = call("getExecutorIds").asInstanceOf[Seq[String]]
     event match {
@@ -47,7 +49,11 @@ object DisturbedJob {
         Files.delete(library)
         call("killExecutors", executors, false, false, true)
       case "decommission" =>
-        val reason = Class.forName("org.apache.spark.scheduler.ExecutorDecommissionInfo").getConstructors.head.newInstance("test", None)
+        val reason = Class
+          .forName("org.apache.spark.scheduler.ExecutorDecommissionInfo")
+          .getConstructors
+          .head
+          .newInstance("test", None)
         call("decommissionExecutor", executors.head, reason, false, false)
       case _ =>
     }
@@ -77,26 +83,32 @@ class ExecutorsSuite extends SqlSuite {
       "spark.shuffle.io.maxRetries" -> 0
     ) ++ settings
     val job = Jobs.submit(DisturbedJob, all.map { case (key, value) => (key, value.toString) })(
-      event, library.toString, s"INSERT INTO $table SELECT * FROM $source")
+      event,
+      library.toString,
+      s"INSERT INTO $table SELECT * FROM $source")
     val output = Jobs.outputOf(job)
     assertMentions(output, "IcekeelExchange", "IcekeelSort", "struck=true")
-    def total(name: String) = off(rowsOf(sql(s"SELECT count(*), count(DISTINCT id), sum(hash(*)) FROM $name")))
+    def total(name: String) = off(
+      rowsOf(sql(s"SELECT count(*), count(DISTINCT id), sum(hash(*)) FROM $name")))
     assertEquals(total(table), total(source))
     (dataFiles(table).map(file => Data.writerOf(file.location)).toSet, output)
   }
 
-  test("with the shuffle service, encryption and no executor at the start, one without the library reads the frames") {
+  test(
+    "with the shuffle service, encryption and no executor at the start, one without the library reads the frames") {
     val transport = new TransportConf("shuffle", MapConfigProvider.EMPTY)
     val service = new TransportContext(transport, new ExternalBlockHandler(transport, null))
-    val (writers, output) = Using.resources(service, service.createServer("127.0.0.1", 0, Collections.emptyList()))((_, server) => insert(
-      "kill",
-      "spark.shuffle.service.enabled" -> true,
-      "spark.shuffle.service.port" -> server.getPort,
-      "spark.io.encryption.enabled" -> true,
-      "spark.io.compression.codec" -> "zstd",
-      "spark.dynamicAllocation.enabled" -> true,
-      "spark.dynamicAllocation.initialExecutors" -> 0
-    ))
+    val (writers, output) =
+      Using.resources(service, service.createServer("127.0.0.1", 0, Collections.emptyList()))((_, server) =>
+        insert(
+          "kill",
+          "spark.shuffle.service.enabled" -> true,
+          "spark.shuffle.service.port" -> server.getPort,
+          "spark.io.encryption.enabled" -> true,
+          "spark.io.compression.codec" -> "zstd",
+          "spark.dynamicAllocation.enabled" -> true,
+          "spark.dynamicAllocation.initialExecutors" -> 0
+        ))
     assert(writers("parquet-mr"), writers)
     // So no map task ran again.
     assertMentions(output, s"shuffled=$Rows\n")

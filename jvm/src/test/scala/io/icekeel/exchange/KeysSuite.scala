@@ -9,11 +9,16 @@ class KeysSuite extends LayoutChecks {
       yield hours * 3600000000L + offset) ++ Seq(-62135596800000000L, 253402300799999999L)
 
   private lazy val table = createAs(
-    s"""SELECT *, cast(ts AS timestamp_ntz) AS wall, timestamp_micros(array(${micros.mkString("", "L, ", "L")})[int(id % ${micros.size})]) AS edge
+    s"""SELECT *, cast(ts AS timestamp_ntz) AS wall, timestamp_micros(array(${micros.mkString(
+        "",
+        "L, ",
+        "L")})[int(id % ${micros.size})]) AS edge
        |FROM (${Data.primitives(400)})""".stripMargin,
-    catalog = "disk")()
+    catalog = "disk"
+  )()
 
-  private val keys = Seq("bool", "i", "l", "f", "d", "d9", "d18", "d19", "d38", "day", "ts", "ntz", "few", "many", "bin")
+  private val keys =
+    Seq("bool", "i", "l", "f", "d", "d9", "d18", "d19", "d38", "day", "ts", "ntz", "few", "many", "bin")
 
   private def copies(query: String) = {
     val (ours, java) = (unique("disk.db.t"), createAs(query, catalog = "disk")())
@@ -27,15 +32,20 @@ class KeysSuite extends LayoutChecks {
       // There Iceberg's value has more digits than its type.
       if !(call == "truncate(2000000000" && column == "d9")
     } yield s"$call, $column)"
-    val periods = for (period <- Seq("years", "months", "days"); column <- Seq("day", "ts", "wall")) yield s"$period($column)"
+    val periods =
+      for (period <- Seq("years", "months", "days"); column <- Seq("day", "ts", "wall"))
+        yield s"$period($column)"
     val others = Seq("hours(ts)", "hours(wall)", "bucket(5, day)", "bucket(5, ts)", "bucket(5, ntz)")
     val edges = Seq("years", "months", "days", "hours").map(period => s"$period(edge)")
     // Rows of the second kind are in doubt, which would leave the whole batch to Spark.
     val filters = Seq("unix_micros(edge) >= 0 OR unix_micros(edge) % 1000000 <> -1", "true")
     for ((filter, isDoubted) <- filters.zip(Seq(false, true))) {
       val rows = createAs(s"SELECT * FROM $table WHERE $filter", catalog = "disk")()
-      val columns = (sized ++ periods ++ others ++ edges).zipWithIndex.map { case (call, n) => s"disk.system.$call AS c$n" }
-      val (ours, java, tab) = copies(s"SELECT id, bigint(ts) AS seconds, ${columns.mkString(", ")} FROM $rows")
+      val columns = (sized ++ periods ++ others ++ edges).zipWithIndex.map { case (call, n) =>
+        s"disk.system.$call AS c$n"
+      }
+      val (ours, java, tab) =
+        copies(s"SELECT id, bigint(ts) AS seconds, ${columns.mkString(", ")} FROM $rows")
       assert(tab.has("IcekeelProject[") && !tab.has("IcekeelKept"), tab.text)
       assertEquals(tab.metric("rows left to Spark's expressions") > 0, isDoubted)
       assertEquals(rowsInOrder(ours), rowsInOrder(java))
@@ -45,7 +55,8 @@ class KeysSuite extends LayoutChecks {
   test("a hash of each type sends a row to Spark's partition") {
     withConf(Verified, "spark.sql.adaptive.enabled" -> false) {
       for (hashed <- keys.grouped(5).map(_.mkString(", "))) {
-        val (ours, java, tab) = copies(s"SELECT /*+ REPARTITION(5, $hashed) */ id, ${keys.mkString(", ")} FROM $table")
+        val (ours, java, tab) =
+          copies(s"SELECT /*+ REPARTITION(5, $hashed) */ id, ${keys.mkString(", ")} FROM $table")
         assertNative(tab, "Exchange")
         assertEquals(rowsInOrder(ours), rowsInOrder(java))
       }
@@ -56,7 +67,9 @@ class KeysSuite extends LayoutChecks {
     for ((key, n) <- keys.zipWithIndex) {
       val order = s"$key ${Seq("ASC", "DESC")(n % 2)} NULLS ${Seq("FIRST", "LAST")(n / 2 % 2)}"
       val ours = unique("disk.db.t")
-      assertNative(writeNatively(s"CREATE TABLE $ours USING iceberg AS SELECT id, $key FROM $table SORT BY $order"), "Sort")
+      assertNative(
+        writeNatively(s"CREATE TABLE $ours USING iceberg AS SELECT id, $key FROM $table SORT BY $order"),
+        "Sort")
       val expected = off(sql(s"SELECT id, $key FROM $table ORDER BY $order, id").collect().toSeq)
       assertEquals(rowsInOrder(ours), expected.map(SqlSuite.render))
     }
@@ -68,9 +81,10 @@ class KeysSuite extends LayoutChecks {
       ("few, bin, id", ", 'var-length-contribution', '5'", true),
       ("many, ts, id", ", 'max-output-size', '23'", true),
       ("d, f, id", "", !isIceberg110)
-    )
+    ) ++ Seq(("day, wall, id", "", true)).filter(_ => !isOldestIceberg)
     for ((columns, options, isNative) <- orders) {
-      val twins = new Twins(createAs(s"SELECT id, ${keys.mkString(", ")} FROM $table", catalog = "disk")())
+      val twins =
+        new Twins(createAs(s"SELECT id, wall, ${keys.mkString(", ")} FROM $table", catalog = "disk")())
       val tab = writeBoth(twins)(name =>
         s"""CALL disk.system.rewrite_data_files(table => '$name', strategy => 'sort', sort_order => 'zorder($columns)',
            |  options => map('rewrite-all', 'true'$options))""".stripMargin)
@@ -82,8 +96,11 @@ class KeysSuite extends LayoutChecks {
 
   test("a function that only has the name of Iceberg's z-order is left to Spark") {
     spark.udf.register("INTERLEAVE_BYTES", (parts: Seq[Array[Byte]]) => parts.flatten.toArray)
-    spark.udf.register("other_bytes", (text: String) => String.valueOf(text).getBytes.padTo(8, 1.toByte).take(8))
-    val (ours, java, tab) = copies(s"SELECT INTERLEAVE_BYTES(array(other_bytes(few), other_bytes(many))) AS z FROM $table")
+    spark.udf.register(
+      "other_bytes",
+      (text: String) => String.valueOf(text).getBytes.padTo(8, 1.toByte).take(8))
+    val (ours, java, tab) =
+      copies(s"SELECT INTERLEAVE_BYTES(array(other_bytes(few), other_bytes(many))) AS z FROM $table")
     assertMentions(tab.text, "project: this Iceberg's z-order key is not ours")
     assertEquals(rowsInOrder(ours), rowsInOrder(java))
   }

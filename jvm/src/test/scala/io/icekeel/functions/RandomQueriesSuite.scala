@@ -68,10 +68,11 @@ class RandomQueriesSuite extends PushdownChecks {
   /** One file, so that both engines add the rows up in one order. */
   private lazy val table = {
     val random = new Random(1)
-    val columns = (numbers :+ ("string" -> texts) :+ ("date" -> dates)).zipWithIndex.map { case ((ty, edges), index) =>
-      val choices =
-        Seq.fill(97)(if (random.nextInt(8) == 0) "NULL" else s"'${edges(random.nextInt(edges.size))}'")
-      s"cast(array(${choices.mkString(", ")})[pmod(hash(id, $index), 97)] AS $ty) AS c$index"
+    val columns = (numbers :+ ("string" -> texts) :+ ("date" -> dates)).zipWithIndex.map {
+      case ((ty, edges), index) =>
+        val choices =
+          Seq.fill(97)(if (random.nextInt(8) == 0) "NULL" else s"'${edges(random.nextInt(edges.size))}'")
+        s"cast(array(${choices.mkString(", ")})[pmod(hash(id, $index), 97)] AS $ty) AS c$index"
     }
     createAs(s"SELECT id, ${columns.mkString(", ")} FROM range(0, 600, 1, 1)", catalog = "disk")(
       "write.parquet.page-row-limit" -> 100)

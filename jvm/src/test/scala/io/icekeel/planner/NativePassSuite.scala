@@ -111,11 +111,18 @@ class NativePassSuite extends PushdownChecks {
       assertEquals(kept(s"SELECT id * 2 FROM $table"), Set.empty[String])
       assertEquals(kept(s"SELECT length(upper(s)) FROM $table"), Set("project: upper is not native"))
       assertEquals(kept(s"SELECT id FROM $table SORT BY l"), Set("sort: the type array is not native"))
-      assertEquals(kept(s"SELECT id FROM $table DISTRIBUTE BY upper(s)"), Set("shuffle exchange: upper is not native"))
-      assert(kept(s"SELECT /*+ REPARTITION(3) */ id FROM $table").head.startsWith("shuffle exchange: only a hash"))
+      assertEquals(
+        kept(s"SELECT id FROM $table DISTRIBUTE BY upper(s)"),
+        Set("shuffle exchange: upper is not native"))
+      assert(
+        kept(s"SELECT /*+ REPARTITION(3) */ id FROM $table").head.startsWith("shuffle exchange: only a hash"))
       withConf("spark.icekeel.exchange.enabled" -> false) {
-        assertEquals(kept(s"SELECT id FROM $table SORT BY id"), Set("sort: spark.icekeel.exchange.enabled is false"))
-        assertEquals(kept(s"SELECT id FROM $table DISTRIBUTE BY k"), Set("shuffle exchange: spark.icekeel.exchange.enabled is false"))
+        assertEquals(
+          kept(s"SELECT id FROM $table SORT BY id"),
+          Set("sort: spark.icekeel.exchange.enabled is false"))
+        assertEquals(
+          kept(s"SELECT id FROM $table DISTRIBUTE BY k"),
+          Set("shuffle exchange: spark.icekeel.exchange.enabled is false"))
       }
       assertEquals(kept(s"SELECT sum(id) FROM $table GROUP BY k"), Set(s"aggregate: $NoStage"))
     })

@@ -14,11 +14,14 @@ import org.apache.spark.SparkEnv
 class SpillSuite extends SqlSuite {
   import SpillSuite._
 
-  private def spilledBy(partitions: Int, rowGroupBytes: Int, settings: (String, Any)*): Seq[String] = {
+  private def spilledBy(partitions: Int, rowGroupBytes: Int, isSorted: Boolean = false)(
+      settings: (String, Any)*): Seq[String] = {
     val table = create("id bigint, s string, p bigint", "PARTITIONED BY (p)", "disk")(
       "write.distribution-mode" -> "none",
+      "write.spark.fanout.enabled" -> !isSorted,
       "write.parquet.row-group-size-bytes" -> rowGroupBytes,
-      "write.parquet.compression-codec" -> "uncompressed")
+      "write.parquet.compression-codec" -> "uncompressed"
+    )
     spark.udf.register("look", (id: Long) => { if (id == Rows - 1) seen = localFiles(); id })
     def query(id: String) =
       s"SELECT $id AS id, concat('$Marker', sha2(string(id), 512)) AS s, id % $partitions AS p FROM range(0, $Rows, 1, 1)"
@@ -45,12 +48,18 @@ class SpillSuite extends SqlSuite {
       ("the rows of partitions that have no open file", 400, 128 << 20)
     ))
     test(s"$what are in the clear only without Spark's I/O encryption") {
-      assert(spilledBy(partitions, rowGroupBytes).exists(_.contains(Marker)))
-      assert(!encrypted(spilledBy(partitions, rowGroupBytes)).exists(_.contains(Marker)))
+      assert(spilledBy(partitions, rowGroupBytes)().exists(_.contains(Marker)))
+      assert(!encrypted(spilledBy(partitions, rowGroupBytes)()).exists(_.contains(Marker)))
     }
 
+  test("the runs of a sort are in the clear only without Spark's I/O encryption") {
+    def sorted = spilledBy(400, 128 << 20, isSorted = true)()
+    assert(sorted.exists(_.contains(Marker)))
+    assert(!encrypted(sorted).exists(_.contains(Marker)))
+  }
+
   test("the rows that are kept for verification are encrypted too") {
-    assert(!encrypted(spilledBy(1, 1 << 20, "spark.icekeel.verify.fraction" -> 1)).exists(_.contains(Marker)))
+    assert(!encrypted(spilledBy(1, 1 << 20)("spark.icekeel.verify.fraction" -> 1)).exists(_.contains(Marker)))
   }
 }
 

@@ -28,7 +28,10 @@ abstract class LayoutChecks extends TwinSuite {
 
   def assertSamePartitions(twins: Twins)(implicit at: Location): Unit = {
     val partition = if (iceberg(twins.ours).spec.isPartitioned) ", _partition" else ""
-    off(assertEquals(rowsOf(sql(s"SELECT *$partition FROM ${twins.ours}")), rowsOf(sql(s"SELECT *$partition FROM ${twins.java}"))))
+    off(
+      assertEquals(
+        rowsOf(sql(s"SELECT *$partition FROM ${twins.ours}")),
+        rowsOf(sql(s"SELECT *$partition FROM ${twins.java}"))))
   }
 
   /** By Spark's own comparisons: no row of a file comes after one with a higher rank. */
@@ -41,9 +44,11 @@ abstract class LayoutChecks extends TwinSuite {
         case Array(period) => s"$catalog.system.${period}s($column)"
         case sized => s"$catalog.system.${sized(0)}(${sized(1)}, $column)"
       }
-      s"$key ${if (field.direction == SortDirection.ASC) "ASC" else "DESC"} NULLS ${if (field.nullOrder == NULLS_FIRST) "FIRST" else "LAST"}"
+      s"$key ${if (field.direction == SortDirection.ASC) "ASC" else "DESC"} NULLS ${if (field.nullOrder == NULLS_FIRST) "FIRST"
+        else "LAST"}"
     }
-    val ranked = sql(s"SELECT _file, _pos, rank() OVER (PARTITION BY _file ORDER BY ${keys.mkString(", ")}) AS place FROM $table")
+    val ranked = sql(
+      s"SELECT _file, _pos, rank() OVER (PARTITION BY _file ORDER BY ${keys.mkString(", ")}) AS place FROM $table")
     val falls = ranked.select(expr("place < lag(place) OVER (PARTITION BY _file ORDER BY _pos)").as("falls"))
     assertEquals(falls.where("falls").count(), 0L)
   }

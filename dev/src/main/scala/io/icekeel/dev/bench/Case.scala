@@ -72,7 +72,8 @@ final class Join(name: String, first: Double, other: String, select: String, res
     extends Collected(name, first, "lineitem") {
   override def tables: Seq[String] = super.tables :+ other
 
-  override protected def statement: String = s"SELECT $select FROM $source JOIN ${Cases.Database}.$other $rest"
+  override protected def statement: String =
+    s"SELECT $select FROM $source JOIN ${Cases.Database}.$other $rest"
 }
 
 /** Every row is a group of its own, so a partial aggregate gains nothing. */
@@ -117,11 +118,17 @@ final class CreateAs(
 }
 
 /** `layout` is the clauses of the new table, and `order` its sort order. */
-final class Insert(name: String, first: Double, layout: String, order: Option[String], query: String = "SELECT * FROM %s")
+final class Insert(
+    name: String,
+    first: Double,
+    layout: String,
+    order: Option[String],
+    query: String = "SELECT * FROM %s")
     extends WriteCase(name, first, Some("part")) {
   override val target: Option[String] = Some(s"${Cases.Database}.written")
 
-  override def run(spark: SparkSession): Unit = spark.sql(s"INSERT INTO ${target.get} ${query.format(source)}")
+  override def run(spark: SparkSession): Unit =
+    spark.sql(s"INSERT INTO ${target.get} ${query.format(source)}")
 
   override def reset(spark: SparkSession): Unit = {
     spark.sql(s"DROP TABLE IF EXISTS ${target.get}")
@@ -138,7 +145,8 @@ final class Load(name: String, first: Double, layout: String) extends WriteCase(
 
   override def target: Option[String] = insert.target
 
-  override def run(spark: SparkSession): Unit = spark.sql(s"INSERT INTO ${target.get} SELECT * FROM plain_files")
+  override def run(spark: SparkSession): Unit =
+    spark.sql(s"INSERT INTO ${target.get} SELECT * FROM plain_files")
 
   override def reset(spark: SparkSession): Unit = {
     insert.reset(spark)
@@ -148,7 +156,8 @@ final class Load(name: String, first: Double, layout: String) extends WriteCase(
 }
 
 /** Changes a table, which is then rolled back. `statement` takes the table's name. */
-final class Change(name: String, first: Double, table: String, override val writesData: Boolean = true)(statement: String => String)
+final class Change(name: String, first: Double, table: String, override val writesData: Boolean = true)(
+    statement: String => String)
     extends WriteCase(name, first, Some(table)) {
   override def target: Option[String] = Some(source)
 
@@ -160,7 +169,8 @@ final class Change(name: String, first: Double, table: String, override val writ
   override def reset(spark: SparkSession): Unit = {
     val iceberg = Spark3Util.loadIcebergTable(spark, source)
     iceberg.refresh()
-    for (change <- Some(iceberg.currentSnapshot) if iceberg.snapshots.asScala.size > (if (table == "compacted") 2 else 1)) {
+    for (change <- Some(iceberg.currentSnapshot)
+      if iceberg.snapshots.asScala.size > (if (table == "compacted") 2 else 1)) {
       iceberg.manageSnapshots.rollbackTo(change.parentId).commit()
       iceberg.expireSnapshots.expireSnapshotId(change.snapshotId).commit()
     }

@@ -46,16 +46,29 @@ object Cases {
     new Insert("sorted", 2.6, "", Some("l_partkey, l_shipdate")),
     new Load("load", 2.2, Monthly),
     new Insert("derive", 2.8, "", None, Derived),
-    new Change("sort-compaction", 3, "part_copy")(rewrite("strategy => 'sort', sort_order => 'l_partkey, l_shipdate', ")),
-    new Change("zorder-compaction", 4, "part_copy")(rewrite("strategy => 'sort', sort_order => 'zorder(l_partkey, l_suppkey)', ")),
+    new Change("sort-compaction", 3, "part_copy")(
+      rewrite("strategy => 'sort', sort_order => 'l_partkey, l_shipdate', ")),
+    new Change("zorder-compaction", 4, "part_copy")(
+      rewrite("strategy => 'sort', sort_order => 'zorder(l_partkey, l_suppkey)', ")),
     new Change("delete-cow", 3.5, "yearly")(table => s"DELETE FROM $table WHERE l_partkey % 50 = 0"),
     new Change("update-cow", 3.5, "yearly")(table =>
       s"UPDATE $table SET l_discount = l_discount + 0.01, l_shipmode = 'DRONE' WHERE l_partkey % 50 = 0"),
     new Change("merge-cow", 4, "yearly")(upsert),
-    new Change("delete-mor", 1.3, "yearly_mor", writesData = false)(table => s"DELETE FROM $table WHERE l_partkey % 10 = 0"),
+    new Change("delete-mor", 1.3, "yearly_mor", writesData = false)(table =>
+      s"DELETE FROM $table WHERE l_partkey % 10 = 0"),
     new Change("merge-mor", 2.5, "yearly_mor")(upsert),
-    new Join("star", 4, "parts", "p_brand, sum(l_extendedprice * (1 - l_discount))", "ON l_partkey = p_partkey WHERE p_size < 6 GROUP BY 1"),
-    new Join("big-join", 2.8, "orders", "o_orderpriority, sum(l_quantity)", "ON l_orderkey = o_orderkey WHERE o_orderdate >= DATE '1995-01-01' GROUP BY 1"),
+    new Join(
+      "star",
+      4,
+      "parts",
+      "p_brand, sum(l_extendedprice * (1 - l_discount))",
+      "ON l_partkey = p_partkey WHERE p_size < 6 GROUP BY 1"),
+    new Join(
+      "big-join",
+      2.8,
+      "orders",
+      "o_orderpriority, sum(l_quantity)",
+      "ON l_orderkey = o_orderkey WHERE o_orderdate >= DATE '1995-01-01' GROUP BY 1"),
     new Query("report", 5, Report, "WHERE substring(l_shipinstruct, 1, 4) <> 'NONE' GROUP BY 1, 2, 3"),
     new Query("distinct", 3.8, "l_returnflag, count(DISTINCT l_partkey)", "GROUP BY 1"),
     new Query("top-n", 5, "*", "ORDER BY l_extendedprice DESC, l_orderkey, l_linenumber LIMIT 100")

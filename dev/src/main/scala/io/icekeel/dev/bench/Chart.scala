@@ -15,8 +15,7 @@ private object Chart {
       s"""<text x="${Left - 8}" y="${y + 13}" text-anchor="end">$name</text>""" +
         s"""<rect x="$Left" y="$y" width="${x(ratio) - Left}" height="17" fill="#3b82c4"/>""" +
         s"""<rect x="${x(1) - 1}" y="${y - 1}" width="2" height="19"/>""" +
-        s"""<text x="${x(
-            ratio.max(1)) + 6}" y="${y + 13}">${(ratio * 10).round / 10.0}&#215;</text>"""
+        s"""<text x="${x(ratio.max(1)) + 6}" y="${y + 13}">${(ratio * 10).round / 10.0}&#215;</text>"""
     }
     s"""<svg xmlns="http://www.w3.org/2000/svg" width="${Left + Width + 60}" height="${Top + bars.size * RowHeight + 8}" font-family="sans-serif" font-size="13">
        |<rect width="100%" height="100%" fill="white"/>

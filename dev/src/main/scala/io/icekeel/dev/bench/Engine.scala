@@ -8,7 +8,8 @@ import io.icekeel.dev.StockSpark
 import io.icekeel.dev.StockSpark.exported
 
 /**
- * One engine's result for one case. `bytes` is the size of what it wrote, and `peakBytes` its native memory. `taskTimes` are of the processor.
+ * One engine's result for one case. `bytes` is the size of what it wrote, and `peakBytes` its native memory.
+ * `taskTimes` are of the processor.
  */
 private final case class Result(
     answer: String,

@@ -3,32 +3,38 @@ package io.icekeel.dev.bench
 import java.nio.file.{Files, Path}
 import java.util.regex.Matcher
 
-/** Puts a run of every case into `docs/performance.md`, between the marks of each set, and draws its charts. */
+/**
+ * Puts a run of every case into `docs/performance.md`, between the marks of each set, and draws its charts.
+ */
 private object Page {
   private val Docs: Path = Path.of("docs")
 
   def geometricMean(ratios: Seq[Double]): Double = math.exp(ratios.map(math.log).sum / ratios.size)
 
   /** `runs` has Java's result and Icekeel's. */
-  def write(sets: Seq[(String, Seq[Case])], runs: Map[Case, (Result, Result)]): Unit = for ((set, cases) <- sets) {
-    val ratios = cases.map(work => (work.name, runs(work)._1.seconds / runs(work)._2.seconds))
-    val rows = cases.zip(ratios).map { case (work, (_, ratio)) =>
-      val (java, ours) = runs(work)
-      val size = if (java.bytes == 0) "" else f"${ours.bytes.toDouble / java.bytes}%.3f"
-      f"| ${work.name} | ${ours.times.size} | ${java.seconds}%.2f | ${ours.seconds}%.2f | $ratio%.2f | ${ours.peakBytes >> 20} | $size |"
+  def write(sets: Seq[(String, Seq[Case])], runs: Map[Case, (Result, Result)]): Unit =
+    for ((set, cases) <- sets) {
+      val ratios = cases.map(work => (work.name, runs(work)._1.seconds / runs(work)._2.seconds))
+      val rows = cases.zip(ratios).map { case (work, (_, ratio)) =>
+        val (java, ours) = runs(work)
+        val size = if (java.bytes == 0) "" else f"${ours.bytes.toDouble / java.bytes}%.3f"
+        f"| ${work.name} | ${ours.times.size} | ${java.seconds}%.2f | ${ours.seconds}%.2f | $ratio%.2f | ${ours.peakBytes >> 20} | $size |"
+      }
+      val (start, end) =
+        (s"<!-- `make bench` writes the figures of $set from here. -->", s"<!-- End of $set. -->")
+      val lines = Seq(
+        start,
+        f"The geometric mean of the ratios is ${geometricMean(ratios.map(_._2))}%.2f.\n",
+        s"![The ratio of each case](performance-$set.svg)\n",
+        "| Case | Runs | Java, s | Icekeel, s | Ratio | Peak native MiB | Size against Java |",
+        "|---|--:|--:|--:|--:|--:|--:|"
+      ) ++ rows :+ end
+      val page = Docs.resolve("performance.md")
+      val text = Files.readString(page)
+      require(text.contains(start) && text.contains(end), s"$page has lost the marks of $set")
+      Files.writeString(
+        page,
+        text.replaceFirst(s"(?s)\\Q$start\\E.*\\Q$end\\E", Matcher.quoteReplacement(lines.mkString("\n"))))
+      Files.writeString(Docs.resolve(s"performance-$set.svg"), Chart.draw(ratios))
     }
-    val (start, end) = (s"<!-- `make bench` writes the figures of $set from here. -->", s"<!-- End of $set. -->")
-    val lines = Seq(
-      start,
-      f"The geometric mean of the ratios is ${geometricMean(ratios.map(_._2))}%.2f.\n",
-      s"![The ratio of each case](performance-$set.svg)\n",
-      "| Case | Runs | Java, s | Icekeel, s | Ratio | Peak native MiB | Size against Java |",
-      "|---|--:|--:|--:|--:|--:|--:|"
-    ) ++ rows :+ end
-    val page = Docs.resolve("performance.md")
-    val text = Files.readString(page)
-    require(text.contains(start) && text.contains(end), s"$page has lost the marks of $set")
-    Files.writeString(page, text.replaceFirst(s"(?s)\\Q$start\\E.*\\Q$end\\E", Matcher.quoteReplacement(lines.mkString("\n"))))
-    Files.writeString(Docs.resolve(s"performance-$set.svg"), Chart.draw(ratios))
-  }
 }

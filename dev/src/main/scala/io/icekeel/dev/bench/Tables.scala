@@ -64,12 +64,15 @@ object Tables {
       case "part_copy" => create(part)
       case "yearly" | "yearly_mor" =>
         ensure(spark, "part")
-        val modes = Seq("delete", "merge").map(change => s"'write.$change.mode'='merge-on-read'") :+ "'format-version'='3'"
+        val modes = Seq("delete", "merge").map(change =>
+          s"'write.$change.mode'='merge-on-read'") :+ "'format-version'='3'"
         val properties = if (name == "yearly") "" else modes.mkString("TBLPROPERTIES (", ", ", ")")
-        spark.sql(s"CREATE TABLE $table USING iceberg PARTITIONED BY (years(l_shipdate)) $properties AS TABLE ${Cases.Database}.part")
+        spark.sql(
+          s"CREATE TABLE $table USING iceberg PARTITIONED BY (years(l_shipdate)) $properties AS TABLE ${Cases.Database}.part")
       case "upserts" =>
         val rows = ensure(spark, "part").orderBy(hash(col("l_orderkey"), col("l_linenumber"))).limit(100000)
-        val key = "if(row_number() OVER (ORDER BY hash(l_linenumber, l_orderkey)) <= 20000, -l_orderkey, l_orderkey)"
+        val key =
+          "if(row_number() OVER (ORDER BY hash(l_linenumber, l_orderkey)) <= 20000, -l_orderkey, l_orderkey)"
         create(rows.withColumn("l_orderkey", expr(key)).withColumn("l_comment", expr("reverse(l_comment)")))
       case "one_row" => create(ensure(spark, "part").limit(1))
       case "small_files_tenth" => create(ensure(spark, "part").limit(60000).repartition(60))

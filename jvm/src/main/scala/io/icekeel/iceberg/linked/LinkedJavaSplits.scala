@@ -73,9 +73,10 @@ private final class LinkedJavaSplits(partition: InputPartition) extends JavaSpli
     }
 
   /** Any other kind of file may have ways of its own to be read, so Java's reader keeps that. */
-  private def share(tail: ReadTail, reader: PartitionReader[_]): Unit = if (tail.isInstanceOf[HadoopConfigurable])
-    for (files <- Reflect.optionalCall[JavaMap[String, InputFile]](reader, "inputFiles"))
-      Reflect.setIfPresent(reader, "lazyInputFiles", (files.asScala.toMap + (tail.location -> tail)).asJava)
+  private def share(tail: ReadTail, reader: PartitionReader[_]): Unit =
+    if (tail.isInstanceOf[HadoopConfigurable])
+      for (files <- Reflect.optionalCall[JavaMap[String, InputFile]](reader, "inputFiles"))
+        Reflect.setIfPresent(reader, "lazyInputFiles", (files.asScala.toMap + (tail.location -> tail)).asJava)
 
   /** Iceberg's executor cache may still hold such a key in its old type. */
   private def wasPromoted(id: Integer): Boolean =

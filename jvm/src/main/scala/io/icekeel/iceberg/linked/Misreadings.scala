@@ -21,7 +21,10 @@ import org.apache.iceberg.util.PartitionUtil
  * Finds, in one data file's schema, the cases that `docs/reading.md` lists under "Where iceberg-java
  * misreads".
  */
-private final class Misreadings(file: MessageType, task: ContentScanTask[DataFile], mapping: Option[NameMappings.Mapping]) {
+private final class Misreadings(
+    file: MessageType,
+    task: ContentScanTask[DataFile],
+    mapping: Option[NameMappings.Mapping]) {
   import Misreadings.Column
 
   private val hasIds: Boolean = ParquetSchemaUtil.hasIds(file)

@@ -19,14 +19,15 @@ private object Reflect {
   def constant(className: String, name: String): AnyRef =
     accessible(Class.forName("org.apache.iceberg." + className).getDeclaredField(name)).get(null)
 
-  def call[T](target: AnyRef, name: String, arguments: AnyRef*): T = required(target, name, optionalCall(target, name, arguments: _*))
+  def call[T](target: AnyRef, name: String, arguments: AnyRef*): T =
+    required(target, name, optionalCall(target, name, arguments: _*))
 
   def optionalCall[T](target: AnyRef, name: String, arguments: AnyRef*): Option[T] =
-    member(target)(_.getDeclaredMethods.find(m => m.getName == name && m.getParameterCount == arguments.size)).map {
-      method =>
+    member(target)(_.getDeclaredMethods.find(m => m.getName == name && m.getParameterCount == arguments.size))
+      .map { method =>
         try method.invoke(target, arguments: _*).asInstanceOf[T]
         catch { case wrapped: InvocationTargetException => throw wrapped.getCause }
-    }
+      }
 
   def construct[T](className: String, arguments: AnyRef*): T = {
     val constructor =
