@@ -1,6 +1,7 @@
 package io.icekeel.spark;
 
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.stream.Collectors;
 import org.apache.spark.sql.types.ArrayType;
@@ -20,12 +21,15 @@ public final class ColumnTypes {
           .map(StructField::dataType)
           .collect(Collectors.toList());
     } else if (type instanceof ArrayType) {
-      return List.of(((ArrayType) type).elementType());
+      return Arrays.asList(((ArrayType) type).elementType());
     } else if (type instanceof MapType) {
       MapType map = (MapType) type;
-      return List.of(new StructType().add("key", map.keyType()).add("value", map.valueType()));
+      return Arrays.asList(
+          new StructType().add("key", map.keyType()).add("value", map.valueType()));
     }
-    return isVariant(type) ? List.of(DataTypes.BinaryType, DataTypes.BinaryType) : List.of();
+    return isVariant(type)
+        ? Arrays.asList(DataTypes.BinaryType, DataTypes.BinaryType)
+        : Collections.emptyList();
   }
 
   /** By name, since not every Spark line has the type. */
