@@ -107,10 +107,13 @@ class ExchangeSuite extends LayoutChecks with MemoryChecks {
   }
 
   test("range bounds come from the key columns alone, and the shuffle's figures count rows") {
-    val twins = like(events, "")
+    // A small file is fetched whole, whichever columns are read.
+    val large =
+      createAs(s"SELECT /*+ COALESCE(2) */ *, md5(name || id) AS text FROM $events", catalog = "disk")()
+    val twins = like(large, "")
     twins.alter("WRITE ORDERED BY small")
-    val whole = watch(spark.table(events).write.format("noop").mode("overwrite").save()).bytesRead
-    val tab = insertBoth(twins, s"(SELECT * FROM $events WHERE small < 9)")
+    val whole = watch(spark.table(large).write.format("noop").mode("overwrite").save()).bytesRead
+    val tab = insertBoth(twins, s"(SELECT * FROM $large WHERE small < 9)")
     assertNative(tab, "Exchange", "Sort")
     assert(tab.bytesRead > whole && tab.bytesRead < whole * 1.3, s"${tab.bytesRead} bytes against $whole")
     val counts = Seq(

@@ -80,7 +80,8 @@ class KeysSuite extends LayoutChecks {
       ("i, l, id", "", true),
       ("few, bin, id", ", 'var-length-contribution', '5'", true),
       ("many, ts, id", ", 'max-output-size', '23'", true),
-      ("d, f, id", "", !isIceberg110)
+      // Before 1.12, Iceberg orders the bits of a float otherwise.
+      ("d, f, id", "", !isOldestIceberg)
     ) ++ Seq(("day, wall, id", "", true)).filter(_ => !isOldestIceberg)
     for ((columns, options, isNative) <- orders) {
       val twins =
@@ -89,7 +90,7 @@ class KeysSuite extends LayoutChecks {
         s"""CALL disk.system.rewrite_data_files(table => '$name', strategy => 'sort', sort_order => 'zorder($columns)',
            |  options => map('rewrite-all', 'true'$options))""".stripMargin)
       assertNative(tab, "Exchange", "Sort")
-      assert(!isNative || tab.has("IcekeelProject[INTERLEAVE_BYTES"), tab.text)
+      assertEquals(tab.has("IcekeelProject[INTERLEAVE_BYTES"), isNative, tab.text)
       assertEquals(rowsInOrder(twins.ours), rowsInOrder(twins.java))
     }
   }

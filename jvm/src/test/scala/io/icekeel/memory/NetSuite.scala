@@ -148,7 +148,10 @@ class NetSuite extends MemoryChecks {
     val (_, tab) =
       tight(withConf("spark.icekeel.verify.fraction" -> 1)(inNet(sql(s"INSERT INTO $written $Refused"))))
     val files = dataFiles(written)
-    assertEquals((tab.netUses, tab.metric("files verified against Java")), (1L, files.size.toLong))
+    // The shuffle and the sort in front of a clustered writer have no room for the row either.
+    val inSpark = if (what.startsWith("clustered")) 2L else 0L
+    assertEquals((tab.netUses, tab.metric("tasks left to Spark at the memory cap")), (1 + inSpark, inSpark))
+    assertEquals(tab.metric("files verified against Java"), files.size.toLong)
     assertEquals(files.map(file => Data.writerOf(file.location)).toSet, Set("Icekeel", "parquet-mr"))
     assertEquals(files.map(_.location).toSet, filesOnStorage(written).toSet)
     // One factory has numbered them all.

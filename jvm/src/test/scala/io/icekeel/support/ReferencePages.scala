@@ -45,8 +45,8 @@ object ReferencePages {
           |# Native functions
           |
           |A [filter or an aggregate](pushdown.md), or a [write's projection or key](shuffling.md), runs natively when it is made of
-          |these calls. Each row shows one example:
-          |a comparison, for instance, takes every [native type](pushdown.md#what-is-pushed), and not only numbers.
+          |these calls. Each row shows one example: a comparison, for instance, takes every
+          |[native type](pushdown.md#what-is-pushed), and not only numbers.
           |""".stripMargin + s"\n## Functions\n\n${table(Functions)}\n\n## Aggregates\n\n${table(Aggregates)}\n"),
     Path.of("docs/fallback-rules.md") ->
       (s"""$Generated
