@@ -1,5 +1,6 @@
 package io.icekeel.net
 
+import scala.util.Random
 import scala.util.control.NonFatal
 
 import io.icekeel.{IcekeelException, Settings}
@@ -8,15 +9,13 @@ import io.icekeel.memory.MemoryBudget
 import io.icekeel.proto.Leftover
 import io.icekeel.report.{NetUses, Outcome}
 import io.icekeel.spark.SparkInternals
-import io.icekeel.storage.{ActingUser, Secrets}
+import io.icekeel.storage.{ActingUser, Recent, Secrets}
 import org.slf4j.LoggerFactory
 
 /** The terms on which the tasks of one scan or write may leave work to iceberg-java. */
 final class JavaNet(work: Outcome.Work, table: String, uses: NetUses, isStrict: Boolean)
     extends Serializable {
-
-  /** Each task has a copy of this object, and says once that memory is short. */
-  @transient private var hasLackedMemory: Boolean = false
+  private val id: Long = Random.nextLong()
 
   /** Counts one use, or fails in strict mode. */
   def enter(leftover: Leftover, successor: String = "iceberg-java"): Unit = {
@@ -26,11 +25,11 @@ final class JavaNet(work: Outcome.Work, table: String, uses: NetUses, isStrict: 
       throw new IcekeelException(
         JavaNet.kindOf(leftover),
         s"${leftover.getCause}$advice (${Settings.Strict.key} forbids going on with $successor)")
-    if (!hasLackedMemory || !leftover.getLackedMemory)
-      LoggerFactory
-        .getLogger(getClass)
-        .warn("Icekeel goes on with {}: {}", successor: Any, leftover.getCause + advice: Any)
-    hasLackedMemory ||= leftover.getLackedMemory
+    def warn(): Unit = LoggerFactory
+      .getLogger(getClass)
+      .warn("Icekeel goes on with {}: {}", successor: Any, leftover.getCause + advice: Any)
+    if (leftover.getLackedMemory) JavaNet.shortOfMemory.getOrPut((id, successor), Long.MaxValue)(warn())
+    else warn()
     uses.add(
       NetUses
         .Use(if (leftover.getLackedMemory) NetUses.Memory else NetUses.Unreadable, table, work, overhead))
@@ -38,6 +37,9 @@ final class JavaNet(work: Outcome.Work, table: String, uses: NetUses, isStrict: 
 }
 
 object JavaNet {
+
+  /** An executor says once for each scan or write that memory is short. */
+  private val shortOfMemory: Recent[(Long, String), Unit] = new Recent
 
   /**
    * The memory overhead with which the work would have stayed native, or zero if memory was not the cause.

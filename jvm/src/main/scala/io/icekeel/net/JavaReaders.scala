@@ -3,10 +3,10 @@ package io.icekeel.net
 import scala.annotation.tailrec
 
 import io.icekeel.iceberg.JavaSplit
-import io.icekeel.pipeline.{Batches, RowBatch}
+import io.icekeel.pipeline.{Batches, RowBatch, UnsafeCopies}
 import io.icekeel.spark.InputFile
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{BoundReference, UnsafeProjection}
+import org.apache.spark.sql.catalyst.expressions.UnsafeProjection
 import org.apache.spark.sql.connector.metric.CustomTaskMetric
 import org.apache.spark.sql.connector.read.{InputPartition, PartitionReader, PartitionReaderFactory}
 import org.apache.spark.sql.types.StructType
@@ -81,10 +81,7 @@ object JavaReaders {
       schema: StructType,
       hiddenColumns: Int)
       extends Wrapper[ColumnarBatch](rows) {
-    private val toUnsafe: UnsafeProjection = UnsafeProjection.create(schema.zipWithIndex.map {
-      case (field, place) =>
-        BoundReference(place + hiddenColumns, field.dataType, nullable = true)
-    })
+    private val toUnsafe: UnsafeProjection = UnsafeCopies.of(schema.map(_.dataType), hiddenColumns)
     private val gathered: RowBatch.Builder = new RowBatch.Builder(schema)
     private var batch: ColumnarBatch = _
     private var hasEnded: Boolean = false

@@ -18,7 +18,7 @@ import org.apache.spark.sql.vectorized.ColumnarBatch
 final class BatchRows(types: Array[DataType]) {
   private val isPlain: Boolean = types.forall(BatchRows.hasPlainLayout)
   private val isNested: Boolean = types.exists(BatchRows.isNestedType)
-  private lazy val toUnsafe: UnsafeProjection = UnsafeProjection.create(types)
+  private lazy val toUnsafe: UnsafeProjection = UnsafeCopies.of(types.toSeq)
 
   def this(schema: StructType) = this(schema.fields.map(_.dataType))
 

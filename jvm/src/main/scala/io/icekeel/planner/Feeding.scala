@@ -1,7 +1,7 @@
 package io.icekeel.planner
 
 import io.icekeel.Settings
-import io.icekeel.exchange.NativeExchangeExec
+import io.icekeel.exchange.{DirectExchangeExec, NativeExchangeExec}
 import io.icekeel.feed.{FeedExec, FeedTerms, PickExec, ScanBatchesExec}
 import io.icekeel.pipeline.Keys
 import io.icekeel.report.Outcome
@@ -13,6 +13,7 @@ import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag
 import org.apache.spark.sql.execution.{ProjectExec, SortExec, SparkPlan}
 import org.apache.spark.sql.execution.adaptive.{AdaptiveSparkPlanExec, AQEShuffleReadExec, QueryStageExec}
+import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
 import org.apache.spark.sql.internal.SQLConf
 
@@ -56,14 +57,16 @@ private final class Feeding(outcome: Outcome, job: WriteJob) {
     keys <- NativeExchangeExec.keys(exchange.outputPartitioning, exchange.child)
   } yield {
     val (child, partitioning) = (convert(exchange.child), exchange.outputPartitioning)
-    val keyScan = if (partitioning.isInstanceOf[RangePartitioning]) KeyScan.of(keys.values, child) else None
-    NativeExchangeExec(
-      partitioning,
-      exchange.shuffleOrigin,
-      exchange.advisoryPartitionSize,
-      terms,
-      keyScan,
-      child)
+    def keyScan = if (partitioning.isInstanceOf[RangePartitioning]) KeyScan.of(keys.values, child) else None
+    if (partitioning.numPartitions == 1 && Feeding.isOneTask(child)) DirectExchangeExec(partitioning, child)
+    else
+      NativeExchangeExec(
+        partitioning,
+        exchange.shuffleOrigin,
+        exchange.advisoryPartitionSize,
+        terms,
+        keyScan,
+        child)
   }
 
   private def unlessKept(operator: SparkPlan, what: String)(native: Either[String, SparkPlan]): SparkPlan = {
@@ -84,6 +87,14 @@ private object Feeding {
     case stage: QueryStageExec => givesBatches(stage.plan)
     case read: AQEShuffleReadExec => givesBatches(read.child)
     case _ => plan.isInstanceOf[FeedExec]
+  }
+
+  /** A runtime filter or a grouping by key has the scan's tasks planned anew. */
+  private def isOneTask(plan: SparkPlan): Boolean = plan match {
+    case pick: PickExec => isOneTask(pick.child)
+    case ScanBatchesExec(scan: BatchScanExec) =>
+      scan.runtimeFilters.isEmpty && scan.keyGroupedPartitioning.isEmpty && scan.inputPartitions.size == 1
+    case _ => false
   }
 
   private def disabled(conf: SQLConf): Option[String] =

@@ -74,11 +74,11 @@ class SoakSuite extends MemoryChecks {
       s"SELECT * FROM $wide WHERE id = 77777"
     )
     val answers = queries.map(query => (query, off(rowsOf(sql(query))))).toMap
-    def copy(source: String, clauses: String = ""): Unit = {
+    def copy(source: String, clauses: String = "", mode: String = "none"): Unit = {
       val table = unique("lake.db.t")
       try
         sql(
-          s"CREATE TABLE $table USING iceberg $clauses TBLPROPERTIES ('write.distribution-mode'='none') AS $source")
+          s"CREATE TABLE $table USING iceberg $clauses TBLPROPERTIES ('write.distribution-mode'='$mode') AS $source")
       finally sql(s"DROP TABLE IF EXISTS $table")
     }
     def run(count: Int, random: Random): Unit = for (_ <- 1 to count) random.nextInt(100) match {
@@ -91,7 +91,11 @@ class SoakSuite extends MemoryChecks {
         job.join()
       case 2 | 3 | 4 =>
         failureOf(copy(s"SELECT if(id = 25001, raise_error('stop'), id) AS id, s FROM $narrow"))
-      case 5 | 6 | 7 => copy(s"TABLE $narrow", "PARTITIONED BY (bucket(4, p))")
+      case 5 | 6 | 7 =>
+        copy(
+          s"TABLE $narrow",
+          "PARTITIONED BY (bucket(4, p))",
+          Seq("none", "hash", "range")(random.nextInt(3)))
       case draw =>
         val query = queries(random.nextInt(queries.size))
         withConf(MemorySettings.RefusesOneIn -> (if (draw < 20) 30 else 0))(

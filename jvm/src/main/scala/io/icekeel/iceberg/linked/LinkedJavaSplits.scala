@@ -44,7 +44,8 @@ private final class LinkedJavaSplits(partition: InputPartition) extends JavaSpli
     val tail = tailOf(split.task.file)
     val file = new Misreadings(FileSchemas.read(tail), split.task, mapping)
     val columns = file.of(projection)
-    val misread = (columns ++ file.of(TypeUtil.select(table.schema, keys.asJava))).flatMap(_.misread)
+    val keyColumns = if (keys.isEmpty) Nil else file.of(TypeUtil.select(table.schema, keys.asJava))
+    val misread = (columns ++ keyColumns).flatMap(_.misread)
     misread.headOption.toLeft {
       val task =
         if (filterMaySkipRows(split, columns.flatMap(_.misprunedIds).toSet)) unfiltered(tasks(index))
@@ -54,12 +55,16 @@ private final class LinkedJavaSplits(partition: InputPartition) extends JavaSpli
         "taskGroup" -> new BaseScanTaskGroup(group.groupingKey, Collections.singletonList(task))) ++
         Seq("projectionString", "expectedSchemaString").filter(_ => addsPositions).map((_, positioned)) ++
         Option.when(keys.exists(wasPromoted))("cacheDeleteFilesOnExecutors" -> Boolean.box(false))
+      val alone = Reflect.copy(partition, changes)
+      // Or else each split would parse it again.
+      if (!addsPositions)
+        Seq("projection", "expectedSchema").foreach(Reflect.setIfPresent(alone, _, projection))
       JavaSplit(
-        Reflect.copy(partition, changes),
+        alone,
         Option.when(withPositions)(ownPosition.getOrElse(0)),
         hiddenColumns = if (addsPositions) 1 else 0,
         columns.indices.filter(columns(_).hasInt96),
-        share(tail, _)
+        share(tail, split.deletes.nonEmpty, _)
       )
     }
   }
@@ -73,10 +78,14 @@ private final class LinkedJavaSplits(partition: InputPartition) extends JavaSpli
     }
 
   /** Any other kind of file may have ways of its own to be read, so Java's reader keeps that. */
-  private def share(tail: ReadTail, reader: PartitionReader[_]): Unit =
-    if (tail.isInstanceOf[HadoopConfigurable])
-      for (files <- Reflect.optionalCall[JavaMap[String, InputFile]](reader, "inputFiles"))
-        Reflect.setIfPresent(reader, "lazyInputFiles", (files.asScala.toMap + (tail.location -> tail)).asJava)
+  private def share(tail: ReadTail, hasDeletes: Boolean, reader: PartitionReader[_]): Unit =
+    if (tail.isInstanceOf[HadoopConfigurable]) {
+      val others =
+        if (!hasDeletes) Some(Map.empty[String, InputFile])
+        else Reflect.optionalCall[JavaMap[String, InputFile]](reader, "inputFiles").map(_.asScala.toMap)
+      for (files <- others)
+        Reflect.setIfPresent(reader, "lazyInputFiles", (files + (tail.location -> tail)).asJava)
+    }
 
   /** Iceberg's executor cache may still hold such a key in its old type. */
   private def wasPromoted(id: Integer): Boolean =

@@ -1,19 +1,27 @@
 package io.icekeel.iceberg.linked
 
-import java.lang.reflect.{AccessibleObject, InvocationTargetException, Modifier}
+import java.lang.reflect.{AccessibleObject, Constructor, Field, InvocationTargetException, Method, Modifier}
+
+import scala.collection.concurrent.TrieMap
 
 /** Reaches the members that Iceberg's Spark classes keep to themselves. */
 private object Reflect {
+
+  /** Each task asks for the same members, and a search copies every member of a class. */
+  private val fields: TrieMap[(Class[_], String), Option[Field]] = TrieMap.empty
+  private val methods: TrieMap[(Class[_], String, Int), Option[Method]] = TrieMap.empty
+  private val makers: TrieMap[Class[_], Maker] = TrieMap.empty
+
   def sourceClass(name: String): Class[_] = Class.forName("org.apache.iceberg.spark.source." + name)
 
   def field[T](target: AnyRef, name: String): T = required(target, name, optionalField(target, name))
 
   /** For a field that not every release has. */
   def optionalField[T](target: AnyRef, name: String): Option[T] =
-    member(target)(_.getDeclaredFields.find(_.getName == name)).map(_.get(target).asInstanceOf[T])
+    fieldOf(target, name).map(_.get(target).asInstanceOf[T])
 
   def setIfPresent(target: AnyRef, name: String, value: AnyRef): Unit =
-    member(target)(_.getDeclaredFields.find(_.getName == name)).foreach(_.set(target, value))
+    fieldOf(target, name).foreach(_.set(target, value))
 
   /** `className` follows Iceberg's package. */
   def constant(className: String, name: String): AnyRef =
@@ -23,11 +31,10 @@ private object Reflect {
     required(target, name, optionalCall(target, name, arguments: _*))
 
   def optionalCall[T](target: AnyRef, name: String, arguments: AnyRef*): Option[T] =
-    member(target)(_.getDeclaredMethods.find(m => m.getName == name && m.getParameterCount == arguments.size))
-      .map { method =>
-        try method.invoke(target, arguments: _*).asInstanceOf[T]
-        catch { case wrapped: InvocationTargetException => throw wrapped.getCause }
-      }
+    methodOf(target, name, arguments.size).map { method =>
+      try method.invoke(target, arguments: _*).asInstanceOf[T]
+      catch { case wrapped: InvocationTargetException => throw wrapped.getCause }
+    }
 
   def construct[T](className: String, arguments: AnyRef*): T = {
     val constructor =
@@ -42,13 +49,11 @@ private object Reflect {
    * lacks.
    */
   def copy[T <: AnyRef](target: T, changes: Map[String, AnyRef]): T = {
-    val fields = target.getClass.getDeclaredFields.filter(field =>
-      Modifier.isFinal(field.getModifiers) && !Modifier.isStatic(field.getModifiers))
-    val values = fields.map(field => changes.getOrElse(field.getName, accessible(field).get(target)))
-    val copy =
-      accessible(target.getClass.getDeclaredConstructor(fields.map(_.getType): _*)).newInstance(values: _*)
+    val maker = makers.getOrElseUpdate(target.getClass, new Maker(target.getClass))
+    val values = maker.finals.map(field => changes.getOrElse(field.getName, field.get(target)))
+    val copy = maker.constructor.newInstance(values: _*)
     require(
-      fields.map(accessible(_).get(copy)).sameElements(values),
+      maker.finals.map(_.get(copy)).sameElements(values),
       s"${target.getClass.getName} cannot be copied")
     copy.asInstanceOf[T]
   }
@@ -60,6 +65,23 @@ private object Reflect {
 
   private def required[T](target: AnyRef, name: String, found: Option[T]): T =
     found.getOrElse(throw new NoSuchElementException(s"${target.getClass.getName} has no $name"))
+
+  private final class Maker(owner: Class[_]) {
+    val finals: Array[Field] = owner.getDeclaredFields
+      .filter(field => Modifier.isFinal(field.getModifiers) && !Modifier.isStatic(field.getModifiers))
+      .map(accessible)
+    val constructor: Constructor[_] = accessible(owner.getDeclaredConstructor(finals.map(_.getType): _*))
+  }
+
+  private def fieldOf(target: AnyRef, name: String): Option[Field] =
+    fields.getOrElseUpdate(
+      (target.getClass, name),
+      member(target)(_.getDeclaredFields.find(_.getName == name)))
+
+  private def methodOf(target: AnyRef, name: String, parameters: Int): Option[Method] =
+    methods.getOrElseUpdate(
+      (target.getClass, name, parameters),
+      member(target)(_.getDeclaredMethods.find(m => m.getName == name && m.getParameterCount == parameters)))
 
   private def member[M <: AccessibleObject](target: AnyRef)(find: Class[_] => Option[M]): Option[M] = {
     val lineage = Iterator.iterate[Class[_]](target.getClass)(_.getSuperclass).takeWhile(_ != null)
