@@ -1,6 +1,7 @@
 package io.icekeel.net
 
-import scala.util.Random
+import java.util.concurrent.ThreadLocalRandom
+
 import scala.util.control.NonFatal
 
 import io.icekeel.{IcekeelException, Settings}
@@ -15,7 +16,7 @@ import org.slf4j.LoggerFactory
 /** The terms on which the tasks of one scan or write may leave work to iceberg-java. */
 final class JavaNet(work: Outcome.Work, table: String, uses: NetUses, isStrict: Boolean)
     extends Serializable {
-  private val id: Long = Random.nextLong()
+  private val id: Long = ThreadLocalRandom.current.nextLong()
 
   /** Counts one use, or fails in strict mode. */
   def enter(leftover: Leftover, successor: String = "iceberg-java"): Unit = {

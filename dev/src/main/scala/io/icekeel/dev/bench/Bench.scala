@@ -80,8 +80,10 @@ object Bench {
       }
       runs += 1
     }
-    for ((engine, result) <- running.zip(results))
-      println(f"${engine.name}%-8s ${work.name}%-17s ${result.times.map(time => f"$time%.2f").mkString(" ")}")
+    for ((engine, result) <- running.zip(results)) {
+      val times = result.times.map(time => f"$time%.2f").mkString(" ")
+      println(f"${engine.name}%-8s ${work.name}%-17s ${result.route}%-20s $times")
+    }
     results
   }
 
