@@ -18,9 +18,9 @@ private final class AggregateInSpark(stage: AggregateStage) extends StageInSpark
   private lazy val update: MutableProjection =
     MutableProjection.create(stage.functions.flatMap(_.updateExpressions), buffers ++ stage.input)
   private lazy val pack: UnsafeProjection =
-    UnsafeProjection.create(buffers.map(_.dataType).toArray)
+    UnsafeCopies.of(buffers.map(_.dataType))
   private lazy val toOutput: UnsafeProjection =
-    UnsafeProjection.create(stage.output.map(_.dataType).toArray)
+    UnsafeCopies.of(stage.output.map(_.dataType))
 
   override def apply(batches: Iterator[ColumnarBatch]): Iterator[ColumnarBatch] =
     RowBatch.grouped(batches.flatMap(groupsOf), RunningPipeline.schemaOf(stage.output))

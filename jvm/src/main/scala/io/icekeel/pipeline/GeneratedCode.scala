@@ -1,12 +1,9 @@
 package io.icekeel.pipeline
 
-import java.nio.ByteBuffer
-
 import scala.util.Try
 
-import io.icekeel.spark.SparkInternals
-import org.apache.spark.{SparkEnv, TaskContext}
-import org.apache.spark.network.util.JavaUtils
+import io.icekeel.spark.{Packed, SparkInternals}
+import org.apache.spark.TaskContext
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Attribute, UnsafeRow}
@@ -20,14 +17,11 @@ import org.apache.spark.sql.vectorized.ColumnarBatch
  * Spark's whole-stage code for some stages, to run on a task's own batches. Only the driver can generate it.
  * It travels as bytes, which only a task that needs it unpacks and compiles.
  */
-final class GeneratedCode private (packed: Array[Byte], input: StructType, output: StructType)
+final class GeneratedCode private (packed: Packed[(CodeAndComment, Array[Any])], input: StructType, output: StructType)
     extends Serializable {
 
   /** The operators' metrics belong to no plan, so the task must not learn of them. */
-  @transient private lazy val unpacked: (CodeAndComment, Array[Any]) = SparkInternals.outsideTask(() =>
-    SparkEnv.get.closureSerializer
-      .newInstance()
-      .deserialize[(CodeAndComment, Array[Any])](ByteBuffer.wrap(packed), getClass.getClassLoader))
+  @transient private lazy val unpacked: (CodeAndComment, Array[Any]) = SparkInternals.outsideTask(() => packed.unpack())
 
   /** None if the code does not compile, where Spark too does without it. */
   def run(batches: Iterator[ColumnarBatch]): Option[Iterator[ColumnarBatch]] = {
@@ -62,9 +56,9 @@ object GeneratedCode {
     // Generating changes the plan, which two copies of one scan share.
     val packed = plan.synchronized {
       val (context, code) = plan.doCodeGen()
-      SparkEnv.get.closureSerializer.newInstance().serialize((code, context.references.toArray))
+      new Packed((code, context.references.toArray))
     }
-    new GeneratedCode(JavaUtils.bufferToArray(packed), plan.collectLeaves().head.schema, plan.schema)
+    new GeneratedCode(packed, plan.collectLeaves().head.schema, plan.schema)
   }
 }
 

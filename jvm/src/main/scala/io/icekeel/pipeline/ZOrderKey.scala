@@ -103,7 +103,7 @@ private object ZOrderKey {
     val projection = proto.Projection.newBuilder.addComputed(call).addColumns(input.size).build
     val stage = ProjectStage(input, Seq(AttributeReference("key", BinaryType)()), Nil, projection)
     val (schema, buffer) = (RunningPipeline.schemaOf(input), new RowBuffer(input.size))
-    val pack = UnsafeProjection.create(schema)
+    val pack = UnsafeCopies.of(schema.map(_.dataType))
     rows.foreach(row => buffer.append(pack(row)))
     val stack = LargeStack.ifNeeded(false)
     Using.resource(new RunningPipeline(Budget, Pipelines.fed(stage), schema, Seq(stage), null, stack)) {

@@ -4,7 +4,7 @@ import io.icekeel.Settings
 import io.icekeel.gate.{Fallback, Gate, Subject}
 import io.icekeel.iceberg.Facts
 import io.icekeel.net.JavaNet
-import io.icekeel.read.{DeclinedScan, IcekeelScan, ScanJob, WrappedScan}
+import io.icekeel.read.{DeclinedScan, IcekeelScan, ScanJob, ScanTerms, WrappedScan}
 import io.icekeel.report.{Outcome, Report}
 import io.icekeel.spark.SparkLine
 import io.icekeel.verify.ScanVerification
@@ -35,7 +35,7 @@ private final class Wrappers(session: SparkSession) {
         new IcekeelScan(
           iceberg,
           outcome,
-          ScanJob(iceberg.readSchema(), subject, verification, netUnder(outcome), conf),
+          ScanJob.of(ScanTerms.of(iceberg.readSchema(), subject, conf), verification, netUnder(outcome)),
           refusal)
     }
 

@@ -19,7 +19,7 @@ private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFact
     throw new UnsupportedOperationException("IcekeelScan is columnar")
 
   override def createColumnarReader(partition: InputPartition): PartitionReader[ColumnarBatch] =
-    if (job.library.failure.nonEmpty) inSpark.over(javaBatches(partition))
+    if (job.terms.library.failure.nonEmpty) inSpark.over(javaBatches(partition))
     else
       job.verification
         .filter(_.sample.includesThisTask && job.work.columns.isEmpty)
@@ -29,7 +29,7 @@ private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFact
     job.open(partition, iceberg, inSpark)
 
   private def javaBatches(partition: InputPartition): PartitionReader[ColumnarBatch] =
-    JavaReaders.of(partition, iceberg, job.schema)
+    JavaReaders.of(partition, iceberg, job.terms.schema)
 
   private def verified(
       partition: InputPartition,

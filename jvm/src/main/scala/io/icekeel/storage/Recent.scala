@@ -4,8 +4,8 @@ import java.util.concurrent.TimeUnit
 
 import scala.collection.mutable
 
-/** The last thousand values put, each good for as long as its reader says. */
-private[icekeel] final class Recent[K, V] {
+/** The last values put, each good for as long as its reader says. */
+private[icekeel] final class Recent[K, V](capacity: Int = 1000) {
   private val entries: mutable.LinkedHashMap[K, (Long, V)] = mutable.LinkedHashMap.empty
 
   def get(key: K, maxAgeMillis: Long): Option[V] = synchronized(entries.get(key)).collect {
@@ -15,7 +15,7 @@ private[icekeel] final class Recent[K, V] {
   def put(key: K, value: V): Unit = synchronized {
     entries -= key
     entries(key) = (System.nanoTime, value)
-    if (entries.size > 1000) entries -= entries.head._1
+    if (entries.size > capacity) entries -= entries.head._1
   }
 
   /** `find` runs outside the lock, since it may wait for storage. */

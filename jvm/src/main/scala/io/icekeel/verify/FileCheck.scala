@@ -5,6 +5,7 @@ import java.nio.file.{Files, Path, Paths}
 import scala.util.Using
 
 import io.icekeel.iceberg.JavaParquet
+import io.icekeel.pipeline.UnsafeCopies
 import io.icekeel.spark.SparkInternals
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{UnsafeProjection, UnsafeRow}
@@ -18,8 +19,8 @@ import org.apache.spark.sql.types.StructType
 final class FileCheck(javaParquet: JavaParquet, schema: StructType) extends AutoCloseable {
   private val directory: Path = Paths.get(SparkInternals.localDirectory())
   private val kept: KeptRows = new KeptRows(directory, schema.size)
-  private val projectOurs: UnsafeProjection = UnsafeProjection.create(schema.fields.map(_.dataType))
-  private val projectJava: UnsafeProjection = UnsafeProjection.create(schema.fields.map(_.dataType))
+  private val projectOurs: UnsafeProjection = UnsafeCopies.of(schema.map(_.dataType))
+  private val projectJava: UnsafeProjection = UnsafeCopies.of(schema.map(_.dataType))
 
   def keep(row: UnsafeRow): Unit = kept.add(javaParquet.partitionOfRow(row), row)
 

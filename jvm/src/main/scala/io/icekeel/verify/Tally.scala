@@ -1,7 +1,8 @@
 package io.icekeel.verify
 
+import io.icekeel.pipeline.UnsafeCopies
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{UnsafeProjection, XXH64}
+import org.apache.spark.sql.catalyst.expressions.XXH64
 import org.apache.spark.sql.types.StructType
 
 /** The number of some rows, and a checksum that does not depend on their order. */
@@ -21,7 +22,7 @@ object Tally {
 
   /** Lays each row out anew, so that its bytes do not depend on what made it. */
   def ofRow(schema: StructType): InternalRow => Tally = {
-    val project = UnsafeProjection.create(schema)
+    val project = UnsafeCopies.of(schema.map(_.dataType))
     row => {
       val packed = project(row)
       Tally(1, XXH64.hashUnsafeBytes(packed.getBaseObject, packed.getBaseOffset, packed.getSizeInBytes, 0))

@@ -173,11 +173,12 @@ class ExchangeSuite extends LayoutChecks with MemoryChecks {
   }
 
   test("one task's rows reach one partition with no shuffle") {
-    for (isAdaptive <- Seq(true, false); isOneTask <- Seq(true, false)) {
+    for (isOneTask <- Seq(true, false)) {
       val splitBytes = if (isOneTask) 1L << 30 else 100000L
       val source = createAs(s"SELECT * FROM $events WHERE id % 4 = 0", catalog = "disk")(
         "read.split.target-size" -> splitBytes,
         "read.split.adaptive-size.enabled" -> false)
+      for (isAdaptive <- Seq(true, false)) {
       val twins = like(source, "")
       val tab = withConf("spark.sql.adaptive.enabled" -> isAdaptive, Verified)(writeBoth(twins)(table =>
         s"INSERT INTO $table SELECT /*+ REPARTITION(1) */ id, k, name, small + 1 FROM $source SORT BY name, id"))
@@ -185,7 +186,7 @@ class ExchangeSuite extends LayoutChecks with MemoryChecks {
       assertEquals(tab.has("within one task"), isOneTask, tab.text)
       assertEquals(tab.metrics.contains("shuffle bytes written"), !isOneTask, tab.metrics)
       assertEquals((dataFiles(twins.ours).size, rowsInOrder(twins.ours)), (1, rowsInOrder(twins.java)))
-    }
+    }}
   }
 
   test("a stream is shuffled natively, and counts its rows") {

@@ -3,6 +3,7 @@ package io.icekeel.write
 import java.io.IOException
 import java.util.concurrent.{CountDownLatch, FutureTask, TimeUnit}
 
+import scala.concurrent.duration._
 import scala.util.{Try, Using}
 
 import io.icekeel.dev.HdfsCluster
@@ -15,7 +16,7 @@ import org.apache.iceberg.catalog.TableIdentifier
 import org.apache.iceberg.exceptions.CommitStateUnknownException
 import org.apache.iceberg.hadoop.{HadoopCatalog, HadoopTableOperations}
 import org.apache.iceberg.util.LockManagers
-import org.apache.spark.{SparkEnv, TaskContext, TaskResultLost}
+import org.apache.spark.{SparkContext, SparkEnv, TaskContext, TaskResultLost}
 
 /** Runs `around` about each commit. */
 class HookedCatalog extends HadoopCatalog {
@@ -39,6 +40,20 @@ object HookedCatalog {
     around = hook
     try body
     finally around = commit => commit()
+  }
+}
+
+object LastTask {
+
+  /**
+   * Fails the calling task once its stage's other tasks have ended. Spark drops the result of one that ends just as its
+   * job does, and that task's files then stay, with or without Icekeel.
+   */
+  def fail(): Nothing = {
+    val (task, deadline) = (TaskContext.get(), 1.minute.fromNow)
+    def ended = SparkContext.getOrCreate().statusTracker.getStageInfo(task.stageId()).fold(0)(_.numCompletedTasks)
+    while (ended < task.numPartitions() - 1 && deadline.hasTimeLeft()) Thread.sleep(20)
+    sys.error("stop")
   }
 }
 
@@ -69,8 +84,8 @@ class WriteFaultSuite extends TwinSuite {
       assertEquals(check(s"SELECT * FROM $table"), Seq("(-1)"))
     }
     // The first two of three tasks finish, and the last has sent files of its own when it fails.
-    failureOf(
-      sql(s"INSERT INTO $table SELECT if(id = 119000, raise_error('stop'), id) FROM range(0, 120000, 1, 3)"))
+    spark.udf.register("stop", (id: Long) => if (id == 119000) LastTask.fail() else id)
+    failureOf(sql(s"INSERT INTO $table SELECT stop(id) FROM range(0, 120000, 1, 3)"))
     assertUntouched()
     val slow = "reflect('java.lang.Thread', 'sleep', if(id % 1000 = 0, 50L, 0L)) IS NOT NULL"
     for (interrupt <- Seq(true, false)) {
@@ -90,7 +105,7 @@ class WriteFaultSuite extends TwinSuite {
     val source = "SELECT id FROM range(0, 4000, 1, 1)"
     val merge =
       s"MERGE INTO $table t USING ($source) n ON t.id = n.id WHEN MATCHED THEN UPDATE SET n = stop(n.id)"
-    spark.udf.register("stop", (id: Long) => if (TaskContext.getPartitionId() == 2) sys.error("stop") else id)
+    spark.udf.register("stop", (id: Long) => if (TaskContext.getPartitionId() == 2) LastTask.fail() else id)
     withConf(
       "spark.sql.shuffle.partitions" -> 3,
       "spark.sql.adaptive.enabled" -> false,

@@ -26,6 +26,9 @@ private final class LinkedJavaSplits(partition: InputPartition) extends JavaSpli
     Some(projection.columns.asScala.indexWhere(_.fieldId == MetadataColumns.ROW_POSITION.fieldId))
       .filter(_ >= 0)
 
+  /** With its findings for the scan's columns. A task's files mostly have one schema. */
+  private var lastChecked: Option[(Misreadings, Seq[Misreadings.Column])] = None
+
   /** In front, since a changelog's reader puts its own columns last. */
   private lazy val positioned: String = {
     val position = MetadataColumns.ROW_POSITION
@@ -42,8 +45,12 @@ private final class LinkedJavaSplits(partition: InputPartition) extends JavaSpli
       .flatMap(_.equalityFieldIds.asScala)
       .toSet
     val tail = tailOf(split.task.file)
-    val file = new Misreadings(FileSchemas.read(tail), split.task, mapping)
-    val columns = file.of(projection)
+    val (stored, nulls) = (FileSchemas.read(tail, table.name), Misreadings.nullIdentities(split.task))
+    lastChecked = lastChecked.filter(_._1.isFor(stored, nulls)).orElse {
+      val file = new Misreadings(stored, nulls, mapping)
+      Some((file, file.of(projection)))
+    }
+    val (file, columns) = lastChecked.get
     val keyColumns = if (keys.isEmpty) Nil else file.of(TypeUtil.select(table.schema, keys.asJava))
     val misread = (columns ++ keyColumns).flatMap(_.misread)
     misread.headOption.toLeft {
@@ -57,8 +64,7 @@ private final class LinkedJavaSplits(partition: InputPartition) extends JavaSpli
         Option.when(keys.exists(wasPromoted))("cacheDeleteFilesOnExecutors" -> Boolean.box(false))
       val alone = Reflect.copy(partition, changes)
       // Or else each split would parse it again.
-      if (!addsPositions)
-        Seq("projection", "expectedSchema").foreach(Reflect.setIfPresent(alone, _, projection))
+      if (!addsPositions) ScanMembers.setProjection(alone, projection)
       JavaSplit(
         alone,
         Option.when(withPositions)(ownPosition.getOrElse(0)),

@@ -20,21 +20,19 @@ import org.apache.iceberg.util.PartitionUtil
 /**
  * Finds, in one data file's schema, the cases that `docs/reading.md` lists under "Where iceberg-java
  * misreads".
+ *
+ * @param isNullIdentity
+ *   for each field that is an identity partition column, whether the file's value is null
  */
 private final class Misreadings(
     file: MessageType,
-    task: ContentScanTask[DataFile],
+    isNullIdentity: Map[Int, Boolean],
     mapping: Option[NameMappings.Mapping]) {
   import Misreadings.Column
 
   private val hasIds: Boolean = ParquetSchemaUtil.hasIds(file)
-  private val identityValues: Map[Int, Any] = PartitionUtil
-    .constantsMap(task)
-    .asScala
-    .collect {
-      case (id, value) if task.spec.identitySourceIds.contains(id) => (id.intValue, value)
-    }
-    .toMap
+
+  def isFor(schema: MessageType, nulls: Map[Int, Boolean]): Boolean = (schema eq file) && nulls == isNullIdentity
 
   /** For each top-level column of `schema`. */
   def of(schema: Schema): Seq[Column] = {
@@ -56,7 +54,7 @@ private final class Misreadings(
     val innerEntries = entries.map(entry => (entry.getId, entry.getChildrenList.asScala.toSeq)).toMap
     wanted.map { field =>
       stored.get(field.fieldId) match {
-        case column if identityValues.contains(field.fieldId) => Column(isStored = column.nonEmpty)
+        case column if isNullIdentity.contains(field.fieldId) => Column(isStored = column.nonEmpty)
         case Some(column) =>
           check(field, column, innerEntries.getOrElse(field.fieldId, Nil)).copy(isStored = true)
         case None if LinkedIceberg.isBefore112 && field.initialDefault != null =>
@@ -98,7 +96,7 @@ private final class Misreadings(
     val telling = if (LinkedIceberg.isBefore112) leaves(field).take(1) else leaves(field)
     // A struct that is null leaves its identity partition values null.
     val mayHideNull =
-      field.isOptional && telling.nonEmpty && telling.forall(identityValues.get(_).contains(null))
+      field.isOptional && telling.nonEmpty && telling.forall(isNullIdentity.getOrElse(_, false))
     val misread =
       Option.when(mayHideNull)(s"${field.name}, a null struct of identity partition columns") orElse
         Option.when(LinkedIceberg.isBefore112 && fields.nonEmpty && !fields.exists(_.isStored))(
@@ -127,6 +125,10 @@ private final class Misreadings(
 }
 
 private object Misreadings {
+  def nullIdentities(task: ContentScanTask[DataFile]): Map[Int, Boolean] = {
+    lazy val constants = PartitionUtil.constantsMap(task)
+    task.spec.identitySourceIds.asScala.map(id => (id.intValue, constants.get(id) == null)).toMap
+  }
 
   /** `misprunedIds` are the fields on which Java's filter can skip a row group that holds matching rows. */
   final case class Column(

@@ -14,6 +14,9 @@ private object ScanMembers {
       .optionalCall[Schema](partition, "projection")
       .getOrElse(Reflect.call[Schema](partition, "expectedSchema"))
 
+  def setProjection(partition: InputPartition, schema: Schema): Unit =
+    Seq("projection", "expectedSchema").foreach(Reflect.setIfPresent(partition, _, schema))
+
   /** From 1.11 on, a scan can have a `FileIO` other than its table's. */
   def io(partition: InputPartition): FileIO =
     Reflect.optionalCall[FileIO](partition, "io").getOrElse(Reflect.call[Table](partition, "table").io)
