@@ -1,4 +1,4 @@
-//! Running counts, sums, minimums and maximums, one for each group.
+//! Running counts, sums, moments, minimums and maximums, one for each group.
 //!
 //! Rows are taken strictly in order, as Spark takes them: a sum of doubles depends on it, and so does an
 //! overflow.
@@ -12,6 +12,7 @@ use arrow::array::{
 };
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::{DataType, Decimal128Type, Float32Type, Float64Type, Int32Type, Int64Type};
+use datafusion_common::Result;
 use icekeel_model::DECIMAL64_DIGITS;
 
 use crate::decimal::{WIDE, power};
@@ -25,16 +26,20 @@ pub struct Groups<'a> {
     pub count: usize,
 }
 
-/// An ANSI sum of longs has overflowed.
-pub struct Overflowed;
+#[derive(PartialEq)]
+pub enum Outcome {
+    Taken,
+    /// An ANSI sum of longs has overflowed.
+    Overflowed,
+}
 
 pub trait Accumulator: Send {
-    fn update(&mut self, values: &ArrayRef, groups: Groups) -> Result<(), Overflowed>;
+    fn update(&mut self, inputs: &[ArrayRef], groups: Groups) -> Result<Outcome>;
 
     fn bytes(&self) -> usize;
 
-    /// Starts afresh. `counts` says how many values that are not null each group has had.
-    fn emit(&mut self, counts: &[i64]) -> ArrayRef;
+    /// Starts afresh. `counts` says how many values of the first input that are not null each group has had.
+    fn emit(&mut self, counts: &[i64]) -> Result<ArrayRef>;
 }
 
 pub fn count() -> Box<dyn Accumulator> {
@@ -45,6 +50,35 @@ pub fn is_empty() -> Box<dyn Accumulator> {
     Box::new(OfCounts(|counts| {
         Arc::new(BooleanArray::new(counts.iter().map(|&count| count == 0).collect(), None))
     }))
+}
+
+pub fn count_as_double() -> Box<dyn Accumulator> {
+    Box::new(OfCounts(|counts| primitives::<Float64Type>(counts.iter().map(|&count| count as f64).collect(), None)))
+}
+
+pub fn has_any() -> Box<dyn Accumulator> {
+    Box::new(OfCounts(|counts| Arc::new(BooleanArray::new(counts.iter().map(|&count| count > 0).collect(), None))))
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Moments {
+    count: f64,
+    pub mean: f64,
+    pub squared_distances: f64,
+}
+
+/// Welford's method, step for step as Spark's variance takes it.
+pub fn moment(input: &DataType, wanted: fn(&Moments) -> f64) -> Option<Box<dyn Accumulator>> {
+    let add = |moments: &mut Moments, value: f64| {
+        moments.count += 1.0;
+        let distance = value - moments.mean;
+        let step = distance / moments.count;
+        moments.mean += step;
+        moments.squared_distances += distance * (distance - step);
+        true
+    };
+    let finish = move |all: Vec<Moments>, _: &NullBuffer| primitives::<Float64Type>(all.iter().map(wanted).collect(), None);
+    (input == &DataType::Float64).then(|| fold::<Float64Type, Moments>(add, finish))
 }
 
 /// Null while it is empty.
@@ -78,6 +112,7 @@ pub fn decimal_sum(input: &DataType, precision: u8, stays_null: bool) -> Option<
 
 pub fn extreme(input: &DataType, is_max: bool) -> Option<Box<dyn Accumulator>> {
     Some(match input {
+        DataType::Boolean => Box::new(ExtremeFlag(extreme_number::<Int32Type>(is_max))),
         DataType::Int32 => extreme_number::<Int32Type>(is_max),
         DataType::Int64 => extreme_number::<Int64Type>(is_max),
         DataType::Float32 => extreme_number::<Float32Type>(is_max),
@@ -92,16 +127,16 @@ pub fn extreme(input: &DataType, is_max: bool) -> Option<Box<dyn Accumulator>> {
 struct OfCounts(fn(&[i64]) -> ArrayRef);
 
 impl Accumulator for OfCounts {
-    fn update(&mut self, _: &ArrayRef, _: Groups) -> Result<(), Overflowed> {
-        Ok(())
+    fn update(&mut self, _: &[ArrayRef], _: Groups) -> Result<Outcome> {
+        Ok(Outcome::Taken)
     }
 
     fn bytes(&self) -> usize {
         0
     }
 
-    fn emit(&mut self, counts: &[i64]) -> ArrayRef {
-        self.0(counts)
+    fn emit(&mut self, counts: &[i64]) -> Result<ArrayRef> {
+        Ok(self.0(counts))
     }
 }
 
@@ -205,17 +240,36 @@ where
     U: Fn(&mut [S], &ArrayRef, Option<&[usize]>) -> bool + Send,
     F: Fn(Vec<S>, &NullBuffer) -> ArrayRef + Send,
 {
-    fn update(&mut self, values: &ArrayRef, groups: Groups) -> Result<(), Overflowed> {
+    fn update(&mut self, inputs: &[ArrayRef], groups: Groups) -> Result<Outcome> {
         self.states.resize(groups.count, S::default());
-        if (self.update)(&mut self.states, values, groups.of_rows) { Ok(()) } else { Err(Overflowed) }
+        let is_sound = (self.update)(&mut self.states, &inputs[0], groups.of_rows);
+        Ok(if is_sound { Outcome::Taken } else { Outcome::Overflowed })
     }
 
     fn bytes(&self) -> usize {
         self.states.capacity() * size_of::<S>()
     }
 
-    fn emit(&mut self, counts: &[i64]) -> ArrayRef {
-        (self.finish)(take(&mut self.states), &counts.iter().map(|&count| count > 0).collect())
+    fn emit(&mut self, counts: &[i64]) -> Result<ArrayRef> {
+        Ok((self.finish)(take(&mut self.states), &counts.iter().map(|&count| count > 0).collect()))
+    }
+}
+
+/// Takes booleans as 0 and 1.
+struct ExtremeFlag(Box<dyn Accumulator>);
+
+impl Accumulator for ExtremeFlag {
+    fn update(&mut self, inputs: &[ArrayRef], groups: Groups) -> Result<Outcome> {
+        let numbers = inputs[0].as_boolean().values().iter().map(i32::from).collect();
+        self.0.update(&[primitives::<Int32Type>(numbers, inputs[0].nulls())], groups)
+    }
+
+    fn bytes(&self) -> usize {
+        self.0.bytes()
+    }
+
+    fn emit(&mut self, counts: &[i64]) -> Result<ArrayRef> {
+        Ok(Arc::new(BooleanArray::from_unary(self.0.emit(counts)?.as_primitive::<Int32Type>(), |number| number != 0)))
     }
 }
 
@@ -227,9 +281,9 @@ struct ExtremeString {
 }
 
 impl Accumulator for ExtremeString {
-    fn update(&mut self, values: &ArrayRef, groups: Groups) -> Result<(), Overflowed> {
+    fn update(&mut self, inputs: &[ArrayRef], groups: Groups) -> Result<Outcome> {
         self.bests.resize(groups.count, None);
-        for (row, value) in values.as_binary_view().iter().enumerate() {
+        for (row, value) in inputs[0].as_binary_view().iter().enumerate() {
             let best = &mut self.bests[groups.of_rows.map_or(0, |groups| groups[row])];
             if let Some(value) = value
                 && best.as_deref().is_none_or(|best| if self.is_max { value > best } else { value < best })
@@ -238,15 +292,15 @@ impl Accumulator for ExtremeString {
                 self.string_bytes -= best.replace(value.into()).map_or(0, |old| old.len());
             }
         }
-        Ok(())
+        Ok(Outcome::Taken)
     }
 
     fn bytes(&self) -> usize {
         self.bests.capacity() * size_of::<Option<Box<[u8]>>>() + self.string_bytes
     }
 
-    fn emit(&mut self, _: &[i64]) -> ArrayRef {
+    fn emit(&mut self, _: &[i64]) -> Result<ArrayRef> {
         self.string_bytes = 0;
-        Arc::new(take(&mut self.bests).into_iter().collect::<BinaryViewArray>())
+        Ok(Arc::new(take(&mut self.bests).into_iter().collect::<BinaryViewArray>()))
     }
 }

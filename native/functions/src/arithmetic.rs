@@ -1,4 +1,4 @@
-//! `+ - * / %` as Spark does them.
+//! `+ - * / %`, `div` and `pmod` as Spark does them.
 
 use std::ops::{Add, Div, Mul, Rem, Sub};
 use std::sync::Arc;
@@ -55,13 +55,20 @@ fn integers<T: ArrowPrimitiveType>(
         (Arithmetic::Multiply, Overflow::Lenient) => {
             each::<T>(values, overflow, |a, b| Some(a.mul_wrapping(b)))
         }
-        (Arithmetic::Add, Overflow::Ansi) => each::<T>(values, overflow, |a, b| a.add_checked(b).ok()),
-        (Arithmetic::Subtract, Overflow::Ansi) => each::<T>(values, overflow, |a, b| a.sub_checked(b).ok()),
-        (Arithmetic::Multiply, Overflow::Ansi) => each::<T>(values, overflow, |a, b| a.mul_checked(b).ok()),
+        (Arithmetic::Add, _) => each::<T>(values, overflow, |a, b| a.add_checked(b).ok()),
+        (Arithmetic::Subtract, _) => each::<T>(values, overflow, |a, b| a.sub_checked(b).ok()),
+        (Arithmetic::Multiply, _) => each::<T>(values, overflow, |a, b| a.mul_checked(b).ok()),
         (Arithmetic::Remainder, _) => {
             each::<T>(values, overflow, |a, b| (!b.is_zero()).then(|| a.mod_wrapping(b)))
         }
-        (Arithmetic::Divide, _) => internal_err!("Spark divides no integers"),
+        (Arithmetic::PositiveRemainder, _) => each::<T>(values, overflow, |a, b| {
+            let remainder = (!b.is_zero()).then(|| a.mod_wrapping(b))?;
+            Some(if remainder < T::Native::ZERO { remainder.add_wrapping(b).mod_wrapping(b) } else { remainder })
+        }),
+        (Arithmetic::Divide, Overflow::Lenient) => {
+            each::<T>(values, overflow, |a, b| (!b.is_zero()).then(|| a.div_wrapping(b)))
+        }
+        (Arithmetic::Divide, _) => each::<T>(values, overflow, |a, b| (!b.is_zero()).then(|| a.div_checked(b).ok())?),
     }
 }
 
@@ -80,5 +87,8 @@ where
         Arithmetic::Multiply => each::<T>(values, overflow, |a, b| Some(a * b)),
         Arithmetic::Divide => each::<T>(values, overflow, |a, b| (b != T::Native::ZERO).then(|| a / b)),
         Arithmetic::Remainder => each::<T>(values, overflow, |a, b| (b != T::Native::ZERO).then(|| a % b)),
+        Arithmetic::PositiveRemainder => each::<T>(values, overflow, |a, b| {
+            (b != T::Native::ZERO).then(|| if a % b < T::Native::ZERO { (a % b + b) % b } else { a % b })
+        }),
     }
 }

@@ -22,6 +22,7 @@ pub fn carrier(ty: &Type) -> DataType {
         }
         Type::Decimal { .. } => WIDE,
         Type::Float | Type::Double | Type::String | Type::Uuid | Type::Binary => ty.to_arrow(),
+        Type::List(_) | Type::Map(..) | Type::Variant => ty.to_arrow(),
         _ => DataType::Boolean,
     }
 }

@@ -1,21 +1,26 @@
 //! Casts between numbers.
 
+use std::str::FromStr;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, Float32Array, Float64Array};
 use arrow::datatypes::{Float32Type, Float64Type, Int32Type, Int64Type};
 use datafusion_common::{Result, internal_err};
 
 use crate::decimal;
-use crate::doubt::fallible;
+use crate::doubt::{certain, fallible};
 use crate::expression::Overflow;
 use crate::number::{Digits, Number};
 
-/// A double holds every number of this many digits, so one division rounds correctly.
-const EXACT_DOUBLE_DIGITS: u8 = 15;
+/// A double holds every integer below this, and every power of ten up to this, so one division rounds correctly.
+const EXACT_INTEGERS: u128 = 1 << 53;
+const EXACT_POWERS: u8 = 22;
+/// Every JVM prints a double of up to 15 digits as the shortest text that reads back as it.
+const MOST_ROUNDED: f64 = 1e14;
 
 pub fn apply(values: &ArrayRef, from: Number, to: Number, overflow: Overflow) -> Result<ArrayRef> {
     let (ints, longs) = (|| values.as_primitive::<Int32Type>(), || values.as_primitive::<Int64Type>());
+    let doubles = || values.as_primitive::<Float64Type>();
     Ok(match (from, to) {
         (Number::Int, Number::Long) => Arc::new(ints().unary::<_, Int64Type>(i64::from)),
         (Number::Int, Number::Float) => Arc::new(ints().unary::<_, Float32Type>(|value| value as f32)),
@@ -39,12 +44,66 @@ pub fn apply(values: &ArrayRef, from: Number, to: Number, overflow: Overflow) ->
             decimal::cast(values, Digits { precision: 19, scale: 0 }, to, overflow)?
         }
         (Number::Decimal(from), Number::Decimal(to)) => decimal::cast(values, from, to, overflow)?,
-        (Number::Decimal(Digits { precision: ..=EXACT_DOUBLE_DIGITS, scale }), Number::Double) => {
-            let divisor = decimal::power(scale) as f64;
-            Arc::new(longs().unary::<_, Float64Type>(|value| value as f64 / divisor))
+        (Number::Decimal(from), Number::Double) => {
+            let doubles = decimal::unscaled(values).iter().map(|&digits| decimal_to_double(digits, from.scale)).collect();
+            Arc::new(Float64Array::new(doubles, values.nulls().cloned()))
+        }
+        (Number::Decimal(from), Number::Float) => {
+            let floats = decimal::unscaled(values).iter().map(|&digits| nearest::<f32>(digits, from.scale)).collect();
+            Arc::new(Float32Array::new(floats, values.nulls().cloned()))
+        }
+        (Number::Decimal(from), Number::Int) => truncated::<Int32Type>(values, from, overflow)?,
+        (Number::Decimal(from), Number::Long) => truncated::<Int64Type>(values, from, overflow)?,
+        (Number::Double, Number::Float) => Arc::new(doubles().unary::<_, Float32Type>(|value| value as f32)),
+        (Number::Double, Number::Int) => {
+            let ints = doubles().values().iter().map(|&value| fitting(value, i32::MAX.into(), i32::MIN.into(), overflow));
+            Arc::new(fallible::<Int32Type>(ints.map(|value| Some(value? as i32)), values.nulls().cloned(), overflow)?)
+        }
+        (Number::Double, Number::Long) => {
+            let longs = doubles().values().iter().map(|&value| fitting(value, i64::MAX as f64, i64::MIN as f64, overflow));
+            Arc::new(fallible::<Int64Type>(longs.map(|value| Some(value? as i64)), values.nulls().cloned(), overflow)?)
+        }
+        (Number::Double, Number::Decimal(to)) => {
+            let digits = certain::<Float64Type, Int64Type>(values, |value| rounded_digits(value, to.scale))?;
+            decimal::cast(&digits, Digits { precision: 18, scale: to.scale }, to, overflow)?
         }
         _ => return internal_err!("there is no cast from {from:?} to {to:?}"),
     })
+}
+
+pub fn decimal_to_double(digits: i128, scale: u8) -> f64 {
+    match digits.unsigned_abs() < EXACT_INTEGERS && scale <= EXACT_POWERS {
+        true => digits as i64 as f64 / decimal::power(scale) as f64,
+        false => nearest(digits, scale),
+    }
+}
+
+fn nearest<T: FromStr + Default>(digits: i128, scale: u8) -> T {
+    format!("{digits}e-{scale}").parse().unwrap_or_default()
+}
+
+/// Spark rounds a double as it is printed, so the double that is nearest to a half counts as that half.
+pub fn rounded_digits(value: f64, scale: u8) -> Option<i64> {
+    let unit = Some(scale).filter(|&scale| scale <= EXACT_POWERS).map(decimal::power)? as f64;
+    let below = Some((value.abs() * unit).floor()).filter(|&below| below < MOST_ROUNDED)?;
+    Some((below + f64::from(value.abs() >= (below + 0.5) / unit)).copysign(value) as i64)
+}
+
+/// Without ANSI, Java's own cast takes any value, as Rust's does.
+fn fitting(value: f64, most: f64, least: f64, overflow: Overflow) -> Option<f64> {
+    (overflow == Overflow::Lenient || value.floor() <= most && value.ceil() >= least).then_some(value)
+}
+
+/// Without ANSI, one that does not fit wraps, which is left to Spark.
+fn truncated<T: ArrowPrimitiveType<Native: TryFrom<i128>>>(
+    values: &ArrayRef,
+    from: Digits,
+    overflow: Overflow,
+) -> Result<ArrayRef> {
+    let (numbers, unit) = (decimal::unscaled(values), decimal::power(from.scale));
+    let wholes = numbers.iter().map(|number| T::Native::try_from(number / unit).ok());
+    let overflow = if overflow == Overflow::Try { overflow } else { Overflow::Ansi };
+    Ok(Arc::new(fallible::<T>(wholes, values.nulls().cloned(), overflow)?))
 }
 
 /// Floats with one NaN and one zero, and other values as they are. Adding 0.0 changes nothing but -0.0.

@@ -31,7 +31,7 @@ impl Compiled {
         Ok(Self { expr, paths: compiler.paths, schema: Arc::new(Schema::new(compiler.fields)), is_cheap })
     }
 
-    pub(crate) fn columns(&self) -> impl Iterator<Item = usize> {
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
         self.paths.iter().map(|path| path[0])
     }
 
@@ -49,14 +49,11 @@ impl Compiled {
                 values = values.as_struct().column(child);
                 nulls = NullBuffer::union(nulls.as_ref(), values.logical_nulls().as_ref());
             }
-            carry(values, field.data_type(), nulls)
+            carry(values, if field.data_type().is_nested() { values.data_type() } else { field.data_type() }, nulls)
         });
+        let leaves: Vec<_> = leaves.collect::<Result<_>>()?;
         let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        let batch = RecordBatch::try_new_with_options(
-            Arc::clone(&self.schema),
-            leaves.collect::<Result<_>>()?,
-            &options,
-        )?;
+        let batch = RecordBatch::try_new_with_options(self.schema_of(&leaves), leaves, &options)?;
         match selection {
             Some(selection) => {
                 self.expr.evaluate_selection(&batch, &BooleanArray::new(selection.clone(), None))
@@ -64,6 +61,16 @@ impl Compiled {
             None => self.expr.evaluate(&batch),
         }?
         .into_array(rows)
+    }
+
+    /// The names inside a nested type differ with the batch's source.
+    fn schema_of(&self, leaves: &[ArrayRef]) -> SchemaRef {
+        if !leaves.iter().any(|leaf| leaf.data_type().is_nested()) {
+            return Arc::clone(&self.schema);
+        }
+        let fields = self.schema.fields().iter().zip(leaves);
+        let fields = fields.map(|(field, leaf)| ArrowField::new(field.name(), leaf.data_type().clone(), true));
+        Arc::new(Schema::new(Vec::from_iter(fields)))
     }
 }
 
@@ -103,7 +110,9 @@ impl Compiler {
     }
 
     fn column(&mut self, path: &[usize], ty: &Type) -> PhysicalExprRef {
-        let index = self.paths.iter().position(|known| known == path).unwrap_or_else(|| {
+        // A list is carried in one way for a test for null, and in another for a function.
+        let mut known = self.paths.iter().zip(&self.fields);
+        let index = known.position(|(known, field)| known == path && *field.data_type() == carrier(ty)).unwrap_or_else(|| {
             self.fields.push(ArrowField::new(format!("c{}", self.paths.len()), carrier(ty), true));
             self.paths.push(path.to_vec());
             self.paths.len() - 1

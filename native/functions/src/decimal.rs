@@ -13,7 +13,7 @@ use crate::doubt::{doubt, fallible};
 use crate::expression::Overflow;
 use crate::number::{Arithmetic, Digits};
 
-const MAX_DIGITS: u8 = 38;
+pub const MAX_DIGITS: u8 = 38;
 /// Carries every decimal that a long cannot.
 pub const WIDE: DataType = DataType::Decimal128(MAX_DIGITS, 0);
 
@@ -25,7 +25,8 @@ fn wide_power(digits: u8) -> i256 {
     i256::from_i128(10).wrapping_pow(digits.into())
 }
 
-fn unscaled(values: &ArrayRef) -> Cow<'_, [i128]> {
+/// Also takes integers.
+pub fn unscaled(values: &ArrayRef) -> Cow<'_, [i128]> {
     match values.data_type() {
         DataType::Int32 => {
             values.as_primitive::<Int32Type>().values().iter().map(|&n| i128::from(n)).collect()
@@ -37,7 +38,8 @@ fn unscaled(values: &ArrayRef) -> Cow<'_, [i128]> {
     }
 }
 
-fn build(
+/// `None` is a value that does not fit.
+pub fn build(
     values: impl Iterator<Item = Option<i128>> + Clone,
     nulls: Option<NullBuffer>,
     result: Digits,
@@ -54,7 +56,7 @@ fn build(
 }
 
 /// From one scale to another.
-fn rescaler(from: u8, to: u8) -> impl Fn(i256) -> Option<i128> + Copy {
+pub fn rescaler(from: u8, to: u8) -> impl Fn(i256) -> Option<i128> + Copy {
     let factor = wide_power(from.abs_diff(to));
     let half = factor.wrapping_div(i256::from_i128(2));
     move |value| {
@@ -85,6 +87,10 @@ pub fn arithmetic(
     let nulls = NullBuffer::union(values[0].nulls(), values[1].nulls());
     let (lefts, rights) = (unscaled(values[0]), unscaled(values[1]));
     let pairs = lefts.iter().copied().zip(rights.iter().copied());
+    if op == Arithmetic::Divide {
+        let divide = divider(result.scale + right.scale, left.scale);
+        return build(pairs.map(move |(left, right)| divide(left, right)), nulls, result, overflow);
+    }
     if op == Arithmetic::Multiply {
         let scale = left.scale + right.scale;
         if scale == result.scale {
@@ -105,7 +111,7 @@ pub fn arithmetic(
             Arithmetic::Add => build(aligned.map(|(a, b)| a.checked_add(b)), nulls, result, overflow),
             Arithmetic::Subtract => build(aligned.map(|(a, b)| a.checked_sub(b)), nulls, result, overflow),
             Arithmetic::Remainder => build(aligned.map(|(a, b)| a.checked_rem(b)), nulls, result, overflow),
-            _ => internal_err!("decimals are not divided here"),
+            _ => internal_err!("decimals have no {op:?}"),
         };
     }
     let (factors, rescale) =
@@ -125,7 +131,27 @@ pub fn arithmetic(
         Arithmetic::Remainder => {
             build(aligned.map(|(a, b)| rescale(a.checked_rem(b)?)), nulls, result, overflow)
         }
-        _ => internal_err!("decimals are not divided here"),
+        _ => internal_err!("decimals have no {op:?}"),
+    }
+}
+
+/// Divides, and moves the point by `up` digits less `down`. A dividend too long for 256 bits has no quotient that fits.
+fn divider(up: u8, down: u8) -> impl Fn(i128, i128) -> Option<i128> + Copy {
+    let (up, down) = (wide_power(up.saturating_sub(down)), wide_power(down.saturating_sub(up)));
+    let short_up = up.to_i128().filter(|_| down == i256::ONE);
+    move |left, right| {
+        let size = match short_up.and_then(|up| multiply(left, up)) {
+            Some(dividend) => {
+                let divisor = right.unsigned_abs();
+                (dividend.unsigned_abs() + divisor / 2).checked_div(divisor)?.try_into().ok()?
+            }
+            None => {
+                let divisor = i256::from_i128(right).wrapping_abs().checked_mul(down)?;
+                let dividend = i256::from_i128(left).wrapping_abs().checked_mul(up)?;
+                dividend.checked_add(divisor >> 1)?.checked_div(divisor)?.to_i128()?
+            }
+        };
+        Some(if (left < 0) == (right < 0) { size } else { -size })
     }
 }
 

@@ -1,6 +1,8 @@
 //! How a kernel says that a row might raise one of Spark's errors.
 
-use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, PrimitiveArray};
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, PrimitiveArray};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use datafusion_common::{DataFusionError, Result};
 
@@ -13,6 +15,15 @@ pub fn doubt() -> DataFusionError {
 
 pub fn unless_null(values: &ArrayRef) -> Result<ArrayRef> {
     if values.null_count() > 0 { Err(doubt()) } else { Ok(values.clone()) }
+}
+
+/// Applies a function that gives `None` where it is in doubt.
+pub fn certain<I: ArrowPrimitiveType, O: ArrowPrimitiveType>(
+    values: &ArrayRef,
+    apply: impl Fn(I::Native) -> Option<O::Native>,
+) -> Result<ArrayRef> {
+    let results = values.as_primitive::<I>().values().iter().map(|&value| apply(value));
+    Ok(Arc::new(fallible::<O>(results, values.nulls().cloned(), Overflow::Ansi)?))
 }
 
 /// Builds a column from each row's value, where `None` is Spark's null or error. What lies under `nulls`

@@ -2,6 +2,8 @@
 
 use icekeel_model::{Literal, Type};
 
+use crate::registry::function;
+
 /// A wide decimal, or a view of a string.
 const VALUE_BYTES: usize = 16;
 
@@ -32,14 +34,50 @@ pub enum Overflow {
     Lenient,
     /// Each of those is an error.
     Ansi,
+    /// Each of those is null.
+    Try,
+}
+
+/// A bound on some strings of one row: so many copies of the row's columns, and so many bytes more.
+#[derive(Clone, Copy, Default)]
+pub struct Size {
+    pub copies: usize,
+    pub bytes: usize,
+}
+
+impl Size {
+    /// Far more than any task is given, and far from overflowing.
+    const MOST: Self = Self { copies: 1 << 20, bytes: 1 << 36 };
+
+    pub fn total(sizes: impl IntoIterator<Item = Self>) -> Self {
+        sizes.into_iter().fold(Self::default(), |sum, size| sum.grown(1, size))
+    }
+
+    pub fn most(sizes: impl IntoIterator<Item = Self>) -> Self {
+        let larger = |most: Self, size: Self| Self { copies: most.copies.max(size.copies), bytes: most.bytes.max(size.bytes) };
+        sizes.into_iter().fold(Self::default(), larger)
+    }
+
+    fn grown(self, times: usize, more: Self) -> Self {
+        Self {
+            copies: self.copies.saturating_mul(times).saturating_add(more.copies).min(Self::MOST.copies),
+            bytes: self.bytes.saturating_mul(times).saturating_add(more.bytes).min(Self::MOST.bytes),
+        }
+    }
 }
 
 impl Call {
-    /// Only a z-order makes a string that is longer than its operands. Its literals are the sizes of its parts.
-    fn made_bytes(&self) -> usize {
-        let size =
-            |literal: &Literal| if let Literal::Integer(bytes) = literal { *bytes as usize } else { 0 };
-        if self.function == "z_order" { 2 * self.literals.iter().map(size).sum::<usize>() } else { 0 }
+    fn growth(&self) -> (usize, usize) {
+        function(&self.function).map_or((1, 0), |function| (function.growth)(self))
+    }
+
+    /// The length of the text at this place among the literals, or the integer there.
+    pub(crate) fn literal_size(&self, place: usize) -> usize {
+        match self.literals.get(place) {
+            Some(Literal::Binary(bytes)) => bytes.len(),
+            Some(&Literal::Integer(number)) => number.max(0) as usize,
+            _ => 0,
+        }
     }
 }
 
@@ -59,14 +97,35 @@ impl Expression {
         }
     }
 
-    /// The most that evaluating it holds for each row, beside copies of the columns' strings.
-    pub fn row_bytes(&self) -> usize {
-        let own = if self.ty == Type::Boolean { 1 } else { VALUE_BYTES };
-        own + match &self.node {
-            Node::Literal(Literal::Binary(bytes)) => bytes.len(),
-            Node::Column(_) | Node::Literal(_) => 0,
-            Node::Call(call) => call.operands.iter().map(Self::row_bytes).sum::<usize>() + call.made_bytes(),
+    /// Of its value, which is nothing for a number.
+    pub fn size(&self) -> Size {
+        match &self.node {
+            _ if self.ty == Type::Boolean || self.ty.to_arrow().is_primitive() => Size::default(),
+            Node::Column(_) => Size { copies: 1, bytes: 0 },
+            Node::Literal(Literal::Binary(bytes)) => Size { copies: 0, bytes: bytes.len() },
+            Node::Literal(_) => Size::default(),
+            Node::Call(call) => {
+                let (times, bytes) = call.growth();
+                Size::total(call.operands.iter().map(Self::size)).grown(times, Size { copies: 0, bytes })
+            }
         }
+    }
+
+    /// What its value holds, beside the columns. New strings lie in a buffer that doubles.
+    fn result(&self) -> Size {
+        let own = Size { copies: 0, bytes: if self.ty == Type::Boolean { 1 } else { VALUE_BYTES } };
+        match &self.node {
+            Node::Column(_) => own,
+            Node::Literal(_) => self.size().grown(1, own),
+            Node::Call(_) => self.size().grown(2, own),
+        }
+    }
+
+    /// The most that evaluating it holds: its value, its operands' values, and what one of them holds meanwhile.
+    pub fn held(&self) -> Size {
+        let operands = self.as_call().map_or(&[][..], |(_, operands)| operands);
+        let meanwhile = Size::most(operands.iter().filter(|operand| operand.as_call().is_some()).map(Self::held));
+        Size::total(operands.iter().map(Self::result).chain([self.result(), meanwhile]))
     }
 
     /// The function and its operands.

@@ -15,8 +15,8 @@ pub enum Number {
 impl Number {
     pub fn of(ty: &Type) -> Result<Self> {
         Ok(match *ty {
-            Type::Int => Self::Int,
-            Type::Long => Self::Long,
+            Type::Int | Type::Date => Self::Int,
+            Type::Long | Type::Timestamp { .. } => Self::Long,
             Type::Float => Self::Float,
             Type::Double => Self::Double,
             Type::Decimal { precision, scale } => Self::Decimal(Digits { precision, scale }),
@@ -42,7 +42,9 @@ pub enum Arithmetic {
     Add,
     Subtract,
     Multiply,
-    /// Of doubles only.
+    /// Of integers, it drops the fraction.
     Divide,
     Remainder,
+    /// Of integers and floats only.
+    PositiveRemainder,
 }

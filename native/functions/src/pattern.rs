@@ -11,13 +11,13 @@ use datafusion_common::Result;
 use memchr::memmem::Finder;
 
 use crate::doubt::doubt;
+use crate::text::{Remembered, remembering, utf8};
 
 const ANY_CHARACTER: u8 = 0xff;
 /// How far ahead one search looks.
 const LOOKAHEAD_BYTES: usize = 16 << 10;
 /// Strings this close together are taken to lie in the order of their rows.
 const MAX_GAP_BYTES: usize = 64;
-const REMEMBERED: usize = 256;
 
 pub struct Pattern {
     /// What lies between the `%`s, and before the first and after the last.
@@ -26,9 +26,9 @@ pub struct Pattern {
     pub has_wildcards: bool,
 }
 
-pub fn length(strings: &BinaryViewArray) -> Result<ArrayRef> {
-    let count = |bytes| str::from_utf8(bytes).map(|text| text.chars().count() as i32).map_err(|_| doubt());
-    Ok(Arc::new(strings.iter().map(|bytes| bytes.map(count).transpose()).collect::<Result<Int32Array>>()?))
+pub fn length(strings: &ArrayRef) -> Result<ArrayRef> {
+    let lengths = remembering(strings, |bytes| Ok(utf8(bytes)?.chars().count() as i32))?;
+    Ok(Arc::new(Int32Array::new(lengths.into(), strings.nulls().cloned())))
 }
 
 pub fn like(strings: &BinaryViewArray, pattern: &Pattern) -> Result<ArrayRef> {
@@ -37,23 +37,19 @@ pub fn like(strings: &BinaryViewArray, pattern: &Pattern) -> Result<ArrayRef> {
         matcher.middle.iter().max_by_key(|finder| finder.needle().len()).filter(|_| !pattern.has_wildcards);
     let mut lookahead =
         needle.map(|finder| Lookahead { finder, strings, buffer: 0, last_end: 0, clear: 0..0 });
-    // Rows that share a dictionary entry have equal views, so each entry is matched about once.
-    let mut remembered = [(u128::MAX, false); REMEMBERED];
+    let mut remembered = Remembered::new();
     let mut is_in_doubt = false;
     let matches = BooleanBuffer::collect_bool(strings.len(), |row| {
         let view = strings.views()[row];
         if lookahead.as_mut().is_some_and(|ahead| ahead.rules_out(view.into())) {
             return false;
         }
-        let hash = ((view >> 64) as u64 ^ view as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let slot = &mut remembered[(hash >> 56) as usize];
-        if slot.0 != view {
+        remembered.get(view, || {
             let text = strings.value(row);
             let is_unreadable = pattern.has_wildcards && str::from_utf8(text).is_err();
             is_in_doubt |= is_unreadable;
-            *slot = (view, !is_unreadable && matcher.matches(text));
-        }
-        slot.1
+            !is_unreadable && matcher.matches(text)
+        })
     });
     if is_in_doubt {
         Err(doubt())

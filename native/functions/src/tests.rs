@@ -5,7 +5,7 @@ use arrow::datatypes::DataType;
 use icekeel_model::{Literal, Type};
 
 use crate::Overflow::{Ansi, Lenient};
-use crate::{Call, Compiled, Conjuncts, Expression, Groups, Node, Overflow, accumulator};
+use crate::{Call, Compiled, Conjuncts, Expression, Groups, Node, Outcome, Overflow, accumulator};
 
 fn ints(values: &[Option<i32>]) -> ArrayRef {
     Arc::new(Int32Array::from(values.to_vec()))
@@ -127,19 +127,19 @@ fn a_conjunct_sees_only_the_rows_that_those_before_it_pass() {
 
 #[test]
 fn an_unknown_name_or_a_wrong_number_of_operands_is_refused_by_name() {
-    for (function, types) in [("upper", vec![Type::String]), ("add", vec![Type::Int])] {
+    for (function, types) in [("soundex", vec![Type::String]), ("add", vec![Type::Int])] {
         let error = Compiled::new(&call(function, &types, Lenient, Type::Int)).err().unwrap();
         assert!(error.to_string().contains(function), "{error}");
     }
-    assert!(accumulator("sum", &DataType::BinaryView, 0).is_err());
+    assert!(accumulator("sum", &[DataType::BinaryView], 0).is_err());
 }
 
 /// Of one group. `None` for an overflow that ends the task.
 fn accumulate(name: &str, precision: u8, values: &[i64]) -> Option<ArrayRef> {
-    let mut state = accumulator(name, &DataType::Int64, precision).unwrap();
+    let mut state = accumulator(name, &[DataType::Int64], precision).unwrap();
     let column: ArrayRef = Arc::new(Int64Array::from(values.to_vec()));
-    state.update(&column, Groups { of_rows: None, count: 1 }).ok()?;
-    Some(state.emit(&[values.len() as i64]))
+    let outcome = state.update(&[column], Groups { of_rows: None, count: 1 }).unwrap();
+    (outcome == Outcome::Taken).then(|| state.emit(&[values.len() as i64]).unwrap())
 }
 
 #[test]

@@ -9,12 +9,12 @@ use icekeel_model::Type;
 use icekeel_write::{bucket as bucket_of, shortest_bytes};
 
 use crate::decimal::{WIDE, power};
-use crate::doubt::{doubt, fallible};
+use crate::doubt::fallible;
 use crate::expression::Overflow;
+use crate::text::utf8;
+use crate::time::{DAY, SECOND};
 
-const SECOND_MICROS: i64 = 1_000_000;
-const HOUR_MICROS: i64 = 3600 * SECOND_MICROS;
-const DAY_MICROS: i64 = 24 * HOUR_MICROS;
+const HOUR: i64 = 3600 * SECOND;
 
 #[derive(Clone, Copy)]
 pub enum Period {
@@ -36,9 +36,9 @@ pub fn periods(values: &ArrayRef, period: Period) -> Result<ArrayRef> {
     }
     // Before 1970, Iceberg moves the last microsecond of each second. Its own code says where to.
     let periods = values.as_primitive::<Int64Type>().values().iter().map(|&micros| {
-        (micros >= 0 || micros.rem_euclid(SECOND_MICROS) != SECOND_MICROS - 1).then(|| match period {
-            Period::Hours => micros.div_euclid(HOUR_MICROS) as i32,
-            _ => of_days(micros.div_euclid(DAY_MICROS)),
+        (micros >= 0 || micros.rem_euclid(SECOND) != SECOND - 1).then(|| match period {
+            Period::Hours => micros.div_euclid(HOUR) as i32,
+            _ => of_days(micros.div_euclid(DAY)),
         })
     });
     Ok(Arc::new(fallible::<Int32Type>(periods, values.nulls().cloned(), Overflow::Ansi)?))
@@ -57,13 +57,8 @@ pub fn seconds(timestamps: &ArrayRef) -> ArrayRef {
     Arc::new(
         timestamps
             .as_primitive::<Int64Type>()
-            .unary::<_, Int64Type>(|micros| micros.div_euclid(SECOND_MICROS)),
+            .unary::<_, Int64Type>(|micros| micros.div_euclid(SECOND)),
     )
-}
-
-/// The JVM repairs a string that is not UTF-8 in ways of its own.
-pub(crate) fn text(bytes: &[u8]) -> Result<&str> {
-    str::from_utf8(bytes).map_err(|_| doubt())
 }
 
 pub fn bucket(values: &ArrayRef, ty: &Type, count: i32) -> Result<ArrayRef> {
@@ -80,7 +75,7 @@ pub fn bucket(values: &ArrayRef, ty: &Type, count: i32) -> Result<ArrayRef> {
         _ => {
             let strings = values.as_binary_view();
             if *ty == Type::String {
-                strings.iter().flatten().try_for_each(|bytes| text(bytes).map(drop))?;
+                strings.iter().flatten().try_for_each(|bytes| utf8(bytes).map(drop))?;
             }
             Int32Array::from_unary(strings, |bytes| bucket_of(bytes, count).cast_signed())
         }
@@ -118,7 +113,7 @@ pub fn truncate(values: &ArrayRef, ty: &Type, width: i32) -> Result<ArrayRef> {
         ),
         _ => {
             let end = |bytes: &[u8]| match ty {
-                Type::String => text(bytes)
+                Type::String => utf8(bytes)
                     .map(|text| text.char_indices().nth(width as usize).map_or(text.len(), |cut| cut.0)),
                 _ => Ok(bytes.len().min(width as usize)),
             };

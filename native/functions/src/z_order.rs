@@ -9,7 +9,7 @@ use arrow::datatypes::{DataType, Float32Type, Float64Type, Int32Type, Int64Type}
 use datafusion_common::{Result, internal_err};
 use icekeel_model::Type;
 
-use crate::transform::text;
+use crate::text::utf8;
 
 /// One byte of each column is interleaved in a `u128`.
 const MAX_COLUMNS: usize = 16;
@@ -95,7 +95,7 @@ fn ordered_bytes(values: &ArrayRef, ty: &Type, width: usize) -> Result<Vec<u8>> 
             for (place, value) in ordered.chunks_exact_mut(width).zip(values.as_binary_view()) {
                 let bytes = value.unwrap_or_default();
                 let end = if *ty == Type::String {
-                    text(bytes)?.floor_char_boundary(width)
+                    utf8(bytes)?.floor_char_boundary(width)
                 } else {
                     bytes.len().min(width)
                 };

@@ -2,9 +2,9 @@
 
 use arrow::array::{Array, ArrayRef};
 use icekeel_error::{Error, Result};
-use icekeel_functions::{Expression, carrier};
+use icekeel_functions::{Expression, Outcome, Size, carrier};
 use icekeel_memory::{Reservation, TaskMemory};
-use icekeel_model::{Field, Type};
+use icekeel_model::Field;
 use icekeel_scan::Handling;
 
 use crate::batch::Batch;
@@ -37,17 +37,19 @@ impl PartialAggregate {
         let all = || keys.iter().chain(inputs);
         let carriers: Vec<_> = all().map(|expression| carrier(&expression.ty)).collect();
         let (key_carriers, input_carriers) = carriers.split_at(keys.len());
-        let held = || keys.iter().chain(buffers.iter().map(|buffer| &inputs[buffer.input]));
-        let strings =
-            held().filter(|value| matches!(value.ty, Type::String | Type::Binary | Type::Uuid)).count();
-        let group_bytes = if keys.is_empty() { 0 } else { (held().count() + 1) * GROUP_VALUE_BYTES };
+        let kept = || keys.iter().chain(buffers.iter().flat_map(|buffer| &buffer.inputs).map(|&input| &inputs[input]));
+        let strings = Size::total(kept().map(Expression::size));
+        let group_bytes = if keys.is_empty() { 0 } else { (kept().count() + 1) * GROUP_VALUE_BYTES };
         let values = Values::new(all())?;
-        let row_bytes = group_bytes + values.row_bytes;
+        let handling = Handling {
+            copies: 2 * strings.copies + values.held.copies,
+            row_bytes: 2 * strings.bytes + group_bytes + values.held.bytes,
+        };
         Ok(Self {
             values,
             key_count: keys.len(),
             table: GroupTable::new(key_carriers, input_carriers, buffers).map_err(Error::internal)?,
-            handling: Handling { copies: 2 * strings, row_bytes },
+            handling,
             reservation: memory.nothing(),
         })
     }
@@ -55,7 +57,7 @@ impl PartialAggregate {
     fn update(&mut self, values: &[ArrayRef], rows: usize) -> Result<Intake> {
         let (keys, inputs) = values.split_at(self.key_count);
         let outcome = self.table.update(keys, inputs, rows).map_err(Error::internal)?;
-        Ok(if outcome.is_ok() { Intake::Taken } else { Intake::SumOverflowed })
+        Ok(if outcome == Outcome::Taken { Intake::Taken } else { Intake::SumOverflowed })
     }
 }
 

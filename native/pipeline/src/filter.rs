@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::buffer::BooleanBuffer;
 use icekeel_error::{Error, Result};
-use icekeel_functions::{Conjuncts, Expression};
+use icekeel_functions::{Conjuncts, Expression, Size};
 use icekeel_model::{Field, Type};
 use icekeel_scan::{Handling, keep_rows};
 
@@ -16,14 +16,15 @@ pub struct Filter {
     pub conjuncts: Arc<Conjuncts>,
     columns: Vec<usize>,
     answer: [Field; 1],
-    row_bytes: usize,
+    handling: Handling,
     output: Option<Batch>,
 }
 
 impl Filter {
     pub fn new(conjuncts: &[Expression], columns: Vec<usize>) -> Result<Self> {
+        let Size { copies, bytes } = Size::most(conjuncts.iter().map(Expression::held));
         Ok(Self {
-            row_bytes: conjuncts.iter().map(Expression::row_bytes).max().unwrap_or(0),
+            handling: Handling { copies: 1 + copies, row_bytes: bytes },
             conjuncts: Arc::new(Conjuncts::new(conjuncts).map_err(Error::internal)?),
             columns,
             answer: [Field::required(0, "passes", Type::Boolean)],
@@ -46,7 +47,7 @@ impl Filter {
 
 impl Stage for Filter {
     fn handling(&self) -> Handling {
-        Handling { copies: 1, row_bytes: self.row_bytes }
+        self.handling
     }
 
     fn take(&mut self, batch: &Batch) -> Result<Intake> {

@@ -9,14 +9,14 @@ use datafusion_common::Result;
 use datafusion_expr_common::groups_accumulator::EmitTo;
 use datafusion_physical_plan::aggregates::group_values::{GroupValues, new_group_values};
 use datafusion_physical_plan::aggregates::order::GroupOrdering;
-use icekeel_functions::{Accumulator, Groups, Overflowed, accumulator};
+use icekeel_functions::{Accumulator, Groups, Outcome, accumulator};
 
 /// One column of Spark's partial aggregation buffers.
 pub struct Buffer {
     /// The name under which it is registered.
     pub accumulator: String,
-    /// An index into the inputs.
-    pub input: usize,
+    /// Indexes into the inputs. There is at least one.
+    pub inputs: Vec<usize>,
     /// Of a decimal sum.
     pub precision: u8,
 }
@@ -24,8 +24,8 @@ pub struct Buffer {
 pub struct GroupTable {
     key_schema: SchemaRef,
     keys: Keys,
-    /// Each with its input.
-    buffers: Vec<(usize, Box<dyn Accumulator>)>,
+    /// Each with its inputs.
+    buffers: Vec<(Vec<usize>, Box<dyn Accumulator>)>,
     group_of_row: Vec<usize>,
     rows_of_group: Vec<i64>,
     /// For each input and group. Short or empty where the rest are zero.
@@ -44,7 +44,8 @@ impl GroupTable {
         let key_schema =
             Arc::new(Schema::new(Vec::from_iter(keys.iter().map(|ty| Field::new("key", ty.clone(), true)))));
         let start = |buffer: &Buffer| {
-            Ok((buffer.input, accumulator(&buffer.accumulator, &inputs[buffer.input], buffer.precision)?))
+            let state = accumulator(&buffer.accumulator, &picked(inputs, &buffer.inputs), buffer.precision)?;
+            Ok((buffer.inputs.clone(), state))
         };
         Ok(Self {
             keys: if keys.is_empty() { Keys::None } else { hashed(&key_schema)? },
@@ -61,7 +62,7 @@ impl GroupTable {
         keys: &[ArrayRef],
         inputs: &[ArrayRef],
         rows: usize,
-    ) -> Result<Result<(), Overflowed>> {
+    ) -> Result<Outcome> {
         let groups = match &mut self.keys {
             Keys::None => Groups { of_rows: None, count: 1 },
             Keys::Hashed(table) => {
@@ -86,7 +87,12 @@ impl GroupTable {
                     .for_each(|row| counts[groups.of_rows.map_or(0, |of| of[row])] += 1);
             }
         }
-        Ok(self.buffers.iter_mut().try_for_each(|(input, state)| state.update(&inputs[*input], groups)))
+        for (places, state) in &mut self.buffers {
+            if state.update(&picked(inputs, places), groups)? == Outcome::Overflowed {
+                return Ok(Outcome::Overflowed);
+            }
+        }
+        Ok(Outcome::Taken)
     }
 
     /// If not, `emit` must come before the next `update`.
@@ -119,14 +125,18 @@ impl GroupTable {
                 keys
             }
         };
-        for (input, state) in &mut self.buffers {
-            let nulls = &self.nulls[*input];
+        for (places, state) in &mut self.buffers {
+            let nulls = &self.nulls[places[0]];
             let counts = rows.iter().enumerate().map(|(group, rows)| rows - nulls.get(group).unwrap_or(&0));
-            columns.push(state.emit(&counts.collect::<Vec<_>>()));
+            columns.push(state.emit(&counts.collect::<Vec<_>>())?);
         }
         self.nulls.fill(Vec::new());
         Ok(Some((columns, rows.len())))
     }
+}
+
+fn picked<T: Clone>(all: &[T], places: &[usize]) -> Vec<T> {
+    places.iter().map(|&place| all[place].clone()).collect()
 }
 
 fn hashed(keys: &SchemaRef) -> Result<Keys> {

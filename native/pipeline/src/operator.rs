@@ -27,8 +27,8 @@ pub enum Work {
     },
     Project {
         computed: Vec<Expression>,
-        /// Those that it gives, of its input's and then the computed ones.
-        columns: Vec<usize>,
+        /// The columns of each batch that it gives for one, of its input's and then the computed ones.
+        outputs: Vec<Vec<usize>>,
     },
     Aggregate(Aggregation),
     Sort(Ordering),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::Array;
 use icekeel_error::{Error, Result};
 use icekeel_memory::{Reservation, Slot, TaskMemory};
-use icekeel_scan::{Handling, Leftover, RowFilter, Scan};
+use icekeel_scan::{Handling, Leftover, RowFilter, Scan, Top};
 use icekeel_spark_rows::to_columns;
 use icekeel_storage::Interrupt;
 use icekeel_write::{Host, Writer};
@@ -28,8 +28,8 @@ pub enum Step {
     InDoubt(usize, Batch),
     /// An ANSI sum of longs has overflowed, which Spark must report.
     SumOverflowed,
-    /// The stages have taken all that the scan gave of this split. They keep what they hold, and the scan goes on
-    /// with the next split.
+    /// The stages have given all that they made of the rows so far, so what Java makes of the rest follows in order.
+    /// The scan goes on with the next split.
     LeftToJava(Leftover),
     /// There was no room for the rows that Spark last offered, and none of them was taken. All earlier rows are
     /// still written or given when the input ends.
@@ -61,6 +61,7 @@ enum Input {
     /// No later batch passes this one, so the stage sees its rows in order.
     InDoubt(Batch),
     Overflowed,
+    LeftToJava(Leftover),
     Ended,
 }
 
@@ -82,13 +83,9 @@ impl Pipeline {
             let stage: Box<dyn Stage> = match work {
                 Work::Scan(mut task) => {
                     task.filter = filter;
-                    if !stages.is_empty() {
-                        let handlings = || stages.iter().map(|running| running.stage.handling());
-                        task.limits.handling = Handling {
-                            copies: handlings().map(|handling| handling.copies).sum(),
-                            row_bytes: handlings().map(|handling| handling.row_bytes).sum(),
-                        };
-                    }
+                    let of_stages = stages.iter().map(|running| running.stage.handling());
+                    let handlings = of_stages.chain(task.top.as_ref().map(Top::handling));
+                    task.limits.handling = handlings.reduce(Handling::and).unwrap_or(task.limits.handling);
                     break Source::Scan {
                         scan: Box::new(Scan::new(task, interrupt, memory.clone())),
                         rows_scanned: 0,
@@ -101,7 +98,7 @@ impl Pipeline {
                     Box::new(stage)
                 }
                 Work::Aggregate(aggregation) => Box::new(PartialAggregate::new(&aggregation, memory)?),
-                Work::Project { computed, columns } => Box::new(Project::new(&computed, columns)?),
+                Work::Project { computed, outputs } => Box::new(Project::new(&computed, outputs)?),
                 Work::Sort(ordering) => Box::new(Sort::new(ordering, interrupt, memory)?),
                 Work::ToFrames(distribution) => Box::new(ToFrames::new(distribution, memory)?),
                 Work::FromFrames(columns) => Box::new(FromFrames::new(&columns, memory)),
@@ -197,7 +194,7 @@ fn pull(source: &mut Source, stages: &mut [RunningStage], interrupt: Interrupt) 
     let mut has_taken = false;
     loop {
         if !matches!(input, Input::Overflowed)
-            && let Some(batch) = stage.next_output(matches!(input, Input::Ended))?
+            && let Some(batch) = stage.next_output(matches!(input, Input::Ended | Input::LeftToJava(_)))?
         {
             return Ok(Step::Output(batch));
         }
@@ -205,6 +202,11 @@ fn pull(source: &mut Source, stages: &mut [RunningStage], interrupt: Interrupt) 
             Input::InDoubt(batch) => return Ok(Step::InDoubt(earlier.len(), batch.clone())),
             Input::Overflowed => return Ok(Step::SumOverflowed),
             Input::Ended => return Ok(Step::Ended),
+            Input::LeftToJava(_) => {
+                if let Input::LeftToJava(leftover) = std::mem::replace(input, Input::Open) {
+                    return Ok(Step::LeftToJava(leftover));
+                }
+            }
             // Spark looks for a cancellation between batches, and this stage may give none for long.
             Input::Open if has_taken => interrupt.check()?,
             Input::Open => has_taken = true,
@@ -216,6 +218,7 @@ fn pull(source: &mut Source, stages: &mut [RunningStage], interrupt: Interrupt) 
                 Intake::SumOverflowed => Input::Overflowed,
                 Intake::Refused(refusal) => return Ok(Step::Refused(refusal)),
             },
+            Step::LeftToJava(leftover) => Input::LeftToJava(leftover),
             Step::Ended => Input::Ended,
             other => return Ok(other),
         };

@@ -1,8 +1,8 @@
-//! The stage that computes columns.
+//! The stage that computes columns. For grouping sets it gives each batch several times, with other columns.
 
 use arrow::array::{Array, ArrayRef};
 use icekeel_error::{Error, Result};
-use icekeel_functions::{Expression, uncarried};
+use icekeel_functions::{Expression, Size, uncarried};
 use icekeel_model::Field;
 use icekeel_scan::Handling;
 
@@ -12,25 +12,31 @@ use crate::values::Values;
 
 pub struct Project {
     values: Values,
-    columns: Vec<usize>,
-    output: Option<Batch>,
+    outputs: Vec<Vec<usize>>,
+    handling: Handling,
+    /// Those that are yet to be given, in reverse order.
+    batches: Vec<Batch>,
 }
 
 impl Project {
-    pub fn new(computed: &[Expression], columns: Vec<usize>) -> Result<Self> {
-        Ok(Self { values: Values::new(computed.iter())?, columns, output: None })
+    pub fn new(computed: &[Expression], outputs: Vec<Vec<usize>>) -> Result<Self> {
+        let values = Values::new(computed.iter())?;
+        // Whatever takes a batch makes one copy of it.
+        let Size { copies, bytes } = Size::total(computed.iter().map(Expression::size).chain([values.held]));
+        Ok(Self { values, outputs, handling: Handling { copies: 1 + copies, row_bytes: bytes }, batches: Vec::new() })
     }
 
     fn give(&mut self, batch: &Batch, computed: &[ArrayRef]) -> Result<Intake> {
         let all = [batch.rows.columns(), computed].concat();
-        self.output = Some(Batch::new(all, batch.rows.len(), batch.origin.clone())?.select(&self.columns)?);
+        let all = Batch::new(all, batch.rows.len(), batch.origin.clone())?;
+        self.batches = self.outputs.iter().rev().map(|columns| all.select(columns)).collect::<Result<_>>()?;
         Ok(Intake::Taken)
     }
 }
 
 impl Stage for Project {
     fn handling(&self) -> Handling {
-        Handling { copies: 1, row_bytes: self.values.row_bytes }
+        self.handling
     }
 
     fn take(&mut self, batch: &Batch) -> Result<Intake> {
@@ -49,6 +55,6 @@ impl Stage for Project {
     }
 
     fn next_output(&mut self, _: bool) -> Result<Option<Batch>> {
-        Ok(self.output.take())
+        Ok(self.batches.pop())
     }
 }

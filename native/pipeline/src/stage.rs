@@ -31,7 +31,8 @@ pub trait Stage: Send {
     /// As `take`, with those values. It is never in doubt, and never refused.
     fn take_answered(&mut self, batch: &Batch, answers: &[ArrayRef]) -> Result<Intake>;
 
-    /// `None` when it needs more input, or has given all that it will. A batch is never empty.
+    /// `None` when it needs more input, or has given all that it will. A batch is never empty. A scan's input also
+    /// ends, for a while, where the scan leaves rows to Java.
     fn next_output(&mut self, has_input_ended: bool) -> Result<Option<Batch>>;
 
     fn spilled_bytes(&self) -> u64 {

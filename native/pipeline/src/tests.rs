@@ -40,7 +40,7 @@ fn divisible(columns: Vec<usize>) -> Work {
 }
 
 fn sum(keys: Vec<Expression>, input: Expression) -> Work {
-    let buffers = vec![Buffer { accumulator: "ansi_sum".into(), input: 0, precision: 0 }];
+    let buffers = vec![Buffer { accumulator: "ansi_sum".into(), inputs: vec![0], precision: 0 }];
     Work::Aggregate(Aggregation { keys, inputs: vec![input], buffers })
 }
 

@@ -2,7 +2,7 @@
 
 use arrow::array::{Array, ArrayRef};
 use icekeel_error::{Error, Result};
-use icekeel_functions::{Compiled, Expression, carried};
+use icekeel_functions::{Compiled, Expression, Size, carried};
 use icekeel_model::{Field, Type};
 
 use crate::batch::Batch;
@@ -10,8 +10,8 @@ use crate::batch::Batch;
 pub struct Values {
     expressions: Vec<Compiled>,
     pub answer_fields: Vec<Field>,
-    /// The most that evaluating them holds for each row.
-    pub row_bytes: usize,
+    /// The most that evaluating them holds.
+    pub held: Size,
 }
 
 impl Values {
@@ -24,7 +24,7 @@ impl Values {
             answer_fields: all()
                 .map(|expression| Field::optional(0, "value", answered(&expression.ty)))
                 .collect(),
-            row_bytes: all().map(Expression::row_bytes).sum(),
+            held: Size::total(all().map(Expression::held)),
         })
     }
 

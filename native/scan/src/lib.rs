@@ -11,6 +11,7 @@ mod prune;
 mod scan;
 mod schema;
 mod task;
+mod top;
 
 pub use prune::Summary;
 pub use scan::{Leftover, Progress, Scan, SplitRows, keep_rows};
@@ -18,3 +19,4 @@ pub use task::{
     Comparison, DeleteContent, DeleteFile, Handling, Limits, MappedField, Predicate, RowFilter, ScanTask,
     Split, StoredFile,
 };
+pub use top::{FirstKey, Rank, RowOrder, Top};

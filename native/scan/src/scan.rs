@@ -17,6 +17,7 @@ use crate::deletes::{SplitDeletes, TaskDeletes};
 use crate::file_reader::{FileReader, Part, Request, Rows};
 use crate::probe::probe;
 use crate::task::ScanTask;
+use crate::top::Pass;
 
 pub struct Scan {
     task: ScanTask,
@@ -155,6 +156,10 @@ impl Scan {
                 }
             }
         }
+        if let Some(contenders) = self.task.top.as_ref().and_then(|top| top.contenders(&columns, rows)) {
+            rows = contenders.count_set_bits();
+            columns = keep_rows(&columns, contenders)?;
+        }
         let batch = StructArray::try_new_with_length(self.fields.clone(), columns, None, rows);
         let batch = SplitRows {
             split: self.split,
@@ -190,14 +195,19 @@ impl Scan {
         self.progress.row_groups_read += parts.len() as u64;
         self.progress.row_groups_pruned += (groups.len() - parts.len()) as u64;
         let rows_in_groups: u64 = parts.iter().map(|part| part.group.rows as u64).sum();
-        if let Some(filter) = self.task.filter.as_deref().filter(|_| self.probes) {
+        let (filter, mut deletes) = (self.task.filter.as_deref(), None);
+        let mut load_deletes = || self.deletes.load(&self.task, split, columns, &self.io);
+        if let Some(top) = &self.task.top {
+            let (file, deletes) = (&split.file.location.uri, deletes.insert(load_deletes()?));
+            parts = top.narrow(&Pass { request, file, filter, deletes, interrupt: self.io.interrupt }, parts)?;
+        } else if let Some(filter) = filter.filter(|_| self.probes) {
             let probed = probe(request, &reader, parts, filter, self.io.interrupt)?;
             (parts, self.probes) = (probed.parts, !probed.gave_up);
         }
         self.progress.rows_skipped +=
             rows_in_groups - parts.iter().map(|part| part.rows.count()).sum::<u64>();
         reader.start(parts)?;
-        Ok((reader, self.deletes.load(&self.task, split, columns, &self.io)?))
+        Ok((reader, deletes.map_or_else(load_deletes, Ok)?))
     }
 
     /// The rows of `group` that its indexes do not rule out.

@@ -10,6 +10,8 @@ use icekeel_model::{Field, Literal};
 use icekeel_parquet_read::ReadLimits;
 use icekeel_storage::Location;
 
+use crate::top::Top;
+
 pub struct ScanTask {
     /// The tasks of one scan share parsed deletes under this id.
     pub scan_id: String,
@@ -25,6 +27,8 @@ pub struct ScanTask {
     /// Whether the predicates may rule out pages, and not only row groups.
     pub skips_pages: bool,
     pub filter: Option<Arc<dyn RowFilter>>,
+    /// Only with a filter that cannot fail, and that is all that lies between the scan and the order.
+    pub top: Option<Top>,
 }
 
 /// The filter that the caller applies to the scan's rows. The scan only uses it to leave rows out early.
@@ -65,6 +69,10 @@ pub struct Handling {
 impl Handling {
     /// For dropping some rows, or making Spark's rows of them.
     pub const ONE_COPY: Self = Self { copies: 1, row_bytes: 0 };
+
+    pub fn and(self, other: Self) -> Self {
+        Self { copies: self.copies + other.copies, row_bytes: self.row_bytes + other.row_bytes }
+    }
 }
 
 impl Limits {

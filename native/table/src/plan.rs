@@ -126,6 +126,7 @@ impl ScanPlan {
             delete_files,
             splits,
             skips_pages: true,
+            top: None,
             filter: None,
         })
     }

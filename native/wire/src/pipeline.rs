@@ -42,8 +42,9 @@ fn operator(message: proto::Operator, bridge: &Option<Arc<dyn ForeignFiles>>) ->
         Message::Filter(proto::Filter { conjuncts, columns }) => {
             Work::Filter { conjuncts: each(conjuncts, expression)?, columns: places(columns) }
         }
-        Message::Project(proto::Projection { computed, columns }) => {
-            Work::Project { computed: each(computed, expression)?, columns: places(columns) }
+        Message::Project(proto::Projection { computed, outputs }) => {
+            let outputs = outputs.into_iter().map(|output| places(output.columns)).collect();
+            Work::Project { computed: each(computed, expression)?, outputs }
         }
         Message::Sort(message) => Work::Sort(ordering(message)?),
         Message::ToFrames(message) => Work::ToFrames(distribution(message)?),

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use icekeel_error::Result;
 use icekeel_model::Literal;
+use icekeel_pipeline::Ranking;
 use icekeel_scan::{
     Comparison, DeleteContent, DeleteFile, Handling, Limits, MappedField, Predicate, ScanTask, Split,
-    StoredFile,
+    StoredFile, Top,
 };
 use icekeel_storage::ForeignFiles;
 
@@ -15,6 +16,7 @@ use crate::proto;
 use crate::proto::delete_file::Content;
 use crate::proto::predicate::Op as WireOp;
 use crate::schema::{field, literal};
+use crate::stages::key;
 use crate::storage::Storages;
 
 pub fn scan_task(plan: proto::ScanPlan, bridge: Option<Arc<dyn ForeignFiles>>) -> Result<ScanTask> {
@@ -38,7 +40,11 @@ pub fn scan_task(plan: proto::ScanPlan, bridge: Option<Arc<dyn ForeignFiles>>) -
             predicate: index(split.predicate, predicates.len())?,
         })
     })?;
+    let top = |proto::Top { keys, rows }| -> Result<_> {
+        Ok(Top::new(Box::new(Ranking::new(&each(keys, key)?)?), positive(rows, "limit")?, &plan.scan_id))
+    };
     Ok(ScanTask {
+        top: plan.top.map(top).transpose()?,
         scan_id: plan.scan_id,
         limits: Limits {
             batch_rows: positive(limits.batch_rows, "batch length")?,

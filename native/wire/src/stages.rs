@@ -11,9 +11,9 @@ use crate::schema::{field, literal};
 use crate::storage::scratch;
 
 pub fn aggregation(proto::Aggregation { keys, inputs, buffers }: proto::Aggregation) -> Result<Aggregation> {
-    let buffers = each(buffers, |proto::Buffer { accumulator, input, precision }| {
-        let input = required(Some(input as usize).filter(|&input| input < inputs.len()), "such input")?;
-        Ok(Buffer { accumulator, input, precision: precision as u8 })
+    let buffers = each(buffers, |proto::Buffer { accumulator, inputs: places, precision }| {
+        let known = |place| required(Some(place as usize).filter(|&place| place < inputs.len()), "such input");
+        Ok(Buffer { accumulator, inputs: each(places, known)?, precision: precision as u8 })
     })?;
     Ok(Aggregation { keys: each(keys, expression)?, inputs: each(inputs, expression)?, buffers })
 }
@@ -36,7 +36,7 @@ pub fn distribution(proto::ToFrames { columns, keys, partitions }: proto::ToFram
     Ok(Distribution { columns: each(columns, field)?, keys: each(keys, key)?, partitions })
 }
 
-fn key(proto::Key { value, is_descending, has_nulls_first }: proto::Key) -> Result<Key> {
+pub fn key(proto::Key { value, is_descending, has_nulls_first }: proto::Key) -> Result<Key> {
     Ok(Key {
         value: expression(required(value, "value for a key")?)?,
         direction: Direction { is_descending, has_nulls_first },
@@ -44,14 +44,18 @@ fn key(proto::Key { value, is_descending, has_nulls_first }: proto::Key) -> Resu
 }
 
 pub fn expression(message: proto::Expression) -> Result<Expression> {
-    let proto::Expression { result, path, function, operands, literals, is_ansi } = message;
+    let proto::Expression { result, path, function, operands, literals, overflow } = message;
     let mut literals = each(literals, literal)?;
     let node = if !path.is_empty() {
         Node::Column(path.into_iter().map(|index| index as usize).collect())
     } else if function.is_empty() {
         Node::Literal(required(literals.pop(), "value for a literal")?)
     } else {
-        let overflow = if is_ansi { Overflow::Ansi } else { Overflow::Lenient };
+        let overflow = match required(proto::Overflow::try_from(overflow).ok(), "known way to overflow")? {
+            proto::Overflow::Lenient => Overflow::Lenient,
+            proto::Overflow::Ansi => Overflow::Ansi,
+            proto::Overflow::Try => Overflow::Try,
+        };
         Node::Call(Call { function, operands: each(operands, expression)?, literals, overflow })
     };
     Ok(Expression { node, ty: field(required(result, "type for an expression")?)?.ty })

@@ -153,6 +153,11 @@ impl EqualityGroup {
 }
 
 impl SplitDeletes {
+    /// Those that `deleted` looks at.
+    pub fn key_columns(&self) -> Vec<usize> {
+        self.equalities.iter().flat_map(|equality| equality.key_columns.iter().copied()).collect()
+    }
+
     /// Marks the deleted rows, or returns `None` if there are none.
     pub fn deleted(&self, columns: &[ArrayRef], positions: &Selection) -> Result<Option<BooleanBuffer>> {
         if self.positions.is_empty() && self.equalities.is_empty() {

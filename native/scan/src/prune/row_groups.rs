@@ -1,5 +1,6 @@
 //! Rules out row groups by their statistics, dictionaries and bloom filters.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -19,9 +20,20 @@ use super::summary::Summary;
 use crate::schema::{Cast, StoredLeaf};
 use crate::task::{Comparison, Predicate, RowFilter};
 
+/// A filter may make long strings of a dictionary's values, for which nothing is reserved.
+const TESTED_AT_ONCE: usize = 256;
+
 pub struct Pruner<'a> {
     pub file: &'a FileContext,
     pub leaves: &'a HashMap<i32, StoredLeaf>,
+}
+
+/// So that a long filter costs one read of each dictionary or bloom filter.
+struct Lookups<'a> {
+    group: &'a RowGroup,
+    predicate: &'a Predicate,
+    /// By field id, those of the predicate's values that the row group may hold.
+    present: HashMap<i32, HashSet<Vec<u8>>>,
 }
 
 impl Pruner<'_> {
@@ -32,7 +44,7 @@ impl Pruner<'_> {
             self.leaf(field_id).map(summary).unwrap_or_default()
         };
         // Statistics are in hand; the rest costs a read.
-        Ok(predicate.might_match(&summary_of) && self.evaluate(group, predicate, &summary_of)?)
+        Ok(predicate.might_match(&summary_of) && self.evaluate(&mut Lookups { group, predicate, present: HashMap::new() }, predicate, &summary_of)?)
     }
 
     pub(super) fn leaf(&self, field_id: i32) -> Option<&StoredLeaf> {
@@ -53,9 +65,11 @@ impl Pruner<'_> {
                 && let Some(page) = self.whole_dictionary(chunk)?
             {
                 let values = dictionary_values(&page, Physical::BYTE_ARRAY)?;
-                let values: ArrayRef =
-                    Arc::new(values.into_iter().map(Some).chain([None]).collect::<BinaryViewArray>());
-                if !filter.might_match_any(column, &values) {
+                let might_match = |values: &[&[u8]]| {
+                    let values = values.iter().copied().map(Some).chain([None]).collect::<BinaryViewArray>();
+                    filter.might_match_any(column, &(Arc::new(values) as ArrayRef))
+                };
+                if !values.chunks(TESTED_AT_ONCE).chain([&[][..]]).any(might_match) {
                     return Ok(false);
                 }
             }
@@ -63,14 +77,9 @@ impl Pruner<'_> {
         Ok(true)
     }
 
-    fn evaluate(
-        &self,
-        group: &RowGroup,
-        predicate: &Predicate,
-        summary_of: &impl Fn(i32) -> Summary,
-    ) -> Result<bool> {
-        let any_is = |operands: &[Predicate], outcome: bool| {
-            let mut outcomes = operands.iter().map(|operand| self.evaluate(group, operand, summary_of));
+    fn evaluate(&self, lookups: &mut Lookups, predicate: &Predicate, summary_of: &impl Fn(i32) -> Summary) -> Result<bool> {
+        let mut any_is = |operands: &[Predicate], outcome: bool| {
+            let mut outcomes = operands.iter().map(|operand| self.evaluate(lookups, operand, summary_of));
             outcomes
                 .find(|found| !matches!(found, Ok(found) if *found != outcome))
                 .transpose()
@@ -83,24 +92,31 @@ impl Pruner<'_> {
             _ if !predicate.might_match(summary_of) => Ok(false),
             Predicate::Leaf { field_id, op, literals } => match self.leaf(*field_id) {
                 Some(leaf) if *op == Comparison::In && leaf.cast == Cast::Exact => {
-                    let chunk = self.file.footer.chunk(group, leaf.column);
-                    self.might_hold(chunk, literals)
-                        .map_err(|error| error.in_column(&chunk.column_path().string()))
+                    let chunk = self.file.footer.chunk(lookups.group, leaf.column);
+                    let plain = |value: &Literal| plain_bytes(value, chunk.column_type());
+                    let Some(wanted) = literals.iter().map(plain).collect::<Option<Vec<_>>>() else {
+                        return Ok(true);
+                    };
+                    let present = match lookups.present.entry(*field_id) {
+                        Entry::Occupied(known) => known.into_mut(),
+                        Entry::Vacant(unknown) => {
+                            let all = listed(lookups.predicate, *field_id).into_iter().filter_map(plain);
+                            let present = self.present(chunk, all.collect());
+                            unknown.insert(present.map_err(|error| error.in_column(&chunk.column_path().string()))?)
+                        }
+                    };
+                    Ok(wanted.iter().any(|value| present.contains(value)))
                 }
                 _ => Ok(true),
             },
         }
     }
 
-    fn might_hold(&self, chunk: &ColumnChunkMetaData, literals: &[Literal]) -> Result<bool> {
-        let physical = chunk.column_type();
-        let Some(wanted) =
-            literals.iter().map(|value| plain_bytes(value, physical)).collect::<Option<HashSet<_>>>()
-        else {
-            return Ok(true);
-        };
+    /// Those of `wanted` that the chunk may hold.
+    fn present(&self, chunk: &ColumnChunkMetaData, mut wanted: HashSet<Vec<u8>>) -> Result<HashSet<Vec<u8>>> {
         if let Some(dictionary) = self.whole_dictionary(chunk)? {
-            return Ok(dictionary_values(&dictionary, physical)?.iter().any(|&value| wanted.contains(value)));
+            let values = dictionary_values(&dictionary, chunk.column_type())?;
+            return Ok(values.into_iter().filter_map(|value| wanted.take(value)).collect());
         }
         let source = &self.file.source;
         let range = index_range(source, chunk.bloom_filter_offset(), chunk.bloom_filter_length());
@@ -109,8 +125,10 @@ impl Pruner<'_> {
             .map(|range| source.read(range))
             .transpose()?
             .and_then(|bytes| Sbbf::from_bytes(&bytes).ok());
-        let filter = filter.filter(|filter| filter.num_blocks() > 0);
-        Ok(filter.is_none_or(|filter| wanted.iter().any(|value| filter.check(value.as_slice()))))
+        if let Some(filter) = filter.filter(|filter| filter.num_blocks() > 0) {
+            wanted.retain(|value| filter.check(value.as_slice()));
+        }
+        Ok(wanted)
     }
 
     /// The chunk's dictionary, if the footer shows that no value is stored outside it.
@@ -131,6 +149,15 @@ impl Pruner<'_> {
             Err(error) if matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::Unreadable) => Ok(None),
             page => Ok(page?.filter(Page::is_dictionary_page)),
         }
+    }
+}
+
+/// Every value that the predicate tests a field for.
+fn listed(predicate: &Predicate, field: i32) -> Vec<&Literal> {
+    match predicate {
+        Predicate::And(operands) | Predicate::Or(operands) => operands.iter().flat_map(|operand| listed(operand, field)).collect(),
+        Predicate::Leaf { field_id, op: Comparison::In, literals } if *field_id == field => literals.iter().collect(),
+        _ => Vec::new(),
     }
 }
 

@@ -114,6 +114,7 @@ impl MemoryFile {
             delete_files: Vec::new(),
             splits: splits.collect(),
             skips_pages: true,
+            top: None,
             filter: None,
         }
     }

@@ -2,8 +2,9 @@ package io.icekeel.functions
 
 import scala.reflect.ClassTag
 
+import io.icekeel.functions.Functions.isOrderSensitive
 import io.icekeel.spark.SparkLine
-import org.apache.spark.sql.catalyst.expressions.{Cast, EvalMode, Expression, Literal}
+import org.apache.spark.sql.catalyst.expressions.{Cast, EvalMode, Expression, If, Literal}
 import org.apache.spark.sql.catalyst.expressions.aggregate._
 import org.apache.spark.sql.types._
 
@@ -12,8 +13,8 @@ sealed trait Buffer { def operand: Expression }
 
 object Buffer {
 
-  /** `accumulator` is a name in `native/functions/src/registry.rs`. */
-  final case class Accumulated(accumulator: String, operand: Expression) extends Buffer
+  /** `accumulator` is a name in `native/functions/src/registry.rs`. Some choose a row `by` a second value. */
+  final case class Accumulated(accumulator: String, operand: Expression, by: Option[Expression] = None) extends Buffer
 
   /** The number of values that are not null. Unlike an accumulator, it takes a column of any type. */
   final case class Counted(operand: Expression) extends Buffer
@@ -26,11 +27,14 @@ object Buffer {
 object Aggregates extends Registry[Seq[Buffer]] {
   import Buffer._
 
+  /** Spark evaluates such a value only for the rows that it keeps. */
+  private val CannotFail: String = "The value must be one that cannot raise an error."
+
   override val all: Seq[Registration[Seq[Buffer]]] = Seq(
     // Spark does not evaluate an operand that cannot be null.
     aggregate[Count]("count(<number>)", "It may have one operand, or be `count(*)`.") {
       case Count(Seq(operand)) => Seq(Counted(if (operand.nullable) operand else Literal(1)))
-    },
+    }.also("count(DISTINCT <text>)", "count_if(<test>)"),
     aggregate[Sum]("sum(<number>)") {
       case sum if SparkLine.evalMode(sum) != EvalMode.TRY && isNumber(sum.child) =>
         firstBufferType(sum) match {
@@ -48,17 +52,51 @@ object Aggregates extends Registry[Seq[Buffer]] {
             Seq(Accumulated("sum_from_zero", asDouble(average.child)), Counted(asDouble(average.child)))
         }
     },
-    aggregate[Min]("min(<number>)", "It takes every native type but booleans.") {
-      case Min(operand) if operand.dataType != BooleanType => Seq(Accumulated("min", operand))
-    },
-    aggregate[Max]("max(<text>)", "It takes every native type but booleans.") {
-      case Max(operand) if operand.dataType != BooleanType => Seq(Accumulated("max", operand))
-    }
+    aggregate[Min]("min(<number>)") { case Min(operand) => Seq(Accumulated("min", operand)) }.also("bool_and(<test>)"),
+    aggregate[Max]("max(<text>)") { case Max(operand) => Seq(Accumulated("max", operand)) }.also("bool_or(<test>)"),
+    moments[VarianceSamp]("var_samp"),
+    moments[VariancePop]("var_pop"),
+    moments[StddevSamp]("stddev"),
+    moments[StddevPop]("stddev_pop"),
+    aggregate[First]("first(<number>)", CannotFail) {
+      case call if !isOrderSensitive(call.child) => end("first", call.child, call.ignoreNulls)
+    }.also("first(<text>, true)"),
+    aggregate[Last]("last(<text>)") { case call => end("last", call.child, call.ignoreNulls) }.also("last(<number>, true)"),
+    extremeBy[MinBy]("min"),
+    extremeBy[MaxBy]("max")
   )
+
+  /** The same function of operands that are null where the call's `FILTER` does not hold. */
+  def unfiltered(call: Expression): Either[String, AggregateFunction] = {
+    val whole = call.asInstanceOf[AggregateExpression]
+    (whole.aggregateFunction, whole.filter) match {
+      case (function, None) => Right(function)
+      case (First(_, false) | Last(_, false), _) => Left("a FILTER clause on a function that takes nulls is not native")
+      case (function, Some(condition)) =>
+        val masked = function.mapChildren(operand => If(condition, operand, Literal(null, operand.dataType)))
+        Right(masked.asInstanceOf[AggregateFunction])
+    }
+  }
 
   private def aggregate[E <: DeclarativeAggregate: ClassTag](form: String, limit: String = "")(
       buffers: PartialFunction[E, Seq[Buffer]]): Registration[Seq[Buffer]] =
-    Registration[E, Seq[Buffer]](form, limit, _ => true)(buffers)
+    Registration.of[E, Seq[Buffer]](form, limit, _ => true)(buffers)
+
+  private def moments[E <: CentralMomentAgg: ClassTag](name: String): Registration[Seq[Buffer]] =
+    aggregate[E](s"$name(<number>)") { case call =>
+      Seq("count_as_double", "mean", "squared_distances").map(Accumulated(_, call.child))
+    }
+
+  private def end(name: String, operand: Expression, ignoresNulls: Boolean): Seq[Buffer] = {
+    val counted = if (ignoresNulls) operand else Literal(1)
+    Seq(Accumulated(name, operand, Some(counted)), Accumulated("has_any", counted))
+  }
+
+  private def extremeBy[E <: MaxMinBy: ClassTag](name: String): Registration[Seq[Buffer]] =
+    aggregate[E](s"${name}_by(<text>, <number>)", CannotFail) {
+      case call if !isOrderSensitive(call.valueExpr) =>
+        Seq(Accumulated(s"${name}_by", call.valueExpr, Some(call.orderingExpr)), Accumulated(name, call.orderingExpr))
+    }
 
   private def isNumber(operand: Expression): Boolean = operand.dataType.isInstanceOf[NumericType]
 

@@ -2,8 +2,8 @@ package io.icekeel.functions
 
 import scala.collection.compat._
 
+import io.icekeel.functions.Functions.isOrderSensitive
 import io.icekeel.proto
-import io.icekeel.spark.SparkInternals
 import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, _}
 
 /**
@@ -48,20 +48,5 @@ object Conjuncts extends PredicateHelper {
       conjunct.references.toSeq.flatMap(column => nullTests.find(_.children.head.semanticEquals(column)))
     (others.flatMap(conjunct => testsOf(conjunct) :+ conjunct) ++ nullTests).distinctBy(test =>
       if (test.deterministic) test else new AnyRef)
-  }
-
-  private def isOrderSensitive(conjunct: Expression): Boolean = !conjunct.deterministic ||
-    conjunct.exists(part => Functions.find(part).fold(canFailInSpark(part))(_.canFail(part)))
-
-  /** For what has no registration. It errs towards true, which costs only speed. */
-  private def canFailInSpark(part: Expression): Boolean = part match {
-    case math: BinaryArithmetic => SparkInternals.evalMode(math) == EvalMode.ANSI
-    case _: Attribute | _: Literal | _: GetStructField | _: IsNaN | _: Upper | _: Lower | _: Substring |
-        _: Concat | _: String2TrimExpression | _: GetDateField | _: GetTimeField | _: Size |
-        _: ArrayContains | _: HashExpression[_] | _: BloomFilterMightContain | _: PlanExpression[_] |
-        _: MultiLikeBase =>
-      false
-    case regex: StringRegexExpression => !regex.right.foldable
-    case _ => true
   }
 }

@@ -4,7 +4,7 @@ import scala.jdk.CollectionConverters._
 
 import io.icekeel.functions.Translation.{Call, NullTest, SameAs}
 import io.icekeel.proto
-import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression, GetStructField, Literal}
+import org.apache.spark.sql.catalyst.expressions.{Attribute, EvalMode, Expression, GetStructField, Literal}
 
 /** Translates Spark's expressions over the columns `input`, or says why they stay with Spark. */
 final class Expressions(input: Seq[Attribute]) {
@@ -18,6 +18,10 @@ final class Expressions(input: Seq[Attribute]) {
   private def nullable(expression: Expression, depth: Int): Translated =
     translate(expression, depth).left.flatMap(why =>
       column(expression, proto.Field.getDefaultInstance).toRight(why))
+
+  private def nestedColumn(expression: Expression): Translated = Wire
+    .column(expression.dataType)
+    .flatMap(column(expression, _).toRight(s"a computed ${expression.dataType.typeName} is not native"))
 
   private def column(expression: Expression, ty: proto.Field): Option[proto.Expression] = {
     def path(part: Expression): Option[Vector[Int]] = part match {
@@ -44,9 +48,11 @@ final class Expressions(input: Seq[Attribute]) {
         Functions.translate(expression).flatMap {
           case SameAs(other) => translate(other, depth)
           case NullTest(operand) => call("is_null", Seq(nullable(operand, depth + 1))).map(_.build)
-          case Call(function, operands, literals, isAnsi) =>
-            call(function, operands.map(translate(_, depth + 1)))
-              .map(_.addAllLiterals(literals.asJava).setIsAnsi(isAnsi).build)
+          case Call(function, operands, literals, mode, startsWithNested) =>
+            val (nested, plain) = operands.splitAt(if (startsWithNested) 1 else 0)
+            call(function, nested.map(nestedColumn) ++ plain.map(translate(_, depth + 1)))
+              .map(_.addAllLiterals(literals.asJava).setOverflow(Overflows(mode)).build)
+              .filterOrElse(_.getSerializedSize <= MaxBytes, s"an expression takes more than ${MaxBytes >> 20} MiB")
         }
     }
   }
@@ -57,6 +63,14 @@ object Expressions {
 
   /** Well inside protobuf's limit, and the stack's. */
   private val MaxDepth: Int = 40
+
+  /** Each task is sent this, and each call with a time zone holds a table of it. */
+  private val MaxBytes: Int = 16 << 20
+
+  private val Overflows: Map[EvalMode.Value, proto.Overflow] = Map(
+    EvalMode.LEGACY -> proto.Overflow.OVERFLOW_LENIENT,
+    EvalMode.ANSI -> proto.Overflow.OVERFLOW_ANSI,
+    EvalMode.TRY -> proto.Overflow.OVERFLOW_TRY)
 
   /** Every result, or the first reason. */
   def allOf[T](attempts: Seq[Either[String, T]]): Either[String, Seq[T]] =

@@ -6,7 +6,7 @@ import org.apache.spark.sql.catalyst.expressions.objects.StaticInvoke
 import org.apache.spark.sql.types.IntegerType
 
 /** Iceberg's partition transforms, which Spark calls as static methods of one class for each type. */
-private object Transforms {
+private object Transforms extends Family {
   private val Package: String = "org.apache.iceberg.spark.functions"
 
   private val Periods: Map[String, String] =
@@ -17,7 +17,13 @@ private object Transforms {
   private val Sized: Map[String, String] =
     Map(s"$Package.BucketFunction" -> "bucket", s"$Package.TruncateFunction" -> "truncate")
 
-  def translate(call: StaticInvoke): Option[Translation] = {
+  override val all: Seq[Registration[Translation]] = Seq(
+    function[StaticInvoke](
+      "<catalog>.system.bucket(7, <text>)",
+      "Iceberg's `truncate`, `years`, `months`, `days` and `hours` are native too. A count or width must be a constant.",
+      Always)(Function.unlift(translate)))
+
+  private def translate(call: StaticInvoke): Option[Translation] = {
     val owner = call.staticObject.getName.takeWhile(_ != '$')
     call.arguments match {
       case _ if call.functionName != "invoke" => None

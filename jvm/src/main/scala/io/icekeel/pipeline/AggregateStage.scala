@@ -61,11 +61,7 @@ final case class AggregateStage(
 }
 
 object AggregateStage {
-  private final case class NativeBuffer(
-      accumulator: String,
-      precision: Int,
-      operand: Expression,
-      nativeOperand: proto.Expression)
+  private final case class NativeBuffer(accumulator: String, precision: Int, operands: Seq[(proto.Expression, Expression)])
 
   /** `overflowIsFinal` says whether a decimal sum that overflows stays null, if that is known. */
   def of(
@@ -83,14 +79,14 @@ object AggregateStage {
       wanted <- allOf(functions.map(Aggregates.translate))
       buffers <- allOf(wanted.flatten.map(translate(_, expressions, decimalSum)))
     } yield {
-      val inputs = buffers.map(_.nativeOperand).distinct
+      val inputs = buffers.flatMap(_.operands.map(_._1)).distinct
       val native = proto.Aggregation.newBuilder.addAllKeys(nativeKeys.asJava).addAllInputs(inputs.asJava)
       for (buffer <- buffers)
         native.addBuffersBuilder
           .setAccumulator(buffer.accumulator)
-          .setInput(inputs.indexOf(buffer.nativeOperand))
+          .addAllInputs(buffer.operands.map(operand => Int.box(inputs.indexOf(operand._1))).asJava)
           .setPrecision(buffer.precision)
-      val operands = inputs.map(buffers.map(buffer => (buffer.nativeOperand, buffer.operand)).toMap)
+      val operands = inputs.map(buffers.flatMap(_.operands).toMap)
       AggregateStage(
         input,
         keys,
@@ -105,15 +101,17 @@ object AggregateStage {
       buffer: Buffer,
       expressions: Expressions,
       decimalSum: => Either[String, String]): Either[String, NativeBuffer] = {
-    def taking(accumulator: String, precision: Int): Either[String, NativeBuffer] =
-      expressions.value(buffer.operand).map(NativeBuffer(accumulator, precision, buffer.operand, _))
+    def taking(accumulator: String, precision: Int, by: Option[Expression] = None): Either[String, NativeBuffer] = {
+      val operands = buffer.operand +: by.toSeq
+      allOf(operands.map(expressions.value)).map(native => NativeBuffer(accumulator, precision, native.zip(operands)))
+    }
     buffer match {
-      case Buffer.Accumulated(accumulator, _) => taking(accumulator, 0)
+      case Buffer.Accumulated(accumulator, _, by) => taking(accumulator, 0, by)
       case Buffer.DecimalSum(_, precision) => decimalSum.flatMap(taking(_, precision))
       case Buffer.Counted(operand) =>
         val nullOrTrue = If(IsNull(operand), Literal(null, BooleanType), Literal(true))
         taking("count", 0).left.flatMap(_ =>
-          expressions.nullable(operand).map(NativeBuffer("count", 0, nullOrTrue, _)))
+          expressions.nullable(operand).map(native => NativeBuffer("count", 0, Seq((native, nullOrTrue)))))
     }
   }
 }

@@ -28,9 +28,13 @@ final case class Keys(
 object Keys {
 
   /** Or why they stay with Spark. */
-  def of(order: Seq[SortOrder], input: Seq[Attribute]): Either[String, Keys] = {
+  def of(order: Seq[SortOrder], input: Seq[Attribute]): Either[String, Keys] =
+    for (nativeKeys <- translate(order, input); columns <- allOf(input.map(column => Wire.column(column.dataType))))
+      yield Keys(input, order.map(_.child), columns, nativeKeys)
+
+  def translate(order: Seq[SortOrder], input: Seq[Attribute]): Either[String, Seq[proto.Key]] = {
     val expressions = new Expressions(input)
-    val keys = order.map { key =>
+    allOf(order.map { key =>
       expressions
         .value(key.child)
         .map(
@@ -39,8 +43,6 @@ object Keys {
             .setIsDescending(key.direction == Descending)
             .setHasNullsFirst(key.nullOrdering == NullsFirst)
             .build)
-    }
-    for (nativeKeys <- allOf(keys); columns <- allOf(input.map(column => Wire.column(column.dataType))))
-      yield Keys(input, order.map(_.child), columns, nativeKeys)
+    })
   }
 }

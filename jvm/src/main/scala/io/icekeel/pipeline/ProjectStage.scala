@@ -72,7 +72,8 @@ object ProjectStage {
       val places = translated.zip(computedPlaces).map { case (column, place) =>
         Int.box(column.passed.fold(place)(attribute => placeOf(attribute.exprId)))
       }
-      val projection = proto.Projection.newBuilder.addAllComputed(native.asJava).addAllColumns(places.asJava)
+      val projection = proto.Projection.newBuilder.addAllComputed(native.asJava)
+      projection.addOutputsBuilder.addAllColumns(places.asJava)
       ProjectStage(input, columns, computed, projection.build)
     }
   }

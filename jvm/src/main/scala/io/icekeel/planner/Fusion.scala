@@ -1,32 +1,25 @@
 package io.icekeel.planner
 
-import scala.collection.compat._
-
-import io.icekeel.functions.Conjuncts
-import io.icekeel.pipeline.{AggregateStage, FilterStage, GeneratedCode, ProjectStage}
+import io.icekeel.functions.{Conjuncts, Functions}
+import io.icekeel.pipeline.{FilterStage, ProjectStage}
+import io.icekeel.read.TopRows
 import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, _}
-import org.apache.spark.sql.catalyst.expressions.aggregate.{AggregateFunction, Partial}
 import org.apache.spark.sql.execution._
-import org.apache.spark.sql.execution.aggregate.{BaseAggregateExec, HashAggregateExec, SortAggregateExec}
+import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
 
 /** Turns the operators above a native scan into stages of its pipeline. */
-private object Fusion extends AliasHelper {
+private object Fusion {
 
   /** Past this, fetching ahead pays. */
   private val MaxLimitRows: Int = 100000
-
-  private val KeepsGrouping: String = "the scan's grouping or order may spare a shuffle or a sort"
 
   /** What takes the place of `operator`, whose children have had their turn. */
   def offer(operator: SparkPlan): SparkPlan = operator match {
     case FilterExec(condition, NativeScanExec(source)) =>
       unlessKept(operator, source, "filter")(Right(filter(condition, source)))
     case partial: BaseAggregateExec if partial.requiredChildDistributionExpressions.isEmpty =>
-      val (projection, rows) = projected(unsorted(partial))
-      NativeScanExec
-        .unapply(rows)
-        .fold(operator)(source =>
-          unlessKept(operator, source, "aggregate")(aggregate(partial, projection, source)))
+      new Aggregating(partial).fused
+    case top: TakeOrderedAndProjectExec => ranked(top)
     case limit: CollectLimitExec => limited(limit)
     case limit: LocalLimitExec => limited(limit)
     case _ => operator
@@ -62,68 +55,30 @@ private object Fusion extends AliasHelper {
    * A scan that gives `columns`. Elsewhere than under a native write, Spark's generated code does as well.
    */
   def project(columns: Seq[NamedExpression], source: NativeScanExec): Either[String, SparkPlan] = for {
-    _ <- source.scan.refusal.toLeft(())
-    _ <- Either.cond(
-      source.exec.keyGroupedPartitioning.isEmpty && source.exec.ordering.isEmpty,
-      (),
-      KeepsGrouping)
+    _ <- source.scan.refusal.orElse(source.keptLayout).toLeft(())
     stage <- ProjectStage.of(source.exec.output, columns)
   } yield source.withWork(source.scan.work.copy(stages = source.scan.work.stages :+ stage), stage.output)
 
-  /** The sort only brings a group's rows together, and a shuffle follows. */
-  private def unsorted(partial: BaseAggregateExec): SparkPlan = (partial, partial.child) match {
-    case (_: SortAggregateExec, SortExec(order, false, rows, _))
-        if order.corresponds(partial.requiredChildOrdering.head)(_.semanticEquals(_)) =>
-      rows
-    case (_, child) => child
-  }
-
-  private def projected(plan: SparkPlan): (Seq[NamedExpression], SparkPlan) = plan match {
-    case ProjectExec(columns, child) => (columns, child)
-    case _ => (Nil, plan)
-  }
-
-  /** A scan that gives what `partial` would make of the projection of `source`. */
-  private def aggregate(
-      partial: BaseAggregateExec,
-      projection: Seq[NamedExpression],
-      source: NativeScanExec): Either[String, SparkPlan] = {
-    val aliases = getAliasMap(projection)
-    val keys = partial.groupingExpressions.map(replaceAlias(_, aliases))
-    val functions = partial.aggregateExpressions.map(call =>
-      replaceAlias(call.aggregateFunction, aliases).asInstanceOf[AggregateFunction])
-    // A filter gathers only the columns that are read after it.
-    val wanted = AttributeSet(keys ++ functions)
-    val earlier = source.scan.work.stages.dropRight(1) ++ source.scan.work.stages.lastOption.map {
-      case filter: FilterStage => filter.copy(output = filter.input.filter(wanted.contains))
-      case other => other
+  /** Spark still picks the first rows. The scan leaves out those that cannot be among them. */
+  private def ranked(top: TakeOrderedAndProjectExec): SparkPlan = {
+    val (projection, rows) = top.child match {
+      case ProjectExec(columns, child) => (columns, child)
+      case other => (Nil, other)
     }
-    val input = earlier.lastOption.fold(source.exec.output)(_.output)
-    lazy val isGenerated = CollapseCodegenStages().apply(partial).isInstanceOf[WholeStageCodegenExec]
-    for {
-      stage <- AggregateStage.of(
-        input,
-        keys,
-        functions,
-        partial.output,
-        DecimalOverflow.isFinal(partial, isGenerated))
-      _ <- obstacle(partial, source).toLeft(())
-      stages = earlier :+ stage
-      wholeStage = Option.when(partial.isInstanceOf[HashAggregateExec] && isGenerated)(
-        GeneratedCode.plan(stages))
-    } yield source.withWork(source.scan.work.copy(stages = stages, wholeStage = wholeStage), partial.output)
-  }
-
-  private def obstacle(partial: BaseAggregateExec, source: NativeScanExec): Option[String] = {
-    val buffers = partial.aggregateExpressions.flatMap(_.aggregateFunction.inputAggBufferAttributes)
-    val givesBuffers = partial.aggregateExpressions.forall(_.mode == Partial) &&
-      partial.output.map(_.exprId) == (partial.groupingExpressions ++ buffers).map(_.exprId)
-    if (partial.aggregateExpressions.exists(_.filter.nonEmpty)) Some("a FILTER clause is not native")
-    else if (source.exec.keyGroupedPartitioning.nonEmpty || source.exec.ordering.nonEmpty)
-      Some(KeepsGrouping)
-    else if (!givesBuffers)
-      Some("only the first, partial step of an aggregate is native")
-    else None
+    NativeScanExec.unapply(rows).fold[SparkPlan](top) { source =>
+      val work = source.scan.work
+      val filters = work.stages.collect { case filter: FilterStage => filter.conjuncts }
+      val hidesError = (projection ++ filters.flatten).exists(Functions.isOrderSensitive)
+      unlessKept(top, source, "top-n")(for {
+        _ <- Either.cond(work.stages.size == filters.size.min(1), (), "its scan does more than filter")
+        _ <- Either.cond(!hidesError, (), "a row that it would leave out can raise an error")
+        order = top.sortOrder.map(key => SortOrder(Inlined(projection)(key.child), key.direction, key.nullOrdering, Nil))
+        native <- TopRows.of(order, top.limit, source.exec.output)
+      } yield {
+        val scan = source.withWork(work.copy(top = Some(native)))
+        top.withNewChildren(Seq(if (rows eq top.child) scan else top.child.withNewChildren(Seq(scan))))
+      })
+    }
   }
 
   /** Spark still counts the rows. The scan is only told not to run far ahead. */

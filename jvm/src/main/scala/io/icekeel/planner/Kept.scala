@@ -5,7 +5,7 @@ import java.util.Locale
 import io.icekeel.read.NativeRowsExec
 import io.icekeel.report.Outcome
 import io.icekeel.write.BatchHandoffExec
-import org.apache.spark.sql.execution.SparkPlan
+import org.apache.spark.sql.execution.{SparkPlan, TakeOrderedAndProjectExec}
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
 
@@ -21,6 +21,7 @@ private object Kept {
       case (NativeScanExec(source), Some(written)) =>
         for (outcome <- Seq(source.scan.outcome, written))
           outcome.noteKept("rows", "in this statement Spark cannot hand batches to the write")
+      case (NativeScanExec(source), None) if source.scan.work.top.nonEmpty =>
       case (NativeScanExec(source), None) => noteNoStage(source.scan.outcome, operator)
       case _ => write.foreach(noteNoStage(_, child))
     }
@@ -32,6 +33,7 @@ private object Kept {
   /** In lower case, so that whoever counts the operators in a plan's text does not count these. */
   private def nameOf(operator: SparkPlan): String = operator match {
     case _: BaseAggregateExec => "aggregate"
+    case _: TakeOrderedAndProjectExec => "top-n"
     case _ =>
       val name = operator.getClass.getSimpleName.stripSuffix("Exec")
       name.replaceAll("(?<=[a-z])(?=[A-Z])", " ").toLowerCase(Locale.ROOT)

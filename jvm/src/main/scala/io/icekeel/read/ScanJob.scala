@@ -33,6 +33,7 @@ final case class ScanJob(
     import terms._
     val (iceberg, taskRoute) = (Iceberg.of(partition), new TaskRoute(route, isWrite = false))
     val whole = iceberg.scanPlan(partition, taskRoute.locate, prune)
+    work.top.foreach(top => whole.setTop(top.native))
     val scan = work.columns
       .map(_.map(whole.getColumns).toList)
       .fold(whole)(columns => whole.clearColumns.addAllColumns(columns.asJava))

@@ -2,7 +2,7 @@ package io.icekeel.read
 
 import io.icekeel.Counter
 import io.icekeel.net.JavaReaders
-import io.icekeel.pipeline.{AggregateStage, FilterStage, ProjectStage}
+import io.icekeel.pipeline.{AggregateStage, ExpandStage, FilterStage, ProjectStage}
 import io.icekeel.verify.{CheckedReader, GroupCheck, RowCheck, ScanVerification}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.read.{InputPartition, PartitionReader, PartitionReaderFactory}
@@ -42,12 +42,14 @@ private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFact
       val unaggregated = job.copy(work = job.work.copy(stages = filters))
       new GroupCheck(
         aggregate,
+        job.work.stages.collectFirst { case expand: ExpandStage => expand },
         verification.columns,
         rows,
         () => unaggregated.open(partition, iceberg, new StagesInSpark(filters, None, None)))
     }
+    // The rows that an order leaves out depend on the other tasks, so a task that is compared leaves out none.
     new CheckedReader(
-      open(partition),
+      job.copy(work = job.work.copy(top = None)).open(partition, iceberg, inSpark),
       check.getOrElse(rows),
       () => Counter(ScanMetrics.RowsVerified, rows.count))
   }

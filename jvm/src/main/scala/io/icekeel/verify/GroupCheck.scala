@@ -2,8 +2,9 @@ package io.icekeel.verify
 
 import scala.util.Using
 
-import io.icekeel.pipeline.AggregateStage
+import io.icekeel.pipeline.{AggregateStage, ExpandStage}
 import io.icekeel.spark.SparkInternals
+import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.Attribute
 import org.apache.spark.sql.connector.read.PartitionReader
 import org.apache.spark.sql.vectorized.ColumnarBatch
@@ -15,18 +16,21 @@ import org.apache.spark.sql.vectorized.ColumnarBatch
  */
 final class GroupCheck(
     aggregate: AggregateStage,
+    expansion: Option[ExpandStage],
     columns: Seq[Attribute],
     rows: RowCheck,
     openUnaggregated: () => PartitionReader[ColumnarBatch])
     extends ScanCheck {
-  private val groups: GroupPairs = new GroupPairs(aggregate, columns)
+  private val groups: GroupPairs = new GroupPairs(aggregate, expansion.fold(columns)(_.output))
+  private val expand: InternalRow => Iterator[InternalRow] =
+    expansion.fold[InternalRow => Iterator[InternalRow]](Iterator.single)(_.expander(columns))
 
   override def verify(batch: ColumnarBatch): Unit = batch.rowIterator.forEachRemaining(groups.addPartial(_))
 
   override def finish(): Unit = {
     val records = SparkInternals.inputRecords()
     Using.resource(openUnaggregated()) { reader =>
-      while (reader.next()) rows.verifiedRows(reader.get()).foreach(groups.addRow)
+      while (reader.next()) rows.verifiedRows(reader.get()).flatMap(expand).foreach(groups.addRow)
     }
     rows.finish()
     SparkInternals.addInputRecords(records - SparkInternals.inputRecords())

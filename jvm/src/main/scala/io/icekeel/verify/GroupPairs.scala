@@ -5,7 +5,7 @@ import scala.collection.mutable
 import io.icekeel.pipeline.AggregateStage
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
-import org.apache.spark.sql.catalyst.expressions.aggregate.{Average, Sum}
+import org.apache.spark.sql.catalyst.expressions.aggregate.{Average, CentralMomentAgg, Sum}
 import org.apache.spark.sql.types.{DecimalType, DoubleType, StructField, StructType}
 
 /**
@@ -25,6 +25,7 @@ private final class GroupPairs(aggregate: AggregateStage, columns: Seq[Attribute
   private val initial: UnsafeRow =
     UnsafeProjection.create(functions.flatMap(_.initialValues))(InternalRow.empty)
   private val keyOfPartial: UnsafeProjection = UnsafeProjection.create(keys, partial)
+  private val bufferOfPartial: UnsafeProjection = UnsafeProjection.create(partial.drop(keys.size), partial)
   private val keyOfRow: UnsafeProjection = UnsafeProjection.create(aggregate.keys, columns)
   private val merge: UnsafeProjection =
     UnsafeProjection.create(functions.flatMap(_.mergeExpressions), buffers ++ partial)
@@ -49,7 +50,8 @@ private final class GroupPairs(aggregate: AggregateStage, columns: Seq[Attribute
     hasAllGroups &&= !isNew || bytes < GroupPairs.MaxBytes
     if (isNew && hasAllGroups) pairs(key.copy()) = new Pair
     for (pair <- pairs.get(key)) {
-      pair.ours = merge(new JoinedRow(pair.ours, row)).copy()
+      // Merging into an empty buffer can round a mean.
+      pair.ours = (if (pair.partials == 0) bufferOfPartial(row) else merge(new JoinedRow(pair.ours, row))).copy()
       pair.partials += 1
       if (isNew) bytes += GroupPairs.EntryBytes + key.getSizeInBytes + 2L * pair.ours.getSizeInBytes
     }
@@ -79,7 +81,7 @@ private final class GroupPairs(aggregate: AggregateStage, columns: Seq[Attribute
    * A sum's last digits, and whether it overflows on the way, depend on the parts that it was added up in.
    */
   private def forgetLooseSums(pair: Pair): Unit =
-    for ((_: Sum | _: Average, at) <- owners.zipWithIndex) {
+    for ((_: Sum | _: Average | _: CentralMomentAgg, at) <- owners.zipWithIndex) {
       val ty = buffers(at).dataType
       if (ty == DoubleType && pair.partials > 1 || ty.isInstanceOf[DecimalType] && pair.spark.isNullAt(at))
         Seq(pair.ours, pair.spark).foreach(_.setNullAt(at))

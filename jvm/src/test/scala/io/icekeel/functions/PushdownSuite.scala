@@ -109,9 +109,9 @@ class PushdownSuite extends PushdownChecks {
 
   test("what does not translate stays with Spark, and is no fallback") {
     withConf("spark.icekeel.strict" -> true) {
-      val (_, tab) = same(s"SELECT count(*) FROM $every WHERE upper(few) = 'A' AND i > 0")
+      val (_, tab) = same(s"SELECT count(*) FROM $every WHERE initcap(few) = 'A' AND i > 0")
       assert(filtersInSpark(tab) && tab.has("IcekeelFilter") && !tab.has("IcekeelAggregate"), tab.text)
-      for (query <- Seq("try_sum(l)", "sum(i) FILTER (WHERE bool)", "max(date(ts))", "stddev(i)") ++ Seq(
+      for (query <- Seq("try_sum(l)", "first(i) FILTER (WHERE id = 2)", "max(string(d))", "skewness(i)") ++ Seq(
           "min(few COLLATE UTF8_LCASE)").filter(_ => isSpark4))
         assert(!same(s"SELECT $query FROM $every WHERE id % 2 = 0")._2.has("IcekeelAggregate"), query)
       if (isSpark4)
@@ -185,7 +185,7 @@ class PushdownSuite extends PushdownChecks {
       assertEquals(
         pushed(s"SELECT sum(a % b) FROM $table WHERE s != 'x'", "IcekeelAggregate"),
         Right(Seq("(1)")))
-      assertEquals(same(s"SELECT a FROM $table WHERE upper(s) != 'X' AND a % b = 0")._1, Right(Seq("(6)")))
+      assertEquals(same(s"SELECT a FROM $table WHERE initcap(s) != 'X' AND a % b = 0")._1, Right(Seq("(6)")))
       for (query <- Seq(
           s"SELECT * FROM $table WHERE b = 0 OR a % b = 0",
           s"SELECT s, avg(a), min(a) FROM $table WHERE b = 0 OR a % b = 0 GROUP BY s")) {
@@ -241,7 +241,7 @@ class PushdownSuite extends PushdownChecks {
       for (filter <- Seq(
           "id BETWEEN 30990 AND 31010 OR id = 59999",
           "h % 5000 = 7",
-          "id < 200 AND upper(k) = 'K2'")) {
+          "id < 200 AND initcap(k) = 'K2'")) {
         val (outcome, tab) = ansi(false)(same(s"SELECT *, _pos FROM $table WHERE $filter"))
         assert(
           outcome.exists(_.nonEmpty) && tab.metric(

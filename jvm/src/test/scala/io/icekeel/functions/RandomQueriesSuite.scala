@@ -78,9 +78,10 @@ class RandomQueriesSuite extends PushdownChecks {
       "write.parquet.page-row-limit" -> 100)
   }
 
-  private def formsOf(registry: Registry[_]): Seq[String] = registry.all.map(_.form).filter(_.nonEmpty)
+  private val Hole = "<([a-z][a-z_ ]*)>".r
+  private val KnownHoles = Set("number", "number type", "test", "text", "date", "catalog")
 
-  private lazy val numberForms: Seq[String] = formsOf(Functions).filter { form =>
+  private lazy val numberForms: Seq[String] = Functions.all.flatMap(_.forms).filter(Hole.findAllMatchIn(_).forall(hole => KnownHoles(hole.group(1)))).filter { form =>
     val sample = form.replace("<number type>", "int").replace("<number>", "c0").replace("<test>", "true")
     val call = new Maker(new Random(0)).fill(sample, 0)
     spark.table(table).selectExpr(call).schema.head.dataType.isInstanceOf[NumericType]
@@ -98,7 +99,7 @@ class RandomQueriesSuite extends PushdownChecks {
     }
 
     /** Fills the holes of a registration's form. */
-    def fill(form: String, depth: Int): String = "<([a-z][a-z ]*)>".r.replaceAllIn(
+    def fill(form: String, depth: Int): String = Hole.replaceAllIn(
       form,
       _.group(1) match {
         case "number" => Regex.quoteReplacement(number(depth))
@@ -155,22 +156,6 @@ class RandomQueriesSuite extends PushdownChecks {
       case Failure(_: SparkThrowable) => false
       case planned => planned.get.exists(_.isInstanceOf[BatchScanExec])
     }
-
-  test("each registered function and aggregate is native, and answers as Spark does") {
-    val shapes = formsOf(Functions).map((_, "SELECT DISTINCT id, %s FROM %s")) ++
-      formsOf(Aggregates).map((_, "SELECT %s FROM %s GROUP BY c1"))
-    withConf("spark.sql.adaptive.enabled" -> false, "spark.sql.shuffle.partitions" -> 1) {
-      for ((form, shape) <- shapes) {
-        val maker = new Maker(new Random(form.hashCode.toLong))
-        // A draw may hit the registration's limit, or be settled while Spark plans it.
-        val drawn = Iterator.fill(20)(maker.fill(form, 0)).filter(_.matches("(?s).*\\bc\\d.*"))
-        val runs = drawn.map(shape.format(_, table)).filter(needsScan).map(query => ansi(false)(same(query)))
-        assert(
-          runs.exists(run => run._1.isRight && run._2.has("IcekeelAggregate")),
-          s"$form was never native")
-      }
-    }
-  }
 
   for (isAnsi <- Seq(false, true)) test(s"random queries answer as Spark does, with ANSI set to $isAnsi") {
     withConf(

@@ -37,16 +37,16 @@ class NativePassSuite extends PushdownChecks {
     test(s"what stays with Spark above a scan says why, with AQE set to $isAdaptive")(withAdaptive {
       assertKept(s"SELECT id AS renamed FROM $table WHERE k > 2")()
       assertKept(s"SELECT id + 1 FROM $table")(s"project: $NoStage")
-      assertKept(s"SELECT id FROM $table WHERE upper(s) = '1' AND k > 2")("filter: upper is not native")
+      assertKept(s"SELECT id FROM $table WHERE initcap(s) = '1' AND k > 2")("filter: initcap is not native")
       assertKept(s"SELECT id FROM $table WHERE l = array(id)")("filter: the type array is not native")
       ansi(true)(
-        assertKept(s"SELECT id FROM $table WHERE upper(s) = '1' AND id + k > 2")(
-          "filter: upper is not native",
+        assertKept(s"SELECT id FROM $table WHERE initcap(s) = '1' AND id + k > 2")(
+          "filter: initcap is not native",
           "filter: no part may pass one that can fail"))
       assertKept(s"SELECT k, size(collect_set(id)) FROM $table GROUP BY k")(
         "aggregate: collect_set is not native")
-      assertKept(s"SELECT sum(id) FILTER (WHERE k > 2) FROM $table")(
-        "aggregate: a FILTER clause is not native")
+      assertKept(s"SELECT first(id) FILTER (WHERE id = 2) FROM $table")(
+        "aggregate: a FILTER clause on a function that takes nulls is not native")
       assertKept(s"SELECT try_sum(id) FROM $table")("aggregate: this form of try_sum is not native")
       withConf("spark.icekeel.pushdown.enabled" -> false)(
         assertKept(s"SELECT id FROM $table WHERE k > 2")("filter: spark.icekeel.pushdown.enabled is false"))
@@ -63,7 +63,7 @@ class NativePassSuite extends PushdownChecks {
     })
 
     test(s"a second run of the pass changes nothing, with AQE set to $isAdaptive")(withAdaptive {
-      val plan = sql(s"""SELECT s, count(*) FROM $table WHERE upper(s) > '1' AND k > 2 GROUP BY s
+      val plan = sql(s"""SELECT s, count(*) FROM $table WHERE initcap(s) > '1' AND k > 2 GROUP BY s
                         |UNION ALL SELECT s, sum(id) FROM $table WHERE k > 2 GROUP BY s
                         |UNION ALL (SELECT s, size(l) FROM $table LIMIT 5)""".stripMargin).queryExecution
       val once = passedPlan(plan)
@@ -73,7 +73,7 @@ class NativePassSuite extends PushdownChecks {
     })
 
     test(s"each operator still gets what Spark planned it for, with AQE set to $isAdaptive")(withAdaptive {
-      for (filter <- Seq("k > 2", "k > 2 AND upper(s) > '1'")) {
+      for (filter <- Seq("k > 2", "k > 2 AND initcap(s) > '1'")) {
         val query =
           s"SELECT /*+ BROADCAST(b) */ b.k, b.s FROM $table JOIN (FROM $table SELECT k, s WHERE $filter) b USING (k)"
         assertNativeScans(same(query)._2)
@@ -87,7 +87,7 @@ class NativePassSuite extends PushdownChecks {
     test(s"dynamic pruning reuses the broadcast of a filtered scan, with AQE set to $isAdaptive")(
       withAdaptive {
         val facts = createAs("SELECT id, int(id % 10) AS k FROM range(1000)", "PARTITIONED BY (k)")()
-        for (filter <- Seq("id = 3", "id = 3 AND upper(s) = '3'"); columns <- Seq("b.k", "b.*")) {
+        for (filter <- Seq("id = 3", "id = 3 AND initcap(s) = '3'"); columns <- Seq("b.k", "b.*")) {
           val (outcome, tab) = same(
             s"SELECT /*+ BROADCAST(b) */ a.id, $columns FROM $facts a JOIN (FROM $table SELECT * WHERE $filter) b USING (k)")
           assertEquals(outcome.map(_.size), Right(100))
@@ -109,11 +109,11 @@ class NativePassSuite extends PushdownChecks {
       }
       assertEquals(kept(s"SELECT id FROM $table WHERE k > 2"), Set.empty[String])
       assertEquals(kept(s"SELECT id * 2 FROM $table"), Set.empty[String])
-      assertEquals(kept(s"SELECT length(upper(s)) FROM $table"), Set("project: upper is not native"))
+      assertEquals(kept(s"SELECT length(initcap(s)) FROM $table"), Set("project: initcap is not native"))
       assertEquals(kept(s"SELECT id FROM $table SORT BY l"), Set("sort: the type array is not native"))
       assertEquals(
-        kept(s"SELECT id FROM $table DISTRIBUTE BY upper(s)"),
-        Set("shuffle exchange: upper is not native"))
+        kept(s"SELECT id FROM $table DISTRIBUTE BY initcap(s)"),
+        Set("shuffle exchange: initcap is not native"))
       assert(
         kept(s"SELECT /*+ REPARTITION(3) */ id FROM $table").head.startsWith("shuffle exchange: only a hash"))
       withConf("spark.icekeel.exchange.enabled" -> false) {
