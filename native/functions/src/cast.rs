@@ -8,7 +8,7 @@ use arrow::datatypes::{Float32Type, Float64Type, Int32Type, Int64Type};
 use datafusion_common::{Result, internal_err};
 
 use crate::decimal;
-use crate::doubt::{certain, fallible};
+use crate::doubt::{certain, doubt, fallible};
 use crate::expression::Overflow;
 use crate::number::{Digits, Number};
 
@@ -52,7 +52,12 @@ pub fn apply(values: &ArrayRef, from: Number, to: Number, overflow: Overflow) ->
             let floats = decimal::unscaled(values).iter().map(|&digits| nearest::<f32>(digits, from.scale)).collect();
             Arc::new(Float32Array::new(floats, values.nulls().cloned()))
         }
-        (Number::Decimal(from), Number::Int) => truncated::<Int32Type>(values, from, overflow)?,
+        (Number::Decimal(from), Number::Int) => {
+            if overflow != Overflow::Lenient && may_round_up(values, from) {
+                return Err(doubt());
+            }
+            truncated::<Int32Type>(values, from, overflow)?
+        }
         (Number::Decimal(from), Number::Long) => truncated::<Int64Type>(values, from, overflow)?,
         (Number::Double, Number::Float) => Arc::new(doubles().unary::<_, Float32Type>(|value| value as f32)),
         (Number::Double, Number::Int) => {
@@ -92,6 +97,15 @@ pub fn rounded_digits(value: f64, scale: u8) -> Option<i64> {
 /// Without ANSI, Java's own cast takes any value, as Rust's does.
 fn fitting(value: f64, most: f64, least: f64, overflow: Overflow) -> Option<f64> {
     (overflow == Overflow::Lenient || value.floor() <= most && value.ceil() >= least).then_some(value)
+}
+
+/// A checked cast to an int goes by way of a double, if Spark happens to hold the decimal as a `BigDecimal`.
+fn may_round_up(values: &ArrayRef, from: Digits) -> bool {
+    let unit = decimal::power(from.scale);
+    let rounds_up = |&digits: &i128| {
+        i32::try_from(digits / unit).is_ok_and(|whole| decimal_to_double(digits, from.scale).trunc() != whole.into())
+    };
+    decimal::unscaled(values).iter().any(rounds_up)
 }
 
 /// Without ANSI, one that does not fit wraps, which is left to Spark.

@@ -61,7 +61,7 @@ class FunctionsSuite extends PushdownChecks with AliasHelper {
 
   for ((family, registrations) <- Functions.families) test(s"each row has Spark's value or is left to Spark: $family") {
     val failures = for (form <- registrations.flatMap(_.forms); isAnsi <- Seq(false, true))
-      yield Try(checkForm(form, if (form.contains("<regex>")) 8 * draws else draws, isAnsi)).failed.toOption
+      yield Try(checkForm(form, if (form.matches(".*<(regex|number type)>.*")) 10 * draws else draws, isAnsi)).failed.toOption
     assertEquals(failures.flatten.map(_.getMessage), Nil)
   }
 

@@ -16,7 +16,7 @@ class OperatorsSuite extends PushdownChecks {
     "write.parquet.page-row-limit" -> 200)
 
   private def events(properties: (String, Any)*): String = createAs(
-    s"""SELECT id, hash(id) AS h, int(id % 7) AS k, concat('name-', id % 5000 * 2) AS name, sha2(string(id), 512) AS text
+    s"""SELECT id, hash(id) AS h, int(id % 7) AS k, concat('name-', id % 100 * 2) AS name, sha2(string(id), 512) AS text
        |FROM range(0, $Rows, 1, 1)""".stripMargin,
     catalog = "disk"
   )(Seq[(String, Any)]("write.parquet.page-row-limit" -> 500, "write.parquet.row-group-size-bytes" -> 1000000) ++ properties: _*)
