@@ -53,11 +53,15 @@ pub fn is_empty() -> Box<dyn Accumulator> {
 }
 
 pub fn count_as_double() -> Box<dyn Accumulator> {
-    Box::new(OfCounts(|counts| primitives::<Float64Type>(counts.iter().map(|&count| count as f64).collect(), None)))
+    Box::new(OfCounts(|counts| {
+        primitives::<Float64Type>(counts.iter().map(|&count| count as f64).collect(), None)
+    }))
 }
 
 pub fn has_any() -> Box<dyn Accumulator> {
-    Box::new(OfCounts(|counts| Arc::new(BooleanArray::new(counts.iter().map(|&count| count > 0).collect(), None))))
+    Box::new(OfCounts(|counts| {
+        Arc::new(BooleanArray::new(counts.iter().map(|&count| count > 0).collect(), None))
+    }))
 }
 
 #[derive(Clone, Copy, Default)]
@@ -77,7 +81,9 @@ pub fn moment(input: &DataType, wanted: fn(&Moments) -> f64) -> Option<Box<dyn A
         moments.squared_distances += distance * (distance - step);
         true
     };
-    let finish = move |all: Vec<Moments>, _: &NullBuffer| primitives::<Float64Type>(all.iter().map(wanted).collect(), None);
+    let finish = move |all: Vec<Moments>, _: &NullBuffer| {
+        primitives::<Float64Type>(all.iter().map(wanted).collect(), None)
+    };
     (input == &DataType::Float64).then(|| fold::<Float64Type, Moments>(add, finish))
 }
 
@@ -269,7 +275,9 @@ impl Accumulator for ExtremeFlag {
     }
 
     fn emit(&mut self, counts: &[i64]) -> Result<ArrayRef> {
-        Ok(Arc::new(BooleanArray::from_unary(self.0.emit(counts)?.as_primitive::<Int32Type>(), |number| number != 0)))
+        Ok(Arc::new(BooleanArray::from_unary(self.0.emit(counts)?.as_primitive::<Int32Type>(), |number| {
+            number != 0
+        })))
     }
 }
 

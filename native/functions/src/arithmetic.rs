@@ -63,12 +63,18 @@ fn integers<T: ArrowPrimitiveType>(
         }
         (Arithmetic::PositiveRemainder, _) => each::<T>(values, overflow, |a, b| {
             let remainder = (!b.is_zero()).then(|| a.mod_wrapping(b))?;
-            Some(if remainder < T::Native::ZERO { remainder.add_wrapping(b).mod_wrapping(b) } else { remainder })
+            Some(if remainder < T::Native::ZERO {
+                remainder.add_wrapping(b).mod_wrapping(b)
+            } else {
+                remainder
+            })
         }),
         (Arithmetic::Divide, Overflow::Lenient) => {
             each::<T>(values, overflow, |a, b| (!b.is_zero()).then(|| a.div_wrapping(b)))
         }
-        (Arithmetic::Divide, _) => each::<T>(values, overflow, |a, b| (!b.is_zero()).then(|| a.div_checked(b).ok())?),
+        (Arithmetic::Divide, _) => {
+            each::<T>(values, overflow, |a, b| (!b.is_zero()).then(|| a.div_checked(b).ok())?)
+        }
     }
 }
 

@@ -96,7 +96,9 @@ impl CallSite<'_> {
             match conditions.split_at(conditions.len() / 2) {
                 ([], [only]) => Ok(Arc::clone(only)),
                 ([], _) => internal_err!("{operator} takes a condition"),
-                (left, right) => Ok(Arc::new(BinaryExpr::new(joined(left, operator)?, operator, joined(right, operator)?))),
+                (left, right) => {
+                    Ok(Arc::new(BinaryExpr::new(joined(left, operator)?, operator, joined(right, operator)?)))
+                }
             }
         }
         joined(&self.operands, operator)

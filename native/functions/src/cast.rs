@@ -45,11 +45,15 @@ pub fn apply(values: &ArrayRef, from: Number, to: Number, overflow: Overflow) ->
         }
         (Number::Decimal(from), Number::Decimal(to)) => decimal::cast(values, from, to, overflow)?,
         (Number::Decimal(from), Number::Double) => {
-            let doubles = decimal::unscaled(values).iter().map(|&digits| decimal_to_double(digits, from.scale)).collect();
+            let doubles = decimal::unscaled(values)
+                .iter()
+                .map(|&digits| decimal_to_double(digits, from.scale))
+                .collect();
             Arc::new(Float64Array::new(doubles, values.nulls().cloned()))
         }
         (Number::Decimal(from), Number::Float) => {
-            let floats = decimal::unscaled(values).iter().map(|&digits| nearest::<f32>(digits, from.scale)).collect();
+            let floats =
+                decimal::unscaled(values).iter().map(|&digits| nearest::<f32>(digits, from.scale)).collect();
             Arc::new(Float32Array::new(floats, values.nulls().cloned()))
         }
         (Number::Decimal(from), Number::Int) => {
@@ -61,12 +65,26 @@ pub fn apply(values: &ArrayRef, from: Number, to: Number, overflow: Overflow) ->
         (Number::Decimal(from), Number::Long) => truncated::<Int64Type>(values, from, overflow)?,
         (Number::Double, Number::Float) => Arc::new(doubles().unary::<_, Float32Type>(|value| value as f32)),
         (Number::Double, Number::Int) => {
-            let ints = doubles().values().iter().map(|&value| fitting(value, i32::MAX.into(), i32::MIN.into(), overflow));
-            Arc::new(fallible::<Int32Type>(ints.map(|value| Some(value? as i32)), values.nulls().cloned(), overflow)?)
+            let ints = doubles()
+                .values()
+                .iter()
+                .map(|&value| fitting(value, i32::MAX.into(), i32::MIN.into(), overflow));
+            Arc::new(fallible::<Int32Type>(
+                ints.map(|value| Some(value? as i32)),
+                values.nulls().cloned(),
+                overflow,
+            )?)
         }
         (Number::Double, Number::Long) => {
-            let longs = doubles().values().iter().map(|&value| fitting(value, i64::MAX as f64, i64::MIN as f64, overflow));
-            Arc::new(fallible::<Int64Type>(longs.map(|value| Some(value? as i64)), values.nulls().cloned(), overflow)?)
+            let longs = doubles()
+                .values()
+                .iter()
+                .map(|&value| fitting(value, i64::MAX as f64, i64::MIN as f64, overflow));
+            Arc::new(fallible::<Int64Type>(
+                longs.map(|value| Some(value? as i64)),
+                values.nulls().cloned(),
+                overflow,
+            )?)
         }
         (Number::Double, Number::Decimal(to)) => {
             let digits = certain::<Float64Type, Int64Type>(values, |value| rounded_digits(value, to.scale))?;
@@ -103,7 +121,8 @@ fn fitting(value: f64, most: f64, least: f64, overflow: Overflow) -> Option<f64>
 fn may_round_up(values: &ArrayRef, from: Digits) -> bool {
     let unit = decimal::power(from.scale);
     let rounds_up = |&digits: &i128| {
-        i32::try_from(digits / unit).is_ok_and(|whole| decimal_to_double(digits, from.scale).trunc() != whole.into())
+        i32::try_from(digits / unit)
+            .is_ok_and(|whole| decimal_to_double(digits, from.scale).trunc() != f64::from(whole))
     };
     decimal::unscaled(values).iter().any(rounds_up)
 }

@@ -40,7 +40,14 @@ pub fn chosen(inputs: &[DataType], choice: Choice) -> Option<Box<dyn Accumulator
     let converter = |ty: &DataType| RowConverter::new(vec![SortField::new(ty.clone())]).ok();
     let converters = [converter(value)?, converter(order)?];
     let null = converters[0].convert_columns(&[new_null_array(value, 1)]).ok()?.row(0).data().into();
-    Some(Box::new(Chosen { choice, converters, null, kept: Vec::new(), kept_bytes: 0, candidates: Vec::new() }))
+    Some(Box::new(Chosen {
+        choice,
+        converters,
+        null,
+        kept: Vec::new(),
+        kept_bytes: 0,
+        candidates: Vec::new(),
+    }))
 }
 
 impl Choice {
@@ -84,11 +91,15 @@ impl Accumulator for Chosen {
         let encode = |converter: &RowConverter, column: &ArrayRef| -> Result<Rows> {
             Ok(converter.convert_columns(&[compute::take(column, &rows, None)?])?)
         };
-        let (values, orders) = (encode(&self.converters[0], &inputs[0])?, encode(&self.converters[1], &order)?);
+        let (values, orders) =
+            (encode(&self.converters[0], &inputs[0])?, encode(&self.converters[1], &order)?);
         let bytes_of = |parts: &[Box<[u8]>; 2]| parts[0].len() + parts[1].len();
         for (group, (value, order)) in touched.into_iter().zip(values.iter().zip(&orders)) {
             let kept = &mut self.kept[group];
-            if kept.as_ref().is_none_or(|[_, earlier]| self.choice.prefers_later(|| order.data().cmp(earlier))) {
+            if kept
+                .as_ref()
+                .is_none_or(|[_, earlier]| self.choice.prefers_later(|| order.data().cmp(earlier)))
+            {
                 let parts = [value.data().into(), order.data().into()];
                 self.kept_bytes += bytes_of(&parts);
                 self.kept_bytes -= kept.replace(parts).as_ref().map_or(0, bytes_of);
@@ -104,7 +115,8 @@ impl Accumulator for Chosen {
     fn emit(&mut self, _: &[i64]) -> Result<ArrayRef> {
         let (kept, parser) = (take(&mut self.kept), self.converters[0].parser());
         (self.candidates, self.kept_bytes) = Default::default();
-        let rows = kept.iter().map(|parts| parser.parse(parts.as_ref().map_or(&self.null, |parts| &parts[0])));
+        let rows =
+            kept.iter().map(|parts| parser.parse(parts.as_ref().map_or(&self.null, |parts| &parts[0])));
         Ok(self.converters[0].convert_rows(rows)?.remove(0))
     }
 }

@@ -49,7 +49,11 @@ impl Compiled {
                 values = values.as_struct().column(child);
                 nulls = NullBuffer::union(nulls.as_ref(), values.logical_nulls().as_ref());
             }
-            carry(values, if field.data_type().is_nested() { values.data_type() } else { field.data_type() }, nulls)
+            carry(
+                values,
+                if field.data_type().is_nested() { values.data_type() } else { field.data_type() },
+                nulls,
+            )
         });
         let leaves: Vec<_> = leaves.collect::<Result<_>>()?;
         let options = RecordBatchOptions::new().with_row_count(Some(rows));
@@ -69,7 +73,8 @@ impl Compiled {
             return Arc::clone(&self.schema);
         }
         let fields = self.schema.fields().iter().zip(leaves);
-        let fields = fields.map(|(field, leaf)| ArrowField::new(field.name(), leaf.data_type().clone(), true));
+        let fields =
+            fields.map(|(field, leaf)| ArrowField::new(field.name(), leaf.data_type().clone(), true));
         Arc::new(Schema::new(Vec::from_iter(fields)))
     }
 }
@@ -112,11 +117,13 @@ impl Compiler {
     fn column(&mut self, path: &[usize], ty: &Type) -> PhysicalExprRef {
         // A list is carried in one way for a test for null, and in another for a function.
         let mut known = self.paths.iter().zip(&self.fields);
-        let index = known.position(|(known, field)| known == path && *field.data_type() == carrier(ty)).unwrap_or_else(|| {
-            self.fields.push(ArrowField::new(format!("c{}", self.paths.len()), carrier(ty), true));
-            self.paths.push(path.to_vec());
-            self.paths.len() - 1
-        });
+        let index = known
+            .position(|(known, field)| known == path && *field.data_type() == carrier(ty))
+            .unwrap_or_else(|| {
+                self.fields.push(ArrowField::new(format!("c{}", self.paths.len()), carrier(ty), true));
+                self.paths.push(path.to_vec());
+                self.paths.len() - 1
+            });
         Arc::new(Column::new(self.fields[index].name(), index))
     }
 }

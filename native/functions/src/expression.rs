@@ -54,7 +54,10 @@ impl Size {
     }
 
     pub fn most(sizes: impl IntoIterator<Item = Self>) -> Self {
-        let larger = |most: Self, size: Self| Self { copies: most.copies.max(size.copies), bytes: most.bytes.max(size.bytes) };
+        let larger = |most: Self, size: Self| Self {
+            copies: most.copies.max(size.copies),
+            bytes: most.bytes.max(size.bytes),
+        };
         sizes.into_iter().fold(Self::default(), larger)
     }
 
@@ -124,7 +127,8 @@ impl Expression {
     /// The most that evaluating it holds: its value, its operands' values, and what one of them holds meanwhile.
     pub fn held(&self) -> Size {
         let operands = self.as_call().map_or(&[][..], |(_, operands)| operands);
-        let meanwhile = Size::most(operands.iter().filter(|operand| operand.as_call().is_some()).map(Self::held));
+        let meanwhile =
+            Size::most(operands.iter().filter(|operand| operand.as_call().is_some()).map(Self::held));
         Size::total(operands.iter().map(Self::result).chain([self.result(), meanwhile]))
     }
 

@@ -43,7 +43,9 @@ fn hashes<H: Copy>(keys: &[ArrayRef], rows: usize, seed: H, of: impl Fn(&[u8], H
             Values::Flags(flags) => update(&|row, seed| of(&u32::from(flags.value(row)).to_le_bytes(), seed)),
             Values::Four(numbers) => update(&|row, seed| of(&numbers[row].to_le_bytes(), seed)),
             Values::Eight(numbers) => update(&|row, seed| of(&numbers[row].to_le_bytes(), seed)),
-            Values::Wide(numbers) => update(&|row, seed| of(shortest_bytes(&numbers[row].to_be_bytes()), seed)),
+            Values::Wide(numbers) => {
+                update(&|row, seed| of(shortest_bytes(&numbers[row].to_be_bytes()), seed))
+            }
             Values::Bytes(strings) => update(&|row, seed| of(strings.value(row), seed)),
             _ => return internal_err!("a key of the type {} is not hashed", key.data_type()),
         }

@@ -20,10 +20,17 @@ pub fn abs(call: &CallSite) -> Built {
         Number::Int => certain::<Int32Type, Int32Type>(values, i32::checked_abs),
         Number::Long => certain::<Int64Type, Int64Type>(values, i64::checked_abs),
         Number::Float => Ok(Arc::new(values.as_primitive::<Float32Type>().unary::<_, Float32Type>(f32::abs))),
-        Number::Double => Ok(Arc::new(values.as_primitive::<Float64Type>().unary::<_, Float64Type>(f64::abs))),
+        Number::Double => {
+            Ok(Arc::new(values.as_primitive::<Float64Type>().unary::<_, Float64Type>(f64::abs)))
+        }
         Number::Decimal(digits) => {
             let numbers = unscaled(values);
-            decimal::build(numbers.iter().map(|number| number.checked_abs()), values.nulls().cloned(), digits, Overflow::Ansi)
+            decimal::build(
+                numbers.iter().map(|number| number.checked_abs()),
+                values.nulls().cloned(),
+                digits,
+                Overflow::Ansi,
+            )
         }
     })
 }
@@ -47,7 +54,8 @@ pub fn whole(call: &CallSite, direction: i8) -> Built {
         }),
         ([Number::Decimal(from)], Number::Decimal(to)) => call.kernel(move |[values]| {
             let (numbers, unit, sign) = (unscaled(values), power(from.scale), -i128::from(direction));
-            let wholes = numbers.iter().map(|number| number.checked_mul(sign)?.div_euclid(unit).checked_mul(sign));
+            let wholes =
+                numbers.iter().map(|number| number.checked_mul(sign)?.div_euclid(unit).checked_mul(sign));
             decimal::build(wholes, values.nulls().cloned(), to, Overflow::Ansi)
         }),
         _ => internal_err!("{} takes a double or a decimal", call.call.function),

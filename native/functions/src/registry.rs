@@ -92,7 +92,9 @@ const FUNCTIONS: &[Function] = &[
     plain("rtrim", |call| edit::trim(call, false, true)),
     growing("lpad", |call| edit::pad(call, true), PADDED),
     growing("rpad", |call| edit::pad(call, false), PADDED),
-    growing("replace", edit::replace, |call| (call.literal_size(1).div_ceil(call.literal_size(0).max(1)).max(1), 0)),
+    growing("replace", edit::replace, |call| {
+        (call.literal_size(1).div_ceil(call.literal_size(0).max(1)).max(1), 0)
+    }),
     plain("instr", edit::instr),
     plain("split_part", edit::split_part),
     growing("md5", digest::hexadecimal::<md5::Md5>, DIGEST),
@@ -138,7 +140,11 @@ const FUNCTIONS: &[Function] = &[
     plain("hours", |call| call.kernel(|[values]| transform::periods(values, Period::Hours))),
     plain("bucket", |call| call.transform(transform::bucket)),
     plain("truncate", |call| call.transform(transform::truncate)),
-    growing("z_order", |call| call.z_order(), |call| (0, (0..call.literals.len()).map(|place| call.literal_size(place)).sum())),
+    growing(
+        "z_order",
+        |call| call.z_order(),
+        |call| (0, (0..call.literals.len()).map(|place| call.literal_size(place)).sum()),
+    ),
     plain("normalise", |call| call.comparable().map(|[number]| number)),
 ];
 

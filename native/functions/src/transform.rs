@@ -54,11 +54,7 @@ fn months(days: i64) -> i64 {
 }
 
 pub fn seconds(timestamps: &ArrayRef) -> ArrayRef {
-    Arc::new(
-        timestamps
-            .as_primitive::<Int64Type>()
-            .unary::<_, Int64Type>(|micros| micros.div_euclid(SECOND)),
-    )
+    Arc::new(timestamps.as_primitive::<Int64Type>().unary::<_, Int64Type>(|micros| micros.div_euclid(SECOND)))
 }
 
 pub fn bucket(values: &ArrayRef, ty: &Type, count: i32) -> Result<ArrayRef> {

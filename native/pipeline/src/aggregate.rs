@@ -37,7 +37,9 @@ impl PartialAggregate {
         let all = || keys.iter().chain(inputs);
         let carriers: Vec<_> = all().map(|expression| carrier(&expression.ty)).collect();
         let (key_carriers, input_carriers) = carriers.split_at(keys.len());
-        let kept = || keys.iter().chain(buffers.iter().flat_map(|buffer| &buffer.inputs).map(|&input| &inputs[input]));
+        let kept = || {
+            keys.iter().chain(buffers.iter().flat_map(|buffer| &buffer.inputs).map(|&input| &inputs[input]))
+        };
         let strings = Size::total(kept().map(Expression::size));
         let group_bytes = if keys.is_empty() { 0 } else { (kept().count() + 1) * GROUP_VALUE_BYTES };
         let values = Values::new(all())?;

@@ -57,12 +57,7 @@ impl GroupTable {
         })
     }
 
-    pub fn update(
-        &mut self,
-        keys: &[ArrayRef],
-        inputs: &[ArrayRef],
-        rows: usize,
-    ) -> Result<Outcome> {
+    pub fn update(&mut self, keys: &[ArrayRef], inputs: &[ArrayRef], rows: usize) -> Result<Outcome> {
         let groups = match &mut self.keys {
             Keys::None => Groups { of_rows: None, count: 1 },
             Keys::Hashed(table) => {

@@ -23,7 +23,12 @@ impl Project {
         let values = Values::new(computed.iter())?;
         // Whatever takes a batch makes one copy of it.
         let Size { copies, bytes } = Size::total(computed.iter().map(Expression::size).chain([values.held]));
-        Ok(Self { values, outputs, handling: Handling { copies: 1 + copies, row_bytes: bytes }, batches: Vec::new() })
+        Ok(Self {
+            values,
+            outputs,
+            handling: Handling { copies: 1 + copies, row_bytes: bytes },
+            batches: Vec::new(),
+        })
     }
 
     fn give(&mut self, batch: &Batch, computed: &[ArrayRef]) -> Result<Intake> {

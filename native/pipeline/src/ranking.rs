@@ -22,10 +22,14 @@ pub struct Ranking {
 impl Ranking {
     pub fn new(keys: &[Key]) -> Result<Self> {
         let values = || keys.iter().map(|key| &key.value);
-        let compiled: Vec<_> = values().map(Compiled::new).collect::<Result<_, _>>().map_err(Error::internal)?;
-        let Size { copies, bytes } = Size::total(values().flat_map(|value| [value.held(), value.size(), value.size()]));
+        let compiled: Vec<_> =
+            values().map(Compiled::new).collect::<Result<_, _>>().map_err(Error::internal)?;
+        let Size { copies, bytes } =
+            Size::total(values().flat_map(|value| [value.held(), value.size(), value.size()]));
         let first_key = match keys.first() {
-            Some(&Key { value: Expression { node: Node::Column(ref path), .. }, direction }) if path.len() == 1 => {
+            Some(&Key { value: Expression { node: Node::Column(ref path), .. }, direction })
+                if path.len() == 1 =>
+            {
                 let Direction { is_descending, has_nulls_first } = direction;
                 Some(FirstKey { column: path[0], is_descending, has_nulls_first })
             }
@@ -35,7 +39,10 @@ impl Ranking {
             columns: compiled.iter().flat_map(Compiled::columns).collect(),
             keys: compiled,
             order: Keys::order(keys)?,
-            handling: Handling { copies: copies + 1, row_bytes: bytes + keys.len() * ENCODING_BYTES + RANKED_ROW_BYTES },
+            handling: Handling {
+                copies: copies + 1,
+                row_bytes: bytes + keys.len() * ENCODING_BYTES + RANKED_ROW_BYTES,
+            },
             first_key,
         })
     }
@@ -49,7 +56,9 @@ impl RowOrder for Ranking {
     fn ranks(&self, columns: &[ArrayRef], rows: usize) -> Option<Vec<Rank>> {
         let keys = self.keys.iter().map(|key| key.evaluate(|column| &columns[column], rows, None).ok());
         let encoded = self.order.encode(&keys.collect::<Option<Vec<_>>>()?).ok()?;
-        let rank = |key: &[u8]| [KeyOrder::head(key), KeyOrder::head(key.get(size_of::<u128>()..).unwrap_or_default())];
+        let rank = |key: &[u8]| {
+            [KeyOrder::head(key), KeyOrder::head(key.get(size_of::<u128>()..).unwrap_or_default())]
+        };
         Some(encoded.iter().map(|key| rank(key.data())).collect())
     }
 

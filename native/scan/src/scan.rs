@@ -199,7 +199,8 @@ impl Scan {
         let mut load_deletes = || self.deletes.load(&self.task, split, columns, &self.io);
         if let Some(top) = &self.task.top {
             let (file, deletes) = (&split.file.location.uri, deletes.insert(load_deletes()?));
-            parts = top.narrow(&Pass { request, file, filter, deletes, interrupt: self.io.interrupt }, parts)?;
+            parts =
+                top.narrow(&Pass { request, file, filter, deletes, interrupt: self.io.interrupt }, parts)?;
         } else if let Some(filter) = filter.filter(|_| self.probes) {
             let probed = probe(request, &reader, parts, filter, self.io.interrupt)?;
             (parts, self.probes) = (probed.parts, !probed.gave_up);

@@ -12,7 +12,8 @@ use crate::storage::scratch;
 
 pub fn aggregation(proto::Aggregation { keys, inputs, buffers }: proto::Aggregation) -> Result<Aggregation> {
     let buffers = each(buffers, |proto::Buffer { accumulator, inputs: places, precision }| {
-        let known = |place| required(Some(place as usize).filter(|&place| place < inputs.len()), "such input");
+        let known =
+            |place| required(Some(place as usize).filter(|&place| place < inputs.len()), "such input");
         Ok(Buffer { accumulator, inputs: each(places, known)?, precision: precision as u8 })
     })?;
     Ok(Aggregation { keys: each(keys, expression)?, inputs: each(inputs, expression)?, buffers })

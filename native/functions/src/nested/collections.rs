@@ -16,11 +16,16 @@ use crate::doubt::doubt;
 use crate::expression::Overflow;
 
 fn offsets(collections: &ArrayRef) -> &[i32] {
-    collections.as_map_opt().map_or_else(|| collections.as_list().value_offsets(), |maps| maps.value_offsets())
+    collections
+        .as_map_opt()
+        .map_or_else(|| collections.as_list().value_offsets(), |maps| maps.value_offsets())
 }
 
 /// The places of each row's elements, unless it or its `argument` is null.
-fn stretches<'a>(collections: &'a ArrayRef, argument: &'a ArrayRef) -> impl Iterator<Item = Option<Range<usize>>> + 'a {
+fn stretches<'a>(
+    collections: &'a ArrayRef,
+    argument: &'a ArrayRef,
+) -> impl Iterator<Item = Option<Range<usize>>> + 'a {
     offsets(collections).windows(2).enumerate().map(|(row, ends)| {
         (collections.is_valid(row) && argument.is_valid(row)).then_some(ends[0] as usize..ends[1] as usize)
     })
@@ -59,7 +64,9 @@ fn pick(call: &CallSite, place_of: fn(i64, i64) -> Result<i64>) -> Built {
     let (ty, overflow) = (call.result.clone(), call.call.overflow);
     call.kernel(move |[lists, indexes]| {
         let place = |index: i32, stretch: Range<usize>| match place_of(index.into(), stretch.len() as i64)? {
-            place if (0..stretch.len() as i64).contains(&place) => Ok(Some(stretch.start as u32 + place as u32)),
+            place if (0..stretch.len() as i64).contains(&place) => {
+                Ok(Some(stretch.start as u32 + place as u32))
+            }
             _ if overflow == Overflow::Ansi => Err(doubt()),
             _ => Ok(None),
         };
@@ -70,8 +77,13 @@ fn pick(call: &CallSite, place_of: fn(i64, i64) -> Result<i64>) -> Built {
 }
 
 /// Whether the element at a place equals the wanted value of a row.
-fn equality(elements: &ArrayRef, wanted: &ArrayRef, ty: &Type) -> Result<impl Fn(usize, usize) -> bool + use<>> {
-    let compare = make_comparator(&normalised(&carried(elements, ty)?), &normalised(wanted), SortOptions::default())?;
+fn equality(
+    elements: &ArrayRef,
+    wanted: &ArrayRef,
+    ty: &Type,
+) -> Result<impl Fn(usize, usize) -> bool + use<>> {
+    let compare =
+        make_comparator(&normalised(&carried(elements, ty)?), &normalised(wanted), SortOptions::default())?;
     Ok(move |place, row| compare(place, row).is_eq())
 }
 

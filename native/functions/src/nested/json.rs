@@ -40,7 +40,8 @@ pub fn get(call: &CallSite) -> Built {
 fn is_within_limits(text: &[u8]) -> bool {
     text.len() <= MOST_DEPTH_OR_DIGITS
         || text.len() <= MOST_BYTES
-            && memchr::memchr2_iter(b'[', b'{', text).count().max(longest_number(text)) <= MOST_DEPTH_OR_DIGITS
+            && memchr::memchr2_iter(b'[', b'{', text).count().max(longest_number(text))
+                <= MOST_DEPTH_OR_DIGITS
 }
 
 fn longest_number(text: &[u8]) -> usize {

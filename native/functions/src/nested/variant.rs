@@ -40,7 +40,10 @@ pub fn get(call: &CallSite) -> Built {
 }
 
 fn column(found: &[Found], ty: &Type) -> Result<ArrayRef> {
-    fn each<T, A: FromIterator<Option<T>>>(found: &[Found], convert: impl Fn(Found) -> Option<T>) -> Result<A> {
+    fn each<T, A: FromIterator<Option<T>>>(
+        found: &[Found],
+        convert: impl Fn(Found) -> Option<T>,
+    ) -> Result<A> {
         let converted = |&value| match value {
             Found::Null => Ok(None),
             _ => convert(value).ok_or_else(doubt).map(Some),
@@ -91,7 +94,14 @@ fn find<'a>(mut value: &'a [u8], names: &[u8], path: &[Literal]) -> Option<Found
 
 /// The number at a place in a list of numbers of `width` bytes.
 fn number(bytes: &[u8], width: usize, place: usize) -> Option<usize> {
-    Some(bytes.get(place * width..)?.get(..width)?.iter().rev().fold(0, |sum, &byte| sum << 8 | usize::from(byte)))
+    Some(
+        bytes
+            .get(place * width..)?
+            .get(..width)?
+            .iter()
+            .rev()
+            .fold(0, |sum, &byte| sum << 8 | usize::from(byte)),
+    )
 }
 
 /// A count, and what follows it.
@@ -112,7 +122,8 @@ fn element(bytes: &[u8], header: usize, index: usize) -> Option<Option<&[u8]>> {
 fn name(names: &[u8], id: usize) -> Option<&[u8]> {
     let width = usize::from(names[0] >> 6) + 1;
     let (count, rest) = counted(&names[1..], width).filter(|&(count, _)| id < count)?;
-    value_at(rest, width, count, id)?.get(..number(rest, width, id + 1)?.checked_sub(number(rest, width, id)?)?)
+    value_at(rest, width, count, id)?
+        .get(..number(rest, width, id + 1)?.checked_sub(number(rest, width, id)?)?)
 }
 
 fn field<'a>(bytes: &'a [u8], header: usize, names: &[u8], key: &[u8]) -> Option<Option<&'a [u8]>> {
@@ -123,7 +134,9 @@ fn field<'a>(bytes: &'a [u8], header: usize, names: &[u8], key: &[u8]) -> Option
         let place = if count < SORTED_FIELDS { low } else { (low + end - 1) / 2 };
         // The key is ASCII, so Java's order of strings is that of their bytes.
         match name(names, number(ids, id_width, place)?)?.cmp(key) {
-            Ordering::Equal => return value_at(ids.get(count * id_width..)?, (header & 3) + 1, count, place).map(Some),
+            Ordering::Equal => {
+                return value_at(ids.get(count * id_width..)?, (header & 3) + 1, count, place).map(Some);
+            }
             Ordering::Greater if count >= SORTED_FIELDS => end = place,
             _ => low = place + 1,
         }

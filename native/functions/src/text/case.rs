@@ -7,7 +7,9 @@ use crate::doubt::doubt;
 
 pub fn lower(call: &CallSite) -> Built {
     // The small form of a sigma depends on its place in the word.
-    change(call, <[u8]>::make_ascii_lowercase, char::to_lowercase, |letter| is_settled(letter) && letter != 'Σ')
+    change(call, <[u8]>::make_ascii_lowercase, char::to_lowercase, |letter| {
+        is_settled(letter) && letter != 'Σ'
+    })
 }
 
 pub fn upper(call: &CallSite) -> Built {

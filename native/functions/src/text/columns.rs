@@ -119,7 +119,10 @@ impl fmt::Write for Writer {
 }
 
 /// Makes a string of each string.
-pub fn map_text(strings: &ArrayRef, mut write: impl FnMut(&[u8], &mut Writer) -> Result<()>) -> Result<ArrayRef> {
+pub fn map_text(
+    strings: &ArrayRef,
+    mut write: impl FnMut(&[u8], &mut Writer) -> Result<()>,
+) -> Result<ArrayRef> {
     let mut writer = Writer::default();
     let views = remembering(strings, |text| write(text, &mut writer).and_then(|()| writer.end()))?;
     writer.finish(views, strings.nulls().cloned())

@@ -27,15 +27,17 @@ fn part(text: &[u8], position: i64, length: i64) -> Result<&[u8]> {
 pub fn substring(call: &CallSite) -> Built {
     if call.operands.len() == 1 {
         let (position, length) = (call.integer(0)?, call.integer(1)?);
-        return call
-            .kernel(move |[strings]| map_text(strings, |text, out| part(text, position, length).map(|cut| out.put(cut))));
+        return call.kernel(move |[strings]| {
+            map_text(strings, |text, out| part(text, position, length).map(|cut| out.put(cut)))
+        });
     }
     call.kernel(|[strings, positions, lengths]| {
         let nulls = any_null([strings, positions, lengths]);
         let [positions, lengths] = [positions, lengths].map(|numbers| numbers.as_primitive::<Int32Type>());
         let strings = strings.as_binary_view();
         build(strings.len(), nulls, |row, out| {
-            part(strings.value(row), positions.value(row).into(), lengths.value(row).into()).map(|cut| out.put(cut))
+            part(strings.value(row), positions.value(row).into(), lengths.value(row).into())
+                .map(|cut| out.put(cut))
         })
     })
 }
@@ -90,7 +92,8 @@ pub fn pad(call: &CallSite, at_start: bool) -> Built {
     call.kernel(move |[strings]| {
         map_text(strings, |text, out| {
             let missing = (length as usize).saturating_sub(utf8(text)?.chars().count());
-            let mut parts = [part(text, 1, length)?, &padding.as_bytes()[..ends[missing.min(ends.len() - 1)]]];
+            let mut parts =
+                [part(text, 1, length)?, &padding.as_bytes()[..ends[missing.min(ends.len() - 1)]]];
             parts.rotate_left(at_start.into());
             parts.iter().for_each(|part| out.put(part));
             Ok(())

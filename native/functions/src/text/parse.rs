@@ -35,7 +35,12 @@ pub fn cast(call: &CallSite) -> Built {
         }
         Type::Decimal { precision, scale } => call.kernel(move |[strings]| {
             let numbers = each(strings, |text| digits(text, scale))?;
-            decimal::build(numbers.iter().copied(), strings.nulls().cloned(), Digits { precision, scale }, overflow)
+            decimal::build(
+                numbers.iter().copied(),
+                strings.nulls().cloned(),
+                Digits { precision, scale },
+                overflow,
+            )
         }),
         _ => internal_err!("text is not cast to {}", call.result),
     }
@@ -65,14 +70,19 @@ fn each<T: Copy>(strings: &ArrayRef, parse: impl Fn(&str) -> Parsed<T>) -> Resul
 /// Such as an empty string, or `N/A`.
 fn is_no_value(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_digit() && byte != b'.')
-        && !text.as_bytes().windows(3).any(|word| word.eq_ignore_ascii_case(b"inf") || word.eq_ignore_ascii_case(b"nan"))
+        && !text
+            .as_bytes()
+            .windows(3)
+            .any(|word| word.eq_ignore_ascii_case(b"inf") || word.eq_ignore_ascii_case(b"nan"))
 }
 
 /// The sign with the whole digits, and the digits after the point if there is one.
 fn plain_number(text: &str) -> Result<(&str, Option<&str>)> {
-    let (whole, fraction) = text.split_once('.').map_or((text, None), |(whole, fraction)| (whole, Some(fraction)));
+    let (whole, fraction) =
+        text.split_once('.').map_or((text, None), |(whole, fraction)| (whole, Some(fraction)));
     let are_digits = |digits: &str| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
-    let is_plain = are_digits(whole.strip_prefix(['+', '-']).unwrap_or(whole)) && fraction.is_none_or(are_digits);
+    let is_plain =
+        are_digits(whole.strip_prefix(['+', '-']).unwrap_or(whole)) && fraction.is_none_or(are_digits);
     is_plain.then_some((whole, fraction)).ok_or_else(doubt)
 }
 
@@ -93,7 +103,8 @@ fn digits(text: &str, scale: u8) -> Parsed<i128> {
     if whole.len() + fraction.len() > MAX_DIGITS.into() {
         return Err(doubt());
     }
-    let size = whole.bytes().chain(fraction.bytes()).fold(0, |sum, digit| sum * 10 + i128::from(digit - b'0'));
+    let size =
+        whole.bytes().chain(fraction.bytes()).fold(0, |sum, digit| sum * 10 + i128::from(digit - b'0'));
     let number = if text.starts_with('-') { -size } else { size };
     Ok(decimal::rescaler(fraction.len() as u8, scale)(i256::from_i128(number)))
 }
@@ -126,12 +137,16 @@ fn date(text: &str) -> Parsed<i32> {
 fn timestamp(text: &str, zone: &Zone, may_name_utc: bool) -> Option<i64> {
     let (day, time) = day_of(text)?;
     let ([hour, minute, second], rest) = shaped(time.unwrap_or("00:00:00"), "00:00:00")?;
-    let (rest, is_utc) = rest.strip_suffix('Z').filter(|_| may_name_utc).map_or((rest, false), |rest| (rest, true));
+    let (rest, is_utc) =
+        rest.strip_suffix('Z').filter(|_| may_name_utc).map_or((rest, false), |rest| (rest, true));
     let fraction = if rest.is_empty() { "0" } else { rest.strip_prefix('.')? };
     if !(1..=9).contains(&fraction.len()) || !fraction.bytes().all(|byte| byte.is_ascii_digit()) {
         return None;
     }
     let nanos = fraction.parse::<u32>().ok()? * 10u32.pow(9 - fraction.len() as u32);
-    let local = day?.and_time(NaiveTime::from_hms_nano_opt(hour, minute, second, nanos)?).and_utc().timestamp_micros();
+    let local = day?
+        .and_time(NaiveTime::from_hms_nano_opt(hour, minute, second, nanos)?)
+        .and_utc()
+        .timestamp_micros();
     if is_utc { Some(local) } else { zone.instant(local, None) }
 }

@@ -38,7 +38,8 @@ impl Pattern {
 pub fn rlike(call: &CallSite) -> Built {
     let pattern = Pattern::of(call)?;
     call.kernel(move |[strings]| {
-        let found = remembering(strings, |text| pattern.for_text(text).map(|(regex, text)| regex.is_match(text)))?;
+        let found =
+            remembering(strings, |text| pattern.for_text(text).map(|(regex, text)| regex.is_match(text)))?;
         Ok(Arc::new(BooleanArray::new(found.into(), strings.nulls().cloned())))
     })
 }

@@ -12,10 +12,15 @@ use crate::doubt::{certain, fallible};
 use crate::expression::Overflow;
 
 pub fn field(call: &CallSite, of: impl Fn(NaiveDate) -> i32 + Copy + Send + Sync + 'static) -> Built {
-    call.kernel(move |[dates]| certain::<Int32Type, Int32Type>(dates, |days| NaiveDate::from_epoch_days(days).map(of)))
+    call.kernel(move |[dates]| {
+        certain::<Int32Type, Int32Type>(dates, |days| NaiveDate::from_epoch_days(days).map(of))
+    })
 }
 
-fn moved(call: &CallSite, to: impl Fn(NaiveDate) -> Option<NaiveDate> + Copy + Send + Sync + 'static) -> Built {
+fn moved(
+    call: &CallSite,
+    to: impl Fn(NaiveDate) -> Option<NaiveDate> + Copy + Send + Sync + 'static,
+) -> Built {
     let days_of = move |days| Some(to(NaiveDate::from_epoch_days(days)?)?.to_epoch_days());
     call.kernel(move |[dates]| certain::<Int32Type, Int32Type>(dates, days_of))
 }

@@ -44,7 +44,12 @@ impl Pruner<'_> {
             self.leaf(field_id).map(summary).unwrap_or_default()
         };
         // Statistics are in hand; the rest costs a read.
-        Ok(predicate.might_match(&summary_of) && self.evaluate(&mut Lookups { group, predicate, present: HashMap::new() }, predicate, &summary_of)?)
+        Ok(predicate.might_match(&summary_of)
+            && self.evaluate(
+                &mut Lookups { group, predicate, present: HashMap::new() },
+                predicate,
+                &summary_of,
+            )?)
     }
 
     pub(super) fn leaf(&self, field_id: i32) -> Option<&StoredLeaf> {
@@ -77,7 +82,12 @@ impl Pruner<'_> {
         Ok(true)
     }
 
-    fn evaluate(&self, lookups: &mut Lookups, predicate: &Predicate, summary_of: &impl Fn(i32) -> Summary) -> Result<bool> {
+    fn evaluate(
+        &self,
+        lookups: &mut Lookups,
+        predicate: &Predicate,
+        summary_of: &impl Fn(i32) -> Summary,
+    ) -> Result<bool> {
         let mut any_is = |operands: &[Predicate], outcome: bool| {
             let mut outcomes = operands.iter().map(|operand| self.evaluate(lookups, operand, summary_of));
             outcomes
@@ -102,7 +112,9 @@ impl Pruner<'_> {
                         Entry::Vacant(unknown) => {
                             let all = listed(lookups.predicate, *field_id).into_iter().filter_map(plain);
                             let present = self.present(chunk, all.collect());
-                            unknown.insert(present.map_err(|error| error.in_column(&chunk.column_path().string()))?)
+                            unknown.insert(
+                                present.map_err(|error| error.in_column(&chunk.column_path().string()))?,
+                            )
                         }
                     };
                     Ok(wanted.iter().any(|value| present.contains(value)))
@@ -155,8 +167,12 @@ impl Pruner<'_> {
 /// Every value that the predicate tests a field for.
 fn listed(predicate: &Predicate, field: i32) -> Vec<&Literal> {
     match predicate {
-        Predicate::And(operands) | Predicate::Or(operands) => operands.iter().flat_map(|operand| listed(operand, field)).collect(),
-        Predicate::Leaf { field_id, op: Comparison::In, literals } if *field_id == field => literals.iter().collect(),
+        Predicate::And(operands) | Predicate::Or(operands) => {
+            operands.iter().flat_map(|operand| listed(operand, field)).collect()
+        }
+        Predicate::Leaf { field_id, op: Comparison::In, literals } if *field_id == field => {
+            literals.iter().collect()
+        }
         _ => Vec::new(),
     }
 }

@@ -30,7 +30,9 @@ impl FirstKey {
             Type::Int => Literal::Integer(column.as_primitive_opt::<Int32Type>()?.value(row).into()),
             Type::Date => Literal::Integer(column.as_primitive_opt::<Date32Type>()?.value(row).into()),
             Type::Long => Literal::Integer(column.as_primitive_opt::<Int64Type>()?.value(row)),
-            Type::Timestamp { .. } => Literal::Integer(column.as_primitive_opt::<TimestampMicrosecondType>()?.value(row)),
+            Type::Timestamp { .. } => {
+                Literal::Integer(column.as_primitive_opt::<TimestampMicrosecondType>()?.value(row))
+            }
             Type::Float => Literal::Real(column.as_primitive_opt::<Float32Type>()?.value(row).into()),
             Type::Double => Literal::Real(column.as_primitive_opt::<Float64Type>()?.value(row)),
             Type::Decimal { precision: ..=DECIMAL64_DIGITS, .. } => {

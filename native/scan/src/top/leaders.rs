@@ -68,7 +68,12 @@ impl Leaders {
         self.last(|_, value| value.clone())?
     }
 
-    pub fn enter(&self, file: &str, mut contenders: Vec<Contender>, value_of: impl Fn(usize) -> Option<Literal>) {
+    pub fn enter(
+        &self,
+        file: &str,
+        mut contenders: Vec<Contender>,
+        value_of: impl Fn(usize) -> Option<Literal>,
+    ) {
         if contenders.len() > self.count {
             contenders.select_nth_unstable_by_key(self.count, |contender| contender.rank);
             contenders.truncate(self.count);

@@ -109,20 +109,27 @@ impl Top {
     fn enter(&self, pass: &Pass, columns: &[ArrayRef], positions: &Selection) -> Result<Vec<Contender>> {
         let rows = positions.count() as usize;
         let passing = pass.filter.map_or(Some(BooleanBuffer::new_set(rows)), |filter| {
-            filter.matches(&Vec::from_iter(filter.columns().iter().map(|&place| Arc::clone(&columns[place]))), rows)
+            filter.matches(
+                &Vec::from_iter(filter.columns().iter().map(|&place| Arc::clone(&columns[place]))),
+                rows,
+            )
         });
         let all = positions.rows().enumerate();
         let Some((mut passing, ranks)) = passing.zip(self.order.ranks(columns, rows)) else {
-            return Ok(all.map(|(row, position)| Contender { rank: Rank::default(), position, row }).collect());
+            return Ok(all
+                .map(|(row, position)| Contender { rank: Rank::default(), position, row })
+                .collect());
         };
         if let Some(deleted) = pass.deletes.deleted(columns, positions)? {
             passing = &passing & &!&deleted;
         }
         let threshold = self.leaders.threshold();
         let running = all.filter(|&(row, _)| ranks[row] <= threshold && passing.value(row));
-        let contenders = Vec::from_iter(running.map(|(row, position)| Contender { rank: ranks[row], position, row }));
+        let contenders =
+            Vec::from_iter(running.map(|(row, position)| Contender { rank: ranks[row], position, row }));
         let first = self.order.first_key();
-        self.leaders.enter(pass.file, contenders.clone(), |row| first?.value(columns, pass.request.columns, row));
+        self.leaders
+            .enter(pass.file, contenders.clone(), |row| first?.value(columns, pass.request.columns, row));
         Ok(contenders)
     }
 }

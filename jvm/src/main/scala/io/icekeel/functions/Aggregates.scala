@@ -14,7 +14,8 @@ sealed trait Buffer { def operand: Expression }
 object Buffer {
 
   /** `accumulator` is a name in `native/functions/src/registry.rs`. Some choose a row `by` a second value. */
-  final case class Accumulated(accumulator: String, operand: Expression, by: Option[Expression] = None) extends Buffer
+  final case class Accumulated(accumulator: String, operand: Expression, by: Option[Expression] = None)
+      extends Buffer
 
   /** The number of values that are not null. Unlike an accumulator, it takes a column of any type. */
   final case class Counted(operand: Expression) extends Buffer
@@ -52,8 +53,10 @@ object Aggregates extends Registry[Seq[Buffer]] {
             Seq(Accumulated("sum_from_zero", asDouble(average.child)), Counted(asDouble(average.child)))
         }
     },
-    aggregate[Min]("min(<number>)") { case Min(operand) => Seq(Accumulated("min", operand)) }.also("bool_and(<test>)"),
-    aggregate[Max]("max(<text>)") { case Max(operand) => Seq(Accumulated("max", operand)) }.also("bool_or(<test>)"),
+    aggregate[Min]("min(<number>)") { case Min(operand) => Seq(Accumulated("min", operand)) }
+      .also("bool_and(<test>)"),
+    aggregate[Max]("max(<text>)") { case Max(operand) => Seq(Accumulated("max", operand)) }
+      .also("bool_or(<test>)"),
     moments[VarianceSamp]("var_samp"),
     moments[VariancePop]("var_pop"),
     moments[StddevSamp]("stddev"),
@@ -61,7 +64,8 @@ object Aggregates extends Registry[Seq[Buffer]] {
     aggregate[First]("first(<number>)", CannotFail) {
       case call if !isOrderSensitive(call.child) => end("first", call.child, call.ignoreNulls)
     }.also("first(<text>, true)"),
-    aggregate[Last]("last(<text>)") { case call => end("last", call.child, call.ignoreNulls) }.also("last(<number>, true)"),
+    aggregate[Last]("last(<text>)") { case call => end("last", call.child, call.ignoreNulls) }
+      .also("last(<number>, true)"),
     extremeBy[MinBy]("min"),
     extremeBy[MaxBy]("max")
   )
@@ -71,7 +75,8 @@ object Aggregates extends Registry[Seq[Buffer]] {
     val whole = call.asInstanceOf[AggregateExpression]
     (whole.aggregateFunction, whole.filter) match {
       case (function, None) => Right(function)
-      case (First(_, false) | Last(_, false), _) => Left("a FILTER clause on a function that takes nulls is not native")
+      case (First(_, false) | Last(_, false), _) =>
+        Left("a FILTER clause on a function that takes nulls is not native")
       case (function, Some(condition)) =>
         val masked = function.mapChildren(operand => If(condition, operand, Literal(null, operand.dataType)))
         Right(masked.asInstanceOf[AggregateFunction])
@@ -95,7 +100,9 @@ object Aggregates extends Registry[Seq[Buffer]] {
   private def extremeBy[E <: MaxMinBy: ClassTag](name: String): Registration[Seq[Buffer]] =
     aggregate[E](s"${name}_by(<text>, <number>)", CannotFail) {
       case call if !isOrderSensitive(call.valueExpr) =>
-        Seq(Accumulated(s"${name}_by", call.valueExpr, Some(call.orderingExpr)), Accumulated(name, call.orderingExpr))
+        Seq(
+          Accumulated(s"${name}_by", call.valueExpr, Some(call.orderingExpr)),
+          Accumulated(name, call.orderingExpr))
     }
 
   private def isNumber(operand: Expression): Boolean = operand.dataType.isInstanceOf[NumericType]

@@ -23,9 +23,12 @@ private object Casts extends Family {
       case (call, BooleanType, to) if isInteger(to) || to == DoubleType || to == StringType =>
         def value(flag: Boolean): Literal = Literal(call.withNewChildren(Seq(Literal(flag))).eval(), to)
         SameAs(CaseWhen(Seq((call.child, value(true)), (Not(call.child), value(false)))))
-      case (call, from, BooleanType) if isInteger(from) => SameAs(Not(EqualTo(call.child, Literal.default(from))))
+      case (call, from, BooleanType) if isInteger(from) =>
+        SameAs(Not(EqualTo(call.child, Literal.default(from))))
     }.also("cast(<integer> AS boolean)"),
-    cast("cast(<decimal> AS string)", "Floats and doubles stay with Spark, since JVMs print them differently.") {
+    cast(
+      "cast(<decimal> AS string)",
+      "Floats and doubles stay with Spark, since JVMs print them differently.") {
       case (call, from, StringType) if isInteger(from) || isDecimal(from) =>
         Call("print_number", call.children, mode = call.evalMode)
     }.also("cast(<integer> AS string)", "try_cast(<decimal> AS string)"),
@@ -44,11 +47,14 @@ private object Casts extends Family {
         Call("parse", call.children, Seq(zone(call, to)), call.evalMode)
     }.also("cast(<time text> AS date)", "try_cast(<time text> AS timestamp_ntz)"),
     cast("to_date(<timestamp>)") {
-      case (call, from @ (TimestampType | TimestampNTZType), DateType) => Call("to_date", call.children, Seq(zone(call, from)))
+      case (call, from @ (TimestampType | TimestampNTZType), DateType) =>
+        Call("to_date", call.children, Seq(zone(call, from)))
       case (call, DateType, to @ (TimestampType | TimestampNTZType)) =>
         Call("start_of_day", call.children, Seq(zone(call, to)))
-      case (call, TimestampType, TimestampNTZType) => Call("to_local", call.children, Seq(TimeZones.table(call.zoneId)))
-      case (call, TimestampNTZType, TimestampType) => Call("to_instant", call.children, Seq(TimeZones.table(call.zoneId)))
+      case (call, TimestampType, TimestampNTZType) =>
+        Call("to_local", call.children, Seq(TimeZones.table(call.zoneId)))
+      case (call, TimestampNTZType, TimestampType) =>
+        Call("to_instant", call.children, Seq(TimeZones.table(call.zoneId)))
     }.also(
       "cast(<timestamp_ntz> AS date)",
       "cast(<date> AS timestamp)",
@@ -64,7 +70,8 @@ private object Casts extends Family {
   )
 
   private def cast(form: String, limit: String = "")(rule: Rule): Registration[Translation] =
-    function[Cast](form, limit, canFail)(Function.unlift(call => rule.lift((call, call.child.dataType, call.dataType))))
+    function[Cast](form, limit, canFail)(Function.unlift(call =>
+      rule.lift((call, call.child.dataType, call.dataType))))
 
   private def zone(call: Cast, ty: DataType): proto.Literal =
     TimeZones.table(if (ty == TimestampType) call.zoneId else ZoneOffset.UTC)

@@ -52,7 +52,9 @@ final class Expressions(input: Seq[Attribute]) {
             val (nested, plain) = operands.splitAt(if (startsWithNested) 1 else 0)
             call(function, nested.map(nestedColumn) ++ plain.map(translate(_, depth + 1)))
               .map(_.addAllLiterals(literals.asJava).setOverflow(Overflows(mode)).build)
-              .filterOrElse(_.getSerializedSize <= MaxBytes, s"an expression takes more than ${MaxBytes >> 20} MiB")
+              .filterOrElse(
+                _.getSerializedSize <= MaxBytes,
+                s"an expression takes more than ${MaxBytes >> 20} MiB")
         }
     }
   }

@@ -27,7 +27,8 @@ private[functions] abstract class Family {
     function[E](form) { case call => Call(name, call.children) }
 
   /** For a class that not every Spark has. `names` follow Spark's package of expressions. */
-  protected def ifPresent(names: String*)(registration: Registration[Translation]): Seq[Registration[Translation]] =
+  protected def ifPresent(names: String*)(
+      registration: Registration[Translation]): Seq[Registration[Translation]] =
     names
       .flatMap(name => Try(Class.forName(s"${classOf[Expression].getPackage.getName}.$name")).toOption)
       .map(found => registration.copy(sparkClass = found))
@@ -53,7 +54,10 @@ private[functions] abstract class Family {
   /** Matches a constant string that is UTF-8. */
   protected object Text {
     def unapply(expression: Expression): Option[String] =
-      Bytes.unapply(expression).filter(bytes => UTF8String.fromString(bytes.toString) == bytes).map(_.toString)
+      Bytes
+        .unapply(expression)
+        .filter(bytes => UTF8String.fromString(bytes.toString) == bytes)
+        .map(_.toString)
   }
 
   protected object Integer {

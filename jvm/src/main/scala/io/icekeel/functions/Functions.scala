@@ -21,7 +21,8 @@ object Functions extends Registry[Translation] {
 
   /** Whether it matters which rows Spark evaluates `expression` for. */
   def isOrderSensitive(expression: Expression): Boolean = !expression.deterministic ||
-    expression.exists(part => if (find(part).isEmpty) canFailInSpark(part) else find(part).exists(_.canFail(part)))
+    expression.exists(part =>
+      if (find(part).isEmpty) canFailInSpark(part) else find(part).exists(_.canFail(part)))
 
   /** For what has no registration. It errs towards true, which costs only speed. */
   private def canFailInSpark(part: Expression): Boolean = part match {

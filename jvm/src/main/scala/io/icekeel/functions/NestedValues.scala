@@ -25,23 +25,32 @@ private object NestedValues extends Family {
       case call if isMap(call.left) => nested("map_value", call)
       case call if call.defaultValueOutOfBound.isEmpty => nested("element_at", call, call.failOnError)
     }.also("try_element_at(<list>, -1)", "element_at(<map>, <text>)"),
-    function[GetArrayItem]("<list>[<count>]", OfColumn, _.failOnError) { case call => nested("item", call, call.failOnError) },
+    function[GetArrayItem]("<list>[<count>]", OfColumn, _.failOnError) { case call =>
+      nested("item", call, call.failOnError)
+    },
     function[GetMapValue]("<map>['a']", OfColumn) { case call => nested("map_value", call) },
-    function[ArrayContains]("array_contains(<list>, <count>)", OfColumn) { case call => nested("array_contains", call) },
+    function[ArrayContains]("array_contains(<list>, <count>)", OfColumn) { case call =>
+      nested("array_contains", call)
+    },
     function[GetJsonObject]("get_json_object(<json>, <path>)", PlainPath)(Function.unlift(call =>
       steps(call.path).map(Call("get_json_object", Seq(call.json), _))))
   ) ++ ifPresent("variant.VariantGet")(
     function[BinaryExpression](
       "variant_get(<variant>, <path>, 'string')",
       s"$PlainPath The type must be boolean, int, bigint, double or string.",
-      Always)(Function.unlift(call =>
-      steps(call.right)
-        .filter(_ => VariantTargets(call.dataType))
-        .map(Call("variant_get", Seq(call.left), _, startsWithNested = true))))
+      Always)(
+      Function.unlift(call =>
+        steps(call.right)
+          .filter(_ => VariantTargets(call.dataType))
+          .map(Call("variant_get", Seq(call.left), _, startsWithNested = true))))
       .also("try_variant_get(<variant>, <path>, <variant type>)"))
 
   private def nested(name: String, call: Expression, failsOnError: Boolean = false): Call =
-    Call(name, call.children, mode = if (failsOnError) EvalMode.ANSI else EvalMode.LEGACY, startsWithNested = true)
+    Call(
+      name,
+      call.children,
+      mode = if (failsOnError) EvalMode.ANSI else EvalMode.LEGACY,
+      startsWithNested = true)
 
   private def isMap(value: Expression): Boolean = value.dataType.isInstanceOf[MapType]
 

@@ -13,7 +13,8 @@ private object Numbers extends Family {
   private val MaxRoundedScale: Int = 12
 
   /** Spark 3.5.0 rounds a quotient of decimals twice. */
-  private val RoundsQuotientsOnce: Boolean = (Decimal(2) / Decimal(3)).toJavaBigDecimal.toPlainString.endsWith("6")
+  private val RoundsQuotientsOnce: Boolean =
+    (Decimal(2) / Decimal(3)).toJavaBigDecimal.toPlainString.endsWith("6")
 
   override val all: Seq[Registration[Translation]] = Seq(
     arithmetic[Add]("add", "<number> + <number>").also("try_add(<integer>, <integer>)"),
@@ -29,7 +30,10 @@ private object Numbers extends Family {
     function[Remainder]("<number> % <number>", canFail = call => isAnsi(call) || isDecimal(call.dataType)) {
       case call => arithmeticCall("remainder", call)
     },
-    function[Pmod]("pmod(<number>, <number>)", "Decimals stay with Spark.", call => isAnsi(call) || isDecimal(call.dataType)) {
+    function[Pmod](
+      "pmod(<number>, <number>)",
+      "Decimals stay with Spark.",
+      call => isAnsi(call) || isDecimal(call.dataType)) {
       case call if !isDecimal(call.dataType) => arithmeticCall("pmod", call)
     },
     function[UnaryMinus]("- <number>", "A decimal may have up to 34 digits.", _.failOnError) {
@@ -37,7 +41,10 @@ private object Numbers extends Family {
         val mode = if (call.failOnError) EvalMode.ANSI else EvalMode.LEGACY
         Call("multiply", Seq(call.child, minusOne(call.dataType)), mode = mode)
     },
-    function[Abs]("abs(<number>)", "A decimal may have up to 34 digits.", call => call.failOnError && isInteger(call.dataType)) {
+    function[Abs](
+      "abs(<number>)",
+      "A decimal may have up to 34 digits.",
+      call => call.failOnError && isInteger(call.dataType)) {
       case call if negatesExactly(call.dataType) => Call("abs", call.children)
     },
     function[Round](
@@ -58,10 +65,13 @@ private object Numbers extends Family {
     }
   )
 
-  private def arithmetic[E <: BinaryArithmetic: ClassTag](name: String, form: String): Registration[Translation] =
+  private def arithmetic[E <: BinaryArithmetic: ClassTag](
+      name: String,
+      form: String): Registration[Translation] =
     function[E](form, canFail = isAnsi(_)) { case call => arithmeticCall(name, call) }
 
-  private def arithmeticCall(name: String, call: BinaryArithmetic): Call = Call(name, call.children, mode = EvalMode(evalMode(call).id))
+  private def arithmeticCall(name: String, call: BinaryArithmetic): Call =
+    Call(name, call.children, mode = EvalMode(evalMode(call).id))
 
   private def isAnsi(call: BinaryArithmetic): Boolean = evalMode(call) == EvalMode.ANSI
 

@@ -9,8 +9,8 @@ import org.apache.spark.sql.catalyst.expressions.Expression
  * All that the JVM knows of one native function or aggregate.
  *
  * @param forms
- *   calls in SQL, with a hole such as `<number>` for each operand. The manual lists them, and the tests fill them at
- *   random. There are none for what only Spark's optimiser writes.
+ *   calls in SQL, with a hole such as `<number>` for each operand. The manual lists them, and the tests fill
+ *   them at random. There are none for what only Spark's optimiser writes.
  * @param limit
  *   a sentence for the manual, on the calls that `translate` leaves to Spark
  * @param canFail

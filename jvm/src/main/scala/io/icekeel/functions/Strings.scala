@@ -15,7 +15,8 @@ private object Strings extends Family {
   /** In these, Java changes the case of an i in another way. */
   private val OwnCases: Set[String] = Set("az", "lt", "tr")
 
-  private val PlainPattern: String = "The pattern must be a constant that is [plain enough](pushdown.md#regular-expressions)."
+  private val PlainPattern: String =
+    "The pattern must be a constant that is [plain enough](pushdown.md#regular-expressions)."
 
   override val all: Seq[Registration[Translation]] = Seq(
     function[StartsWith]("startswith(<text>, 'a')", "The prefix must be a constant.") {
@@ -29,7 +30,8 @@ private object Strings extends Family {
     },
     function[Like]("<text> LIKE '%a_%'", "The pattern must be a constant.", !_.right.foldable)(
       Function.unlift {
-        case Like(value, Bytes(pattern), escape) => LikePattern.parse(pattern.toString, escape).map(_.test(value))
+        case Like(value, Bytes(pattern), escape) =>
+          LikePattern.parse(pattern.toString, escape).map(_.test(value))
         case _ => None
       }).also("<text> ILIKE '%É_%'"),
     function[RLike]("<text> RLIKE <regex>", PlainPattern, !_.right.foldable)(Function.unlift(call =>
@@ -48,8 +50,11 @@ private object Strings extends Family {
       case call if call.children.nonEmpty && (call.dataType == StringType || call.dataType == BinaryType) =>
         Call("concat", call.children)
     },
-    function[ConcatWs]("concat_ws(', ', <text>, <text>)", "The separator must be a constant. Lists stay with Spark.") {
-      case ConcatWs(Text(separator) +: parts) if parts.nonEmpty => Call("concat_ws", parts, Seq(text(separator)))
+    function[ConcatWs](
+      "concat_ws(', ', <text>, <text>)",
+      "The separator must be a constant. Lists stay with Spark.") {
+      case ConcatWs(Text(separator) +: parts) if parts.nonEmpty =>
+        Call("concat_ws", parts, Seq(text(separator)))
     },
     changedCase[Lower]("lower"),
     changedCase[Upper]("upper"),
@@ -58,8 +63,11 @@ private object Strings extends Family {
     trim[StringTrimRight]("rtrim").also("trim(TRAILING 'bc' FROM <text>)"),
     pad[StringLPad]("lpad"),
     pad[StringRPad]("rpad").also("rpad(<text>, 3, '')"),
-    function[StringReplace]("replace(<text>, 'ab', 'é')", "What is found and what is put must be constants.") {
-      case StringReplace(value, Text(found), Text(put)) if found.nonEmpty => Call("replace", Seq(value), Seq(text(found), text(put)))
+    function[StringReplace](
+      "replace(<text>, 'ab', 'é')",
+      "What is found and what is put must be constants.") {
+      case StringReplace(value, Text(found), Text(put)) if found.nonEmpty =>
+        Call("replace", Seq(value), Seq(text(found), text(put)))
     },
     function[StringInstr]("instr(<text>, 'a')", "The part must be a constant.") {
       case StringInstr(value, Text(part)) if part.nonEmpty => Call("instr", Seq(value), Seq(text(part)))
@@ -75,7 +83,8 @@ private object Strings extends Family {
     }
   )
 
-  private def regex(pattern: Expression): Option[RegexPattern] = Text.unapply(pattern).flatMap(RegexPattern.translate)
+  private def regex(pattern: Expression): Option[RegexPattern] =
+    Text.unapply(pattern).flatMap(RegexPattern.translate)
 
   private def extraction(call: RegExpExtract): Option[Translation] = for {
     pattern <- regex(call.regexp)
@@ -83,20 +92,30 @@ private object Strings extends Family {
   } yield Call("regexp_extract", Seq(call.subject), Seq(text(pattern.source), integer(group)))
 
   private def changedCase[E <: Expression: ClassTag](name: String): Registration[Translation] =
-    function[E](s"$name(<text>)", "It stays with Spark if the driver's language is Azerbaijani, Lithuanian or Turkish.") {
+    function[E](
+      s"$name(<text>)",
+      "It stays with Spark if the driver's language is Azerbaijani, Lithuanian or Turkish.") {
       case call if !OwnCases(Locale.getDefault.getLanguage) => Call(name, call.children)
     }
 
   private def trim[E <: String2TrimExpression: ClassTag](name: String): Registration[Translation] =
-    function[E](s"$name(<text>)", "The characters must be a constant.")(Function.unlift(call =>
-      call.children.lift(1).fold(Option(" "))(Text.unapply).map(letters => Call(name, call.children.take(1), Seq(text(letters))))))
+    function[E](s"$name(<text>)", "The characters must be a constant.")(
+      Function.unlift(call =>
+        call.children
+          .lift(1)
+          .fold(Option(" "))(Text.unapply)
+          .map(letters => Call(name, call.children.take(1), Seq(text(letters))))))
 
   private def pad[E <: Expression: ClassTag](name: String): Registration[Translation] =
-    function[E](s"$name(<text>, 14, 'x雪')", s"The padding must be a constant, and the length one of up to $MaxPaddedLength.", isLong)(
-      Function.unlift(call =>
-        Some(call.children).collect {
-          case Seq(value, Integer(length), Text(padding)) if !isLong(call) => Call(name, Seq(value), Seq(integer(length), text(padding)))
-        }))
+    function[E](
+      s"$name(<text>, 14, 'x雪')",
+      s"The padding must be a constant, and the length one of up to $MaxPaddedLength.",
+      isLong)(Function.unlift(call =>
+      Some(call.children).collect {
+        case Seq(value, Integer(length), Text(padding)) if !isLong(call) =>
+          Call(name, Seq(value), Seq(integer(length), text(padding)))
+      }))
 
-  private def isLong(pad: Expression): Boolean = Integer.unapply(pad.children(1)).forall(length => length < 0 || length > MaxPaddedLength)
+  private def isLong(pad: Expression): Boolean =
+    Integer.unapply(pad.children(1)).forall(length => length < 0 || length > MaxPaddedLength)
 }

@@ -13,7 +13,13 @@ private object TimePattern {
   val OfTimestamp: String = s"$OfDate %H:%M:%S%.6f"
 
   private val Fields: Map[String, String] =
-    Map("yyyy" -> "%Y", "yy" -> "%y", "DDD" -> "%j", "SSS" -> "%3f", "SSSSSS" -> "%6f", "SSSSSSSSS" -> "%9f") ++
+    Map(
+      "yyyy" -> "%Y",
+      "yy" -> "%y",
+      "DDD" -> "%j",
+      "SSS" -> "%3f",
+      "SSSSSS" -> "%6f",
+      "SSSSSSSSS" -> "%9f") ++
       Seq("M" -> "m", "d" -> "d", "H" -> "H", "m" -> "M", "s" -> "S").flatMap { case (spark, chrono) =>
         Seq(spark -> s"%-$chrono", spark * 2 -> s"%$chrono")
       }
@@ -23,7 +29,8 @@ private object TimePattern {
   private val Reserved: String = "'[]{}#"
 
   /** Spark then prints by the Julian calendar. */
-  def isLegacy: Boolean = SQLConf.get.getConfString(SQLConf.LEGACY_TIME_PARSER_POLICY.key).trim.equalsIgnoreCase("legacy")
+  def isLegacy: Boolean =
+    SQLConf.get.getConfString(SQLConf.LEGACY_TIME_PARSER_POLICY.key).trim.equalsIgnoreCase("legacy")
 
   def translate(pattern: String): Option[String] = {
     val parts = Token.findAllIn(pattern).toList.map {

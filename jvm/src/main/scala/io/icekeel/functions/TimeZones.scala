@@ -10,7 +10,9 @@ import io.icekeel.proto
 import io.icekeel.storage.Recent
 import org.apache.spark.sql.types.BinaryType
 
-/** Gives the library this JVM's own rules for a zone. `native/functions/src/time/zone.rs` describes the table. */
+/**
+ * Gives the library this JVM's own rules for a zone. `native/functions/src/time/zone.rs` describes the table.
+ */
 private object TimeZones {
   private val YearSeconds: Long = ChronoUnit.YEARS.getDuration.getSeconds
 

@@ -44,12 +44,15 @@ private object Times extends Family {
     clockField[Minute]("minute"),
     clockField[Second]("second"),
     function[TruncDate]("trunc(<date>, <period>)", ConstantUnit, Always)(Function.unlift(truncatedDate)),
-    function[TruncTimestamp]("date_trunc(<unit>, <timestamp>)", ConstantUnit, Always)(Function.unlift(truncatedTimestamp))
+    function[TruncTimestamp]("date_trunc(<unit>, <timestamp>)", ConstantUnit, Always)(
+      Function.unlift(truncatedTimestamp))
       .also("date_trunc(<period>, <timestamp>)"),
     ofDays[DateAdd]("add", "date_add(<date>, <count>)").also("<date> + INTERVAL 3 DAYS"),
     ofDays[DateSub]("subtract", "date_sub(<date>, <count>)"),
     ofDays[DateDiff]("subtract", "datediff(<date>, <date>)"),
-    function[AddMonths]("add_months(<date>, <count>)", canFail = Always) { case call => Call("add_months", call.children) },
+    function[AddMonths]("add_months(<date>, <count>)", canFail = Always) { case call =>
+      Call("add_months", call.children)
+    },
     function[LastDay]("last_day(<date>)") { case call => Call("last_day", call.children) },
     function[DateAddYMInterval]("<date> - INTERVAL 14 MONTHS", ConstantInterval, Always) {
       case DateAddYMInterval(date, Literal(months: Int, _)) => Call("add_months", Seq(date, Literal(months)))
@@ -64,21 +67,30 @@ private object Times extends Family {
     function[SecondsToTimestamp]("timestamp_seconds(<integer>)", "It takes integers.", Always) {
       case SecondsToTimestamp(seconds) if isInteger(seconds.dataType) => ofSeconds(seconds)
     },
-    function[FromUnixTime]("from_unixtime(<seconds>, <time pattern>)", "The pattern is as for `date_format`.", Always) {
+    function[FromUnixTime](
+      "from_unixtime(<seconds>, <time pattern>)",
+      "The pattern is as for `date_format`.",
+      Always) {
       case call if pattern(call.format).nonEmpty =>
         SameAs(DateFormatClass(SecondsToTimestamp(call.sec), call.format, call.timeZoneId))
     },
     function[DateFormatClass](
       "date_format(<timestamp>, <time pattern>)",
       "The pattern must be a constant, with fields that are numbers. Under the legacy parser policy no time is printed natively.",
-      Always)(Function.unlift(call =>
-      pattern(call.right).map(native => Call("print_timestamp", Seq(call.left), Seq(zone(call, call.left), text(native))))))
+      Always
+    )(Function.unlift(call =>
+      pattern(call.right).map(native =>
+        Call("print_timestamp", Seq(call.left), Seq(zone(call, call.left), text(native))))))
   ) ++ ifPresent("TimeAdd", "TimestampAddInterval")(
-    function[BinaryExpression]("<timestamp> + INTERVAL 25 HOURS", ConstantInterval, Always)(Function.unlift(plusTime))
+    function[BinaryExpression]("<timestamp> + INTERVAL 25 HOURS", ConstantInterval, Always)(
+      Function.unlift(plusTime))
       .also("<timestamp> - INTERVAL 1 DAY", "<timestamp_ntz> + INTERVAL 90 MINUTES"))
 
   def ofSeconds(seconds: Expression): Translation =
-    Call("multiply", Seq(Cast(seconds, LongType, None, EvalMode.LEGACY), Literal(Units("SECOND"))), mode = EvalMode.ANSI)
+    Call(
+      "multiply",
+      Seq(Cast(seconds, LongType, None, EvalMode.LEGACY), Literal(Units("SECOND"))),
+      mode = EvalMode.ANSI)
 
   private def zone(call: TimeZoneAwareExpression, operand: Expression): proto.Literal =
     TimeZones.table(if (operand.dataType == TimestampNTZType) ZoneOffset.UTC else call.zoneId)
@@ -111,13 +123,18 @@ private object Times extends Family {
   }
 
   private def unixTime[E <: UnixTime: ClassTag](form: String): Registration[Translation] =
-    function[E](form, "Text stays with Spark.", call => !isTimestamp(call.left) || Text.unapply(call.right).isEmpty) {
+    function[E](
+      form,
+      "Text stays with Spark.",
+      call => !isTimestamp(call.left) || Text.unapply(call.right).isEmpty) {
       case call if Text.unapply(call.right).nonEmpty && call.left.dataType == DateType =>
         Call("unix_seconds", Seq(Cast(call.left, TimestampType, call.timeZoneId, EvalMode.LEGACY)))
-      case call if Text.unapply(call.right).nonEmpty && isTimestamp(call.left) => Call("unix_seconds", Seq(call.left))
+      case call if Text.unapply(call.right).nonEmpty && isTimestamp(call.left) =>
+        Call("unix_seconds", Seq(call.left))
     }
 
-  private def isTimestamp(value: Expression): Boolean = value.dataType == TimestampType || value.dataType == TimestampNTZType
+  private def isTimestamp(value: Expression): Boolean =
+    value.dataType == TimestampType || value.dataType == TimestampNTZType
 
   private def pattern(format: Expression): Option[String] =
     Option.unless(TimePattern.isLegacy)(format).flatMap(Text.unapply).flatMap(TimePattern.translate)

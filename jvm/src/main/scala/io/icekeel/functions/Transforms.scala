@@ -21,7 +21,8 @@ private object Transforms extends Family {
     function[StaticInvoke](
       "<catalog>.system.bucket(7, <text>)",
       "Iceberg's `truncate`, `years`, `months`, `days` and `hours` are native too. A count or width must be a constant.",
-      Always)(Function.unlift(translate)))
+      Always
+    )(Function.unlift(translate)))
 
   private def translate(call: StaticInvoke): Option[Translation] = {
     val owner = call.staticObject.getName.takeWhile(_ != '$')

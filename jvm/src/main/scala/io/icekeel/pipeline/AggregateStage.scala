@@ -61,7 +61,10 @@ final case class AggregateStage(
 }
 
 object AggregateStage {
-  private final case class NativeBuffer(accumulator: String, precision: Int, operands: Seq[(proto.Expression, Expression)])
+  private final case class NativeBuffer(
+      accumulator: String,
+      precision: Int,
+      operands: Seq[(proto.Expression, Expression)])
 
   /** `overflowIsFinal` says whether a decimal sum that overflows stays null, if that is known. */
   def of(
@@ -101,9 +104,13 @@ object AggregateStage {
       buffer: Buffer,
       expressions: Expressions,
       decimalSum: => Either[String, String]): Either[String, NativeBuffer] = {
-    def taking(accumulator: String, precision: Int, by: Option[Expression] = None): Either[String, NativeBuffer] = {
+    def taking(
+        accumulator: String,
+        precision: Int,
+        by: Option[Expression] = None): Either[String, NativeBuffer] = {
       val operands = buffer.operand +: by.toSeq
-      allOf(operands.map(expressions.value)).map(native => NativeBuffer(accumulator, precision, native.zip(operands)))
+      allOf(operands.map(expressions.value)).map(native =>
+        NativeBuffer(accumulator, precision, native.zip(operands)))
     }
     buffer match {
       case Buffer.Accumulated(accumulator, _, by) => taking(accumulator, 0, by)

@@ -45,14 +45,18 @@ final case class ExpandStage(
 object ExpandStage {
 
   /** Or why it stays with Spark. */
-  def of(input: Seq[Attribute], projections: Seq[Seq[Expression]], output: Seq[Attribute]): Either[String, ExpandStage] = {
+  def of(
+      input: Seq[Attribute],
+      projections: Seq[Seq[Expression]],
+      output: Seq[Attribute]): Either[String, ExpandStage] = {
     val expressions = new Expressions(input)
     allOf(projections.map(columns => allOf(columns.map(expressions.value)))).map { translated =>
       val distinct = translated.flatten.distinct
       val placeOf = distinct.zipWithIndex.toMap
       val native = proto.Projection.newBuilder.addAllComputed(distinct.asJava)
       for (columns <- translated)
-        native.addOutputsBuilder.addAllColumns(columns.map(column => Int.box(input.size + placeOf(column))).asJava)
+        native.addOutputsBuilder.addAllColumns(
+          columns.map(column => Int.box(input.size + placeOf(column))).asJava)
       val computed = distinct.map(translated.flatten.zip(projections.flatten).toMap)
       ExpandStage(input, projections, output, computed, native.build)
     }

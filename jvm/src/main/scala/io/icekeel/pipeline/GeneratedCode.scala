@@ -17,11 +17,15 @@ import org.apache.spark.sql.vectorized.ColumnarBatch
  * Spark's whole-stage code for some stages, to run on a task's own batches. Only the driver can generate it.
  * It travels as bytes, which only a task that needs it unpacks and compiles.
  */
-final class GeneratedCode private (packed: Packed[(CodeAndComment, Array[Any])], input: StructType, output: StructType)
+final class GeneratedCode private (
+    packed: Packed[(CodeAndComment, Array[Any])],
+    input: StructType,
+    output: StructType)
     extends Serializable {
 
   /** The operators' metrics belong to no plan, so the task must not learn of them. */
-  @transient private lazy val unpacked: (CodeAndComment, Array[Any]) = SparkInternals.outsideTask(() => packed.unpack())
+  @transient private lazy val unpacked: (CodeAndComment, Array[Any]) =
+    SparkInternals.outsideTask(() => packed.unpack())
 
   /** None if the code does not compile, where Spark too does without it. */
   def run(batches: Iterator[ColumnarBatch]): Option[Iterator[ColumnarBatch]] = {

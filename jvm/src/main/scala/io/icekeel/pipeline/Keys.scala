@@ -29,7 +29,8 @@ object Keys {
 
   /** Or why they stay with Spark. */
   def of(order: Seq[SortOrder], input: Seq[Attribute]): Either[String, Keys] =
-    for (nativeKeys <- translate(order, input); columns <- allOf(input.map(column => Wire.column(column.dataType))))
+    for (nativeKeys <- translate(order, input);
+      columns <- allOf(input.map(column => Wire.column(column.dataType))))
       yield Keys(input, order.map(_.child), columns, nativeKeys)
 
   def translate(order: Seq[SortOrder], input: Seq[Attribute]): Either[String, Seq[proto.Key]] = {

@@ -100,7 +100,10 @@ private object ZOrderKey {
       call: proto.Expression,
       input: Seq[Attribute],
       rows: Seq[InternalRow]): Seq[Array[Byte]] = {
-    val projection = proto.Projection.newBuilder.addComputed(call).addOutputs(proto.Projection.Output.newBuilder.addColumns(input.size)).build
+    val projection = proto.Projection.newBuilder
+      .addComputed(call)
+      .addOutputs(proto.Projection.Output.newBuilder.addColumns(input.size))
+      .build
     val stage = ProjectStage(input, Seq(AttributeReference("key", BinaryType)()), Nil, projection)
     val (schema, buffer) = (RunningPipeline.schemaOf(input), new RowBuffer(input.size))
     val pack = UnsafeCopies.of(schema.map(_.dataType))

@@ -14,14 +14,25 @@ import org.apache.spark.sql.execution.aggregate.{BaseAggregateExec, HashAggregat
 private final class Aggregating(partial: BaseAggregateExec) {
   import Aggregating._
 
-  private lazy val isGenerated: Boolean = CollapseCodegenStages().apply(partial).isInstanceOf[WholeStageCodegenExec]
+  private lazy val isGenerated: Boolean =
+    CollapseCodegenStages().apply(partial).isInstanceOf[WholeStageCodegenExec]
 
   /** What takes the aggregate's place. */
   def fused: SparkPlan = {
-    val scans = scansOf(unsorted, Work(partial.groupingExpressions, partial.aggregateExpressions, None), projections = 0)
-    val attempt = scans.map(all => allOf(all.map { case (source, work) => source.scan.refusal.toLeft(()).flatMap(_ => into(source, work)) }))
-    for (found <- attempt; why <- found.left; all <- scans; (source, _) <- all) source.scan.outcome.noteKept("aggregate", why)
-    attempt.flatMap(_.toOption).fold[SparkPlan](partial)(plans => InPlaceOf(partial)(if (plans.size == 1) plans.head else UnionExec(plans)))
+    val scans = scansOf(
+      unsorted,
+      Work(partial.groupingExpressions, partial.aggregateExpressions, None),
+      projections = 0)
+    val attempt = scans.map(all =>
+      allOf(all.map { case (source, work) =>
+        source.scan.refusal.toLeft(()).flatMap(_ => into(source, work))
+      }))
+    for (found <- attempt; why <- found.left; all <- scans; (source, _) <- all)
+      source.scan.outcome.noteKept("aggregate", why)
+    attempt
+      .flatMap(_.toOption)
+      .fold[SparkPlan](partial)(plans =>
+        InPlaceOf(partial)(if (plans.size == 1) plans.head else UnionExec(plans)))
   }
 
   /** The sort only brings a group's rows together, and a shuffle follows. */
@@ -32,21 +43,27 @@ private final class Aggregating(partial: BaseAggregateExec) {
     case (_, child) => child
   }
 
-  /** Each scan with the work in terms of its columns. None unless all of `plan`'s rows come from native scans. */
-  private def scansOf(plan: SparkPlan, work: Work, projections: Int): Option[Seq[(NativeScanExec, Work)]] = plan match {
-    case NativeScanExec(source) => Some(Seq((source, work)))
-    case ProjectExec(columns, child) if projections < MaxProjections =>
-      scansOf(child, work.mapInputs(Inlined(columns)), projections + 1)
-    case ExpandExec(sets, output, child) if work.expansion.isEmpty =>
-      scansOf(child, work.copy(expansion = Some((sets, output))), projections)
-    case union: UnionExec =>
-      val found = union.children.map { child =>
-        val renamed = AttributeMap(union.output.zip(child.output))
-        scansOf(child, work.mapInputs(_.transformUp { case column: Attribute => renamed.getOrElse(column, column) }), projections)
-      }
-      Option.when(found.forall(_.nonEmpty))(found.flatten.flatten)
-    case _ => None
-  }
+  /**
+   * Each scan with the work in terms of its columns. None unless all of `plan`'s rows come from native scans.
+   */
+  private def scansOf(plan: SparkPlan, work: Work, projections: Int): Option[Seq[(NativeScanExec, Work)]] =
+    plan match {
+      case NativeScanExec(source) => Some(Seq((source, work)))
+      case ProjectExec(columns, child) if projections < MaxProjections =>
+        scansOf(child, work.mapInputs(Inlined(columns)), projections + 1)
+      case ExpandExec(sets, output, child) if work.expansion.isEmpty =>
+        scansOf(child, work.copy(expansion = Some((sets, output))), projections)
+      case union: UnionExec =>
+        val found = union.children.map { child =>
+          val renamed = AttributeMap(union.output.zip(child.output))
+          scansOf(
+            child,
+            work.mapInputs(_.transformUp { case column: Attribute => renamed.getOrElse(column, column) }),
+            projections)
+        }
+        Option.when(found.forall(_.nonEmpty))(found.flatten.flatten)
+      case _ => None
+    }
 
   private def into(source: NativeScanExec, work: Work): Either[String, SparkPlan] = {
     // A filter gathers only the columns that are read after it.
@@ -66,10 +83,13 @@ private final class Aggregating(partial: BaseAggregateExec) {
         functions,
         partial.output,
         DecimalOverflow.isFinal(partial, isGenerated))
-      _ <- source.keptLayout.orElse(Option.unless(givesBuffers)("only the first, partial step of an aggregate is native")).toLeft(())
+      _ <- source.keptLayout
+        .orElse(Option.unless(givesBuffers)("only the first, partial step of an aggregate is native"))
+        .toLeft(())
     } yield {
       val stages = earlier ++ expand :+ stage
-      val wholeStage = Option.when(partial.isInstanceOf[HashAggregateExec] && isGenerated)(GeneratedCode.plan(stages))
+      val wholeStage =
+        Option.when(partial.isInstanceOf[HashAggregateExec] && isGenerated)(GeneratedCode.plan(stages))
       source.withWork(source.scan.work.copy(stages = stages, wholeStage = wholeStage), partial.output)
     }
   }
@@ -83,7 +103,10 @@ private final class Aggregating(partial: BaseAggregateExec) {
 
 private object Aggregating {
 
-  /** Spark leaves projections apart where one uses a column of another twice, so each can double an expression. */
+  /**
+   * Spark leaves projections apart where one uses a column of another twice, so each can double an
+   * expression.
+   */
   private val MaxProjections: Int = 4
 
   /** `expansion` has the projections and the output of an `ExpandExec` under the aggregate. */

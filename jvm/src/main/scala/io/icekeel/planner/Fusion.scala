@@ -72,7 +72,8 @@ private object Fusion {
       unlessKept(top, source, "top-n")(for {
         _ <- Either.cond(work.stages.size == filters.size.min(1), (), "its scan does more than filter")
         _ <- Either.cond(!hidesError, (), "a row that it would leave out can raise an error")
-        order = top.sortOrder.map(key => SortOrder(Inlined(projection)(key.child), key.direction, key.nullOrdering, Nil))
+        order = top.sortOrder.map(key =>
+          SortOrder(Inlined(projection)(key.child), key.direction, key.nullOrdering, Nil))
         native <- TopRows.of(order, top.limit, source.exec.output)
       } yield {
         val scan = source.withWork(work.copy(top = Some(native)))

@@ -11,6 +11,7 @@ import org.apache.spark.sql.execution.datasources.v2.DataSourceV2ScanExecBase
  * locality need no exec of ours.
  */
 private final class NativeScanExec(val exec: DataSourceV2ScanExecBase, val scan: IcekeelScan) {
+
   /** Why no stage may change the scan's columns, if none may. */
   def keptLayout: Option[String] = Some("the scan's grouping or order may spare a shuffle or a sort")
     .filter(_ => exec.keyGroupedPartitioning.nonEmpty || exec.ordering.nonEmpty)

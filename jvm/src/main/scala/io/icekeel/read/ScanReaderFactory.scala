@@ -45,7 +45,8 @@ private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFact
         job.work.stages.collectFirst { case expand: ExpandStage => expand },
         verification.columns,
         rows,
-        () => unaggregated.open(partition, iceberg, new StagesInSpark(filters, None, None)))
+        () => unaggregated.open(partition, iceberg, new StagesInSpark(filters, None, None))
+      )
     }
     // The rows that an order leaves out depend on the other tasks, so a task that is compared leaves out none.
     new CheckedReader(

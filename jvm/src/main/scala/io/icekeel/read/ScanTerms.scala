@@ -10,7 +10,10 @@ import io.icekeel.storage.Route
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types.StructType
 
-/** What the table and the settings decide for a scan. An executor's tasks share one, so nothing in it may change. */
+/**
+ * What the table and the settings decide for a scan. An executor's tasks share one, so nothing in it may
+ * change.
+ */
 final case class ScanTerms(
     schema: StructType,
     route: Route,

@@ -31,5 +31,6 @@ final case class ScanWork(
   /** Equal for equal work, whatever ids Spark has given the columns. */
   def identity: Product = (stages.map(_.operator), skipsPages, limit, top.map(_.native), columns)
 
-  def texts: Seq[String] = stages.map(_.describe) ++ top.map(_.description) ++ limit.map(rows => s"IcekeelLimit($rows)")
+  def texts: Seq[String] =
+    stages.map(_.describe) ++ top.map(_.description) ++ limit.map(rows => s"IcekeelLimit($rows)")
 }

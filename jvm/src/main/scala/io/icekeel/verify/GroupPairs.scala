@@ -51,7 +51,8 @@ private final class GroupPairs(aggregate: AggregateStage, columns: Seq[Attribute
     if (isNew && hasAllGroups) pairs(key.copy()) = new Pair
     for (pair <- pairs.get(key)) {
       // Merging into an empty buffer can round a mean.
-      pair.ours = (if (pair.partials == 0) bufferOfPartial(row) else merge(new JoinedRow(pair.ours, row))).copy()
+      pair.ours =
+        (if (pair.partials == 0) bufferOfPartial(row) else merge(new JoinedRow(pair.ours, row))).copy()
       pair.partials += 1
       if (isNew) bytes += GroupPairs.EntryBytes + key.getSizeInBytes + 2L * pair.ours.getSizeInBytes
     }

@@ -179,14 +179,15 @@ class ExchangeSuite extends LayoutChecks with MemoryChecks {
         "read.split.target-size" -> splitBytes,
         "read.split.adaptive-size.enabled" -> false)
       for (isAdaptive <- Seq(true, false)) {
-      val twins = like(source, "")
-      val tab = withConf("spark.sql.adaptive.enabled" -> isAdaptive, Verified)(writeBoth(twins)(table =>
-        s"INSERT INTO $table SELECT /*+ REPARTITION(1) */ id, k, name, small + 1 FROM $source SORT BY name, id"))
-      assertNative(tab, "Exchange", "Sort")
-      assertEquals(tab.has("within one task"), isOneTask, tab.text)
-      assertEquals(tab.metrics.contains("shuffle bytes written"), !isOneTask, tab.metrics)
-      assertEquals((dataFiles(twins.ours).size, rowsInOrder(twins.ours)), (1, rowsInOrder(twins.java)))
-    }}
+        val twins = like(source, "")
+        val tab = withConf("spark.sql.adaptive.enabled" -> isAdaptive, Verified)(writeBoth(twins)(table =>
+          s"INSERT INTO $table SELECT /*+ REPARTITION(1) */ id, k, name, small + 1 FROM $source SORT BY name, id"))
+        assertNative(tab, "Exchange", "Sort")
+        assertEquals(tab.has("within one task"), isOneTask, tab.text)
+        assertEquals(tab.metrics.contains("shuffle bytes written"), !isOneTask, tab.metrics)
+        assertEquals((dataFiles(twins.ours).size, rowsInOrder(twins.ours)), (1, rowsInOrder(twins.java)))
+      }
+    }
   }
 
   test("a stream is shuffled natively, and counts its rows") {

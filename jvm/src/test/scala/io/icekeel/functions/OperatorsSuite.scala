@@ -19,13 +19,18 @@ class OperatorsSuite extends PushdownChecks {
     s"""SELECT id, hash(id) AS h, int(id % 7) AS k, concat('name-', id % 100 * 2) AS name, sha2(string(id), 512) AS text
        |FROM range(0, $Rows, 1, 1)""".stripMargin,
     catalog = "disk"
-  )(Seq[(String, Any)]("write.parquet.page-row-limit" -> 500, "write.parquet.row-group-size-bytes" -> 1000000) ++ properties: _*)
+  )(
+    Seq[(String, Any)](
+      "write.parquet.page-row-limit" -> 500,
+      "write.parquet.row-group-size-bytes" -> 1000000) ++ properties: _*)
 
   private lazy val log = events()
 
   private def native(query: String, marks: String*)(implicit at: Location): SqlTab = {
     val (outcome, tab) = same(query)
-    assert(outcome.exists(_.nonEmpty) && marks.forall(tab.has) && !filtersInSpark(tab), s"$query: $outcome\n${tab.text}")
+    assert(
+      outcome.exists(_.nonEmpty) && marks.forall(tab.has) && !filtersInSpark(tab),
+      s"$query: $outcome\n${tab.text}")
     tab
   }
 
@@ -40,12 +45,16 @@ class OperatorsSuite extends PushdownChecks {
       s"SELECT few, bool, sum(i) FROM $both GROUP BY GROUPING SETS ((few), (bool), ())"
     )
     for (isAdaptive <- Seq(true, false))
-      withConf("spark.sql.adaptive.enabled" -> isAdaptive, "spark.icekeel.verify.fraction" -> (if (isAdaptive) 0 else 1)) {
-        for (query <- expanded) assert(!inSpark("Expand", native(query, "IcekeelExpand", "IcekeelAggregate")), query)
+      withConf(
+        "spark.sql.adaptive.enabled" -> isAdaptive,
+        "spark.icekeel.verify.fraction" -> (if (isAdaptive) 0 else 1)) {
+        for (query <- expanded)
+          assert(!inSpark("Expand", native(query, "IcekeelExpand", "IcekeelAggregate")), query)
         val tab = native(s"SELECT few, sum(i), count(*) FROM $both GROUP BY few")
         assertEquals(tab.nodes.count(_.contains("IcekeelAggregate")), 2, tab.text)
       }
-    val mixed = same(s"SELECT count(*), sum(i) FROM (SELECT i FROM $every UNION ALL SELECT id FROM range(5))")._2
+    val mixed =
+      same(s"SELECT count(*), sum(i) FROM (SELECT i FROM $every UNION ALL SELECT id FROM range(5))")._2
     assert(!mixed.has("IcekeelAggregate"), mixed.text)
   }
 
@@ -67,7 +76,9 @@ class OperatorsSuite extends PushdownChecks {
 
   test("a value that only some rows would evaluate stays with Spark if it can fail") {
     val (outcome, tab) = ansi(true)(same(s"SELECT first(7 div (id - 5)) FROM $log"))
-    assert(!tab.has("IcekeelAggregate") && tab.has("this form of first is not native"), s"$outcome\n${tab.text}")
+    assert(
+      !tab.has("IcekeelAggregate") && tab.has("this form of first is not native"),
+      s"$outcome\n${tab.text}")
   }
 
   test("the first rows by random orders, with ties, NaN, nulls and an offset") {
@@ -75,9 +86,12 @@ class OperatorsSuite extends PushdownChecks {
     for (seed <- 1 to 40) {
       val random = new Random(seed.toLong)
       def pick(choices: String*) = choices(random.nextInt(choices.size))
-      val order = Seq.fill(1 + random.nextInt(2))(s"${pick(keys: _*)} ${pick("ASC", "DESC")} NULLS ${pick("FIRST", "LAST")}")
-      val rest = s"ORDER BY ${order.mkString(", ")}, id ${pick("ASC", "DESC")} LIMIT ${pick("1", "7", "400")} OFFSET ${pick("0", "30")}"
-      ansi(false)(native(s"SELECT * FROM $every ${pick("", "WHERE i > 0", "WHERE few != ''")} $rest", "IcekeelTopN"))
+      val order = Seq.fill(1 + random.nextInt(2))(
+        s"${pick(keys: _*)} ${pick("ASC", "DESC")} NULLS ${pick("FIRST", "LAST")}")
+      val rest = s"ORDER BY ${order
+          .mkString(", ")}, id ${pick("ASC", "DESC")} LIMIT ${pick("1", "7", "400")} OFFSET ${pick("0", "30")}"
+      ansi(false)(
+        native(s"SELECT * FROM $every ${pick("", "WHERE i > 0", "WHERE few != ''")} $rest", "IcekeelTopN"))
     }
   }
 
@@ -88,33 +102,49 @@ class OperatorsSuite extends PushdownChecks {
       val size = dataFiles(table).map(_.fileSizeInBytes).sum
       for (order <- Seq("id", "id DESC", "h DESC", "k, name DESC, id")) {
         val tab = native(s"SELECT *, _pos FROM $table ORDER BY $order LIMIT 5", "IcekeelTopN(5")
-        assert(tab.metric("rows decoded natively") < 100 && tab.bytesRead < size / 2, s"$order: ${tab.metrics}")
+        assert(
+          tab.metric("rows decoded natively") < 100 && tab.bytesRead < size / 2,
+          s"$order: ${tab.metrics}")
         assert(!tab.has("IcekeelKept"), tab.text)
       }
     }
     val ordered = native(s"SELECT id, h FROM $log ORDER BY id LIMIT 5", "IcekeelTopN")
-    assert(ordered.bytesRead < native(s"SELECT id, h FROM $log ORDER BY -h, id LIMIT 5").bytesRead / 2 + (64 << 10))
+    assert(
+      ordered.bytesRead < native(
+        s"SELECT id, h FROM $log ORDER BY -h, id LIMIT 5").bytesRead / 2 + (64 << 10))
   }
 
   test("the first rows hide no error, and are found again by a second run of one plan") {
     ansi(true) {
-      assertEquals(same(s"SELECT id FROM $log ORDER BY 7 div (id - 50000), id LIMIT 2")._1, Left("DIVIDE_BY_ZERO"))
-      assertEquals(same(s"SELECT id FROM $log WHERE 7 div (id - 50000) < 9 ORDER BY id LIMIT 2")._1, Left("DIVIDE_BY_ZERO"))
+      assertEquals(
+        same(s"SELECT id FROM $log ORDER BY 7 div (id - 50000), id LIMIT 2")._1,
+        Left("DIVIDE_BY_ZERO"))
+      assertEquals(
+        same(s"SELECT id FROM $log WHERE 7 div (id - 50000) < 9 ORDER BY id LIMIT 2")._1,
+        Left("DIVIDE_BY_ZERO"))
     }
     val frame = sql(s"SELECT id FROM $log ORDER BY h LIMIT 9")
-    assertEquals(Seq.fill(2)(nativeRows(frame)), Seq.fill(2)(off(rowsOf(sql(s"SELECT id FROM $log ORDER BY h LIMIT 9")))))
-    assert(same(s"SELECT id FROM $log ORDER BY h LIMIT 10001")._2.has("top-n: it does not take from 1 to 10000 rows"))
+    assertEquals(
+      Seq.fill(2)(nativeRows(frame)),
+      Seq.fill(2)(off(rowsOf(sql(s"SELECT id FROM $log ORDER BY h LIMIT 9")))))
+    assert(
+      same(s"SELECT id FROM $log ORDER BY h LIMIT 10001")._2
+        .has("top-n: it does not take from 1 to 10000 rows"))
   }
 
   test("a filter of hundreds of terms is native, and fetches each dictionary and bloom filter once") {
-    val table = events("write.parquet.bloom-filter-enabled.column.text" -> true, "write.parquet.bloom-filter-max-bytes" -> 32768)
+    val table = events(
+      "write.parquet.bloom-filter-enabled.column.text" -> true,
+      "write.parquet.bloom-filter-max-bytes" -> 32768)
     val size = dataFiles(table).map(_.fileSizeInBytes).sum
     val terms = Seq[Int => String](
       number => s"name = 'name-${2 * number + 1}'",
       number => s"(k = ${number % 7} AND name = 'name-${2 * number + 1}')",
       number => s"text = '${number}x'")
     for (term <- terms) {
-      val tab = native(s"SELECT id FROM $table WHERE ${(1 to 300).map(term).mkString(" OR ")} OR id = ${Rows - 1}", "IcekeelFilter")
+      val tab = native(
+        s"SELECT id FROM $table WHERE ${(1 to 300).map(term).mkString(" OR ")} OR id = ${Rows - 1}",
+        "IcekeelFilter")
       assert(tab.bytesRead < size && tab.metric("row groups skipped natively") > 0, tab.metrics)
     }
   }

@@ -111,8 +111,11 @@ class PushdownSuite extends PushdownChecks {
     withConf("spark.icekeel.strict" -> true) {
       val (_, tab) = same(s"SELECT count(*) FROM $every WHERE initcap(few) = 'A' AND i > 0")
       assert(filtersInSpark(tab) && tab.has("IcekeelFilter") && !tab.has("IcekeelAggregate"), tab.text)
-      for (query <- Seq("try_sum(l)", "first(i) FILTER (WHERE id = 2)", "max(string(d))", "skewness(i)") ++ Seq(
-          "min(few COLLATE UTF8_LCASE)").filter(_ => isSpark4))
+      for (query <- Seq(
+          "try_sum(l)",
+          "first(i) FILTER (WHERE id = 2)",
+          "max(string(d))",
+          "skewness(i)") ++ Seq("min(few COLLATE UTF8_LCASE)").filter(_ => isSpark4))
         assert(!same(s"SELECT $query FROM $every WHERE id % 2 = 0")._2.has("IcekeelAggregate"), query)
       if (isSpark4)
         assert(filtersInSpark(same(s"SELECT id FROM $every WHERE few COLLATE UTF8_LCASE = 'A'")._2))
@@ -185,7 +188,9 @@ class PushdownSuite extends PushdownChecks {
       assertEquals(
         pushed(s"SELECT sum(a % b) FROM $table WHERE s != 'x'", "IcekeelAggregate"),
         Right(Seq("(1)")))
-      assertEquals(same(s"SELECT a FROM $table WHERE initcap(s) != 'X' AND a % b = 0")._1, Right(Seq("(6)")))
+      assertEquals(
+        same(s"SELECT a FROM $table WHERE translate(s, 'x', 'X') != 'X' AND a % b = 0")._1,
+        Right(Seq("(6)")))
       for (query <- Seq(
           s"SELECT * FROM $table WHERE b = 0 OR a % b = 0",
           s"SELECT s, avg(a), min(a) FROM $table WHERE b = 0 OR a % b = 0 GROUP BY s")) {

@@ -81,11 +81,14 @@ class RandomQueriesSuite extends PushdownChecks {
   private val Hole = "<([a-z][a-z_ ]*)>".r
   private val KnownHoles = Set("number", "number type", "test", "text", "date", "catalog")
 
-  private lazy val numberForms: Seq[String] = Functions.all.flatMap(_.forms).filter(Hole.findAllMatchIn(_).forall(hole => KnownHoles(hole.group(1)))).filter { form =>
-    val sample = form.replace("<number type>", "int").replace("<number>", "c0").replace("<test>", "true")
-    val call = new Maker(new Random(0)).fill(sample, 0)
-    spark.table(table).selectExpr(call).schema.head.dataType.isInstanceOf[NumericType]
-  }
+  private lazy val numberForms: Seq[String] = Functions.all
+    .flatMap(_.forms)
+    .filter(Hole.findAllMatchIn(_).forall(hole => KnownHoles(hole.group(1))))
+    .filter { form =>
+      val sample = form.replace("<number type>", "int").replace("<number>", "c0").replace("<test>", "true")
+      val call = new Maker(new Random(0)).fill(sample, 0)
+      spark.table(table).selectExpr(call).schema.head.dataType.isInstanceOf[NumericType]
+    }
 
   private final class Maker(random: Random) {
     private def pick[T](choices: T*): T = choices(random.nextInt(choices.size))

@@ -40,8 +40,8 @@ class NativePassSuite extends PushdownChecks {
       assertKept(s"SELECT id FROM $table WHERE initcap(s) = '1' AND k > 2")("filter: initcap is not native")
       assertKept(s"SELECT id FROM $table WHERE l = array(id)")("filter: the type array is not native")
       ansi(true)(
-        assertKept(s"SELECT id FROM $table WHERE initcap(s) = '1' AND id + k > 2")(
-          "filter: initcap is not native",
+        assertKept(s"SELECT id FROM $table WHERE translate(s, 'a', 'b') = '1' AND id + k > 2")(
+          "filter: translate is not native",
           "filter: no part may pass one that can fail"))
       assertKept(s"SELECT k, size(collect_set(id)) FROM $table GROUP BY k")(
         "aggregate: collect_set is not native")

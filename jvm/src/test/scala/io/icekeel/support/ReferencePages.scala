@@ -19,7 +19,9 @@ object ReferencePages {
       .mkString("\n")
 
   private def section(heading: String, registrations: Seq[Registration[_]]): String = {
-    val rows = registrations.filter(_.forms.nonEmpty).map(call => s"| ${call.forms.mkString("`", "`<br>`", "`")} | ${call.limit} |")
+    val rows = registrations
+      .filter(_.forms.nonEmpty)
+      .map(call => s"| ${call.forms.mkString("`", "`<br>`", "`")} | ${call.limit} |")
     (s"\n## $heading\n\n| Call | Limit |\n|---|---|" +: rows).mkString("", "\n", "\n")
   }
 
@@ -47,7 +49,9 @@ object ReferencePages {
           |A [filter, an aggregate or an order](pushdown.md), or a [write's projection or key](shuffling.md), runs natively when it is made of
           |these calls. Each row shows examples: a comparison, for instance, takes every
           |[native type](pushdown.md#what-is-pushed), and not only numbers.
-          |""".stripMargin + (Functions.families :+ ("Aggregates" -> Aggregates.all)).map { case (heading, calls) => section(heading, calls) }.mkString),
+          |""".stripMargin + (Functions.families :+ ("Aggregates" -> Aggregates.all)).map {
+        case (heading, calls) => section(heading, calls)
+      }.mkString),
     Path.of("docs/fallback-rules.md") ->
       (s"""$Generated
           |# Fallback rules

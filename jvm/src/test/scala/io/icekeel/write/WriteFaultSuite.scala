@@ -46,12 +46,13 @@ object HookedCatalog {
 object LastTask {
 
   /**
-   * Fails the calling task once its stage's other tasks have ended. Spark drops the result of one that ends just as its
-   * job does, and that task's files then stay, with or without Icekeel.
+   * Fails the calling task once its stage's other tasks have ended. Spark drops the result of one that ends
+   * just as its job does, and that task's files then stay, with or without Icekeel.
    */
   def fail(): Nothing = {
     val (task, deadline) = (TaskContext.get(), 1.minute.fromNow)
-    def ended = SparkContext.getOrCreate().statusTracker.getStageInfo(task.stageId()).fold(0)(_.numCompletedTasks)
+    def ended =
+      SparkContext.getOrCreate().statusTracker.getStageInfo(task.stageId()).fold(0)(_.numCompletedTasks)
     while (ended < task.numPartitions() - 1 && deadline.hasTimeLeft()) Thread.sleep(20)
     sys.error("stop")
   }

@@ -16,8 +16,8 @@ import org.apache.iceberg.shaded.org.apache.parquet.hadoop.ParquetFileReader
 import org.apache.iceberg.shaded.org.apache.parquet.schema.MessageType
 
 /**
- * Reads a Parquet file's schema as iceberg-java's reader will see it. A footer starts with its schema, so one that
- * starts as the table's last did needs no parsing.
+ * Reads a Parquet file's schema as iceberg-java's reader will see it. A footer starts with its schema, so one
+ * that starts as the table's last did needs no parsing.
  */
 private object FileSchemas {
   private val MagicBytes: Int = 4

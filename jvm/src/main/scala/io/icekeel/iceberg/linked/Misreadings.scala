@@ -32,7 +32,8 @@ private final class Misreadings(
 
   private val hasIds: Boolean = ParquetSchemaUtil.hasIds(file)
 
-  def isFor(schema: MessageType, nulls: Map[Int, Boolean]): Boolean = (schema eq file) && nulls == isNullIdentity
+  def isFor(schema: MessageType, nulls: Map[Int, Boolean]): Boolean =
+    (schema eq file) && nulls == isNullIdentity
 
   /** For each top-level column of `schema`. */
   def of(schema: Schema): Seq[Column] = {
