@@ -65,7 +65,9 @@ pub struct Progress {
 }
 
 impl Scan {
-    pub fn new(task: ScanTask, interrupt: Interrupt, memory: TaskMemory) -> Self {
+    pub fn new(mut task: ScanTask, interrupt: Interrupt, memory: TaskMemory) -> Self {
+        // Such a scan gives deleted rows too, which the first pass would rule out.
+        task.top.take_if(|_| task.columns.iter().any(|column| column.id == reserved::IS_DELETED));
         let io = TaskIo::new(interrupt, memory);
         Self {
             fields: arrow_fields(&task.columns),

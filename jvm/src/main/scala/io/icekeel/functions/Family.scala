@@ -29,9 +29,11 @@ private[functions] abstract class Family {
   /** For a class that not every Spark has. `names` follow Spark's package of expressions. */
   protected def ifPresent(names: String*)(
       registration: Registration[Translation]): Seq[Registration[Translation]] =
-    names
-      .flatMap(name => Try(Class.forName(s"${classOf[Expression].getPackage.getName}.$name")).toOption)
-      .map(found => registration.copy(sparkClass = found))
+    names.flatMap { name =>
+      Try(
+        registration.copy(sparkClass =
+          Class.forName(s"${classOf[Expression].getPackage.getName}.$name"))).toOption
+    }
 
   protected def hasOneType(call: Expression): Boolean = call.children.map(_.dataType).distinct.size == 1
 

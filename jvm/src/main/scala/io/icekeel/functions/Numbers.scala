@@ -44,7 +44,7 @@ private object Numbers extends Family {
     function[Abs](
       "abs(<number>)",
       "A decimal may have up to 34 digits.",
-      call => call.failOnError && isInteger(call.dataType)) {
+      call => call.failOnError && !isFloating(call.dataType) && !isDecimal(call.dataType)) {
       case call if negatesExactly(call.dataType) => Call("abs", call.children)
     },
     function[Round](

@@ -84,9 +84,15 @@ final class Operands(random: Random, hasExtremes: Boolean, hasVariants: Boolean)
     pick(nearChange, nearChange, days.toInt % 5000000 * 86400L + random.nextInt(86400)) * 1000000 + pick(0, 0,
       1, 120000, 999999))
 
+  /**
+   * Where the last character is cut short, Spark's own `substring` gives whatever bytes follow the string in
+   * memory.
+   */
+  private def stray: Int = if (hasExtremes) pick(0xff, 0x80, 0xc3, 0xe9) else pick(0xff, 0x80)
+
   private def text: Array[Byte] = random.nextInt(15) match {
     case 0 =>
-      Array(pick[Byte](0x61, 0x20), pick(0xff, 0xc3, 0x80, 0xe9).toByte) ++ "ab"
+      Array(pick[Byte](0x61, 0x20), stray.toByte) ++ "ab"
         .take(random.nextInt(3))
         .getBytes(UTF_8)
     case 1 => new String(Array.fill(2)(0x80 + random.nextInt(pick(0x500, 0x2000))), 0, 2).getBytes(UTF_8)

@@ -2,7 +2,7 @@ package io.icekeel.functions
 
 import scala.util.Random
 
-import io.icekeel.dev.SqlTab
+import io.icekeel.dev.{DeleteFiles, SqlTab}
 import io.icekeel.memory.MemorySettings
 import io.icekeel.support.{Data, PushdownChecks}
 import munit.Location
@@ -107,7 +107,13 @@ class OperatorsSuite extends PushdownChecks {
           s"$order: ${tab.metrics}")
         assert(!tab.has("IcekeelKept"), tab.text)
       }
+      assertEquals(check(s"SELECT id, _deleted FROM $table ORDER BY id LIMIT 1"), Seq("(0, true)"))
     }
+    val keyed = events()
+    val evens = DeleteFiles.equality(iceberg(keyed), Seq("k"), Seq(0, 2, 4, 6).map(Seq(_)))
+    iceberg(keyed).newRowDelta.addDeletes(evens).commit()
+    sql(s"REFRESH TABLE $keyed")
+    native(s"SELECT id, text FROM $keyed ORDER BY h LIMIT 50", "IcekeelTopN")
     val ordered = native(s"SELECT id, h FROM $log ORDER BY id LIMIT 5", "IcekeelTopN")
     assert(
       ordered.bytesRead < native(
