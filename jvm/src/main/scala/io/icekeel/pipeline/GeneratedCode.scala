@@ -7,7 +7,7 @@ import org.apache.spark.TaskContext
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Attribute, UnsafeRow}
-import org.apache.spark.sql.catalyst.expressions.codegen.{CodeAndComment, CodeGenerator}
+import org.apache.spark.sql.catalyst.expressions.codegen.{CodeAndComment, CodeGenerator, CodegenFallback}
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types.StructType
@@ -46,14 +46,17 @@ object GeneratedCode {
 
   /**
    * Puts `stages` over a task's batches. Call it while planning, since an exec takes the thread's session.
+   * None if a function has no code to generate, as `get_json_object` has not in Spark 3.
    */
-  def plan(stages: Seq[Stage]): WholeStageCodegenExec = {
+  def plan(stages: Seq[Stage]): Option[WholeStageCodegenExec] = {
     val input = stages.head.input
     val isNested = BatchRows.isNested(RunningPipeline.schemaOf(input))
     val source = InputAdapter(TaskInputExec(input, supportsColumnar = !isNested))
     val rows: SparkPlan = if (isNested) source else ColumnarToRowExec(source)
-    WholeStageCodegenExec(stages.foldLeft(rows)((child, stage) => stage.asSparkPlan(child)))(codegenStageId =
-      0)
+    val operators = stages.foldLeft(rows)((child, stage) => stage.asSparkPlan(child))
+    Some(operators)
+      .filterNot(_.exists(_.expressions.exists(_.exists(_.isInstanceOf[CodegenFallback]))))
+      .map(WholeStageCodegenExec(_)(codegenStageId = 0))
   }
 
   def of(plan: WholeStageCodegenExec): GeneratedCode = SQLConf.withExistingConf(plan.conf) {

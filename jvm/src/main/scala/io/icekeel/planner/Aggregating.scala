@@ -89,7 +89,7 @@ private final class Aggregating(partial: BaseAggregateExec) {
     } yield {
       val stages = earlier ++ expand :+ stage
       val wholeStage =
-        Option.when(partial.isInstanceOf[HashAggregateExec] && isGenerated)(GeneratedCode.plan(stages))
+        if (partial.isInstanceOf[HashAggregateExec] && isGenerated) GeneratedCode.plan(stages) else None
       source.withWork(source.scan.work.copy(stages = stages, wholeStage = wholeStage), partial.output)
     }
   }

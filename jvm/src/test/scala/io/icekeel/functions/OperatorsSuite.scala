@@ -58,6 +58,19 @@ class OperatorsSuite extends PushdownChecks {
     assert(!mixed.has("IcekeelAggregate"), mixed.text)
   }
 
+  test("grouping sets, filtered aggregates and first rows go on in the net") {
+    val queries = Seq(
+      s"SELECT k, lower(name), stddev(h) > 0, count_if(h > 0) FROM $log WHERE id % 3 > 0 GROUP BY ROLLUP(k, lower(name))",
+      s"SELECT k, max_by(text, h), min(name) FILTER (WHERE h > 0) FROM $log GROUP BY CUBE(k)",
+      s"SELECT * FROM $log WHERE k > 2 ORDER BY h DESC LIMIT 20"
+    )
+    for (query <- queries; expected = off(rowsOf(sql(query))); oneIn <- Seq(1, 20)) {
+      val (rows, tab) = withConf(MemorySettings.RefusesOneIn -> oneIn)(inNet(rowsOf(sql(query))))
+      assertEquals(rows, expected, query)
+      assert((tab.has("IcekeelExpand") || tab.has("IcekeelTopN")) && (oneIn > 1 || tab.netUses > 0), tab.text)
+    }
+  }
+
   test("first and last see a task's rows in order, around Spark's batches and Java's") {
     val query = s"""SELECT k, first(name), last(name), first(h, true), last(id) FROM $log
                    |WHERE id % 9000 = 0 OR id % (id % 9000) >= 0 GROUP BY k""".stripMargin
