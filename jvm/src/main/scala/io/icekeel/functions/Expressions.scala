@@ -10,7 +10,9 @@ import org.apache.spark.sql.catalyst.expressions.{Attribute, EvalMode, Expressio
 final class Expressions(input: Seq[Attribute]) {
   import Expressions._
 
-  def value(expression: Expression): Translated = translate(expression, 0)
+  def value(expression: Expression): Translated =
+    if (isDeeperThan(MaxChainDepth, expression)) Left(s"an expression is more than $MaxChainDepth deep")
+    else translate(expression, 0)
 
   /** For an operand that is only tested for null, which a column of any type can be. */
   def nullable(expression: Expression): Translated = nullable(expression, 0)
@@ -66,6 +68,12 @@ object Expressions {
   /** Well inside protobuf's limit, and the stack's. */
   private val MaxDepth: Int = 40
 
+  /**
+   * A chain of `AND` or `OR` is flat in the library. But each task deserialises it, perhaps on a smaller
+   * stack than the driver's.
+   */
+  private val MaxChainDepth: Int = 200
+
   /** Each task is sent this, and each call with a time zone holds a table of it. */
   private val MaxBytes: Int = 16 << 20
 
@@ -77,6 +85,9 @@ object Expressions {
   /** Every result, or the first reason. */
   def allOf[T](attempts: Seq[Either[String, T]]): Either[String, Seq[T]] =
     attempts.collectFirst { case Left(why) => why }.toLeft(attempts.flatMap(_.toOption))
+
+  private def isDeeperThan(depth: Int, expression: Expression): Boolean =
+    depth == 0 || expression.children.exists(isDeeperThan(depth - 1, _))
 
   private def giving(ty: proto.Field): proto.Expression.Builder = proto.Expression.newBuilder.setResult(ty)
 }

@@ -25,9 +25,13 @@ private object NestedValues extends Family {
       case call if isMap(call.left) => nested("map_value", call)
       case call if call.defaultValueOutOfBound.isEmpty => nested("element_at", call, call.failOnError)
     }.also("try_element_at(<list>, -1)", "element_at(<map>, <text>)"),
+    // Spark takes an index of any width, and narrows it.
     function[GetArrayItem]("<list>[<count>]", OfColumn, _.failOnError) { case call =>
-      nested("item", call, call.failOnError)
-    },
+      nested(
+        "item",
+        call.copy(ordinal = Cast(call.ordinal, IntegerType, None, EvalMode.LEGACY)),
+        call.failOnError)
+    }.also("<list>[bigint(<count>)]"),
     function[GetMapValue]("<map>['a']", OfColumn) { case call => nested("map_value", call) },
     function[ArrayContains]("array_contains(<list>, <count>)", OfColumn) { case call =>
       nested("array_contains", call)

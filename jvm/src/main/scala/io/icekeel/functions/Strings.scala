@@ -12,8 +12,8 @@ private object Strings extends Family {
   private val MaxPaddedLength: Int = 1024
   private val DigestBits: Set[Long] = Set(0, 224, 256, 384, 512)
 
-  /** In these, Java changes the case of an i in another way. */
-  private val OwnCases: Set[String] = Set("az", "lt", "tr")
+  /** These have their own cases of an i, or drop the accents of capitals. */
+  private val OwnCases: Set[String] = Set("az", "el", "lt", "tr")
 
   private val PlainPattern: String =
     "The pattern must be a constant that is [plain enough](pushdown.md#regular-expressions)."
@@ -94,7 +94,7 @@ private object Strings extends Family {
   private def changedCase[E <: Expression: ClassTag](name: String): Registration[Translation] =
     function[E](
       s"$name(<text>)",
-      "It stays with Spark if the driver's language is Azerbaijani, Lithuanian or Turkish.") {
+      "It stays with Spark if the driver's language is Azerbaijani, Greek, Lithuanian or Turkish.") {
       case call if !OwnCases(Locale.getDefault.getLanguage) => Call(name, call.children)
     }
 

@@ -6,6 +6,7 @@ import io.icekeel.dev.{DeleteFiles, SqlTab}
 import io.icekeel.memory.MemorySettings
 import io.icekeel.support.{Data, PushdownChecks}
 import munit.Location
+import org.apache.spark.sql.functions.col
 
 /** The shapes of queries that a scan takes on, beyond one filter and one aggregate. */
 class OperatorsSuite extends PushdownChecks {
@@ -149,6 +150,18 @@ class OperatorsSuite extends PushdownChecks {
     assert(
       same(s"SELECT id FROM $log ORDER BY h LIMIT 10001")._2
         .has("top-n: it does not take from 1 to 10000 rows"))
+  }
+
+  test("a chain that is nested term by term is native, unless it is too deep for a task's stack") {
+    for (terms <- Seq(100, 210)) {
+      def frame = spark
+        .table(log)
+        .where((1 to terms).map(number => col("id") % 9999 === number).reduce(_ || _))
+        .select("id")
+      val (rows, tab) = SqlTab.during(spark)(rowsOf(frame))
+      assertEquals((rows, filtersInSpark(tab)), (off(rowsOf(frame)), terms > 200))
+      assertNativeScans(tab)
+    }
   }
 
   test("a filter of hundreds of terms is native, and fetches each dictionary and bloom filter once") {
