@@ -46,9 +46,10 @@ pub fn count() -> Box<dyn Accumulator> {
     Box::new(OfCounts(|counts| Arc::new(Int64Array::from(counts.to_vec()))))
 }
 
-pub fn is_empty() -> Box<dyn Accumulator> {
+/// Whether a group has had no value, or with `IS_EMPTY` false whether it has had any.
+pub fn emptiness<const IS_EMPTY: bool>() -> Box<dyn Accumulator> {
     Box::new(OfCounts(|counts| {
-        Arc::new(BooleanArray::new(counts.iter().map(|&count| count == 0).collect(), None))
+        Arc::new(BooleanArray::new(counts.iter().map(|&count| (count == 0) == IS_EMPTY).collect(), None))
     }))
 }
 
@@ -58,15 +59,9 @@ pub fn count_as_double() -> Box<dyn Accumulator> {
     }))
 }
 
-pub fn has_any() -> Box<dyn Accumulator> {
-    Box::new(OfCounts(|counts| {
-        Arc::new(BooleanArray::new(counts.iter().map(|&count| count > 0).collect(), None))
-    }))
-}
-
 #[derive(Clone, Copy, Default)]
 pub struct Moments {
-    count: f64,
+    pub count: f64,
     pub mean: f64,
     pub squared_distances: f64,
 }
@@ -146,7 +141,7 @@ impl Accumulator for OfCounts {
     }
 }
 
-fn primitives<T: ArrowPrimitiveType>(values: Vec<T::Native>, nulls: Option<&NullBuffer>) -> ArrayRef {
+pub fn primitives<T: ArrowPrimitiveType>(values: Vec<T::Native>, nulls: Option<&NullBuffer>) -> ArrayRef {
     Arc::new(PrimitiveArray::<T>::new(values.into(), nulls.cloned()))
 }
 

@@ -3,18 +3,22 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, Float32Array, Float64Array};
+use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, Float32Array, Float64Array, Int32Array};
 use arrow::datatypes::{Float32Type, Float64Type, Int32Type, Int64Type};
 use datafusion_common::{Result, internal_err};
+use icekeel_model::DECIMAL64_DIGITS;
 
 use crate::decimal;
 use crate::doubt::{certain, doubt, fallible};
 use crate::expression::Overflow;
 use crate::number::{Digits, Number};
 
-/// A double holds every integer below this, and every power of ten up to this, so one division rounds correctly.
+/// A double holds every integer below this, and these powers of ten, so one division rounds correctly.
 const EXACT_INTEGERS: u128 = 1 << 53;
-const EXACT_POWERS: u8 = 22;
+const EXACT_POWERS: [f64; 23] = [
+    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18,
+    1e19, 1e20, 1e21, 1e22,
+];
 /// Every JVM prints a double of up to 15 digits as the shortest text that reads back as it.
 const MOST_ROUNDED: f64 = 1e14;
 
@@ -44,6 +48,9 @@ pub fn apply(values: &ArrayRef, from: Number, to: Number, overflow: Overflow) ->
             decimal::cast(values, Digits { precision: 19, scale: 0 }, to, overflow)?
         }
         (Number::Decimal(from), Number::Decimal(to)) => decimal::cast(values, from, to, overflow)?,
+        (Number::Decimal(from), Number::Double) if from.precision <= DECIMAL64_DIGITS => {
+            Arc::new(longs().unary::<_, Float64Type>(|digits| decimal_to_double(digits.into(), from.scale)))
+        }
         (Number::Decimal(from), Number::Double) => {
             let doubles = decimal::unscaled(values)
                 .iter()
@@ -57,10 +64,11 @@ pub fn apply(values: &ArrayRef, from: Number, to: Number, overflow: Overflow) ->
             Arc::new(Float32Array::new(floats, values.nulls().cloned()))
         }
         (Number::Decimal(from), Number::Int) => {
-            if overflow != Overflow::Lenient && may_round_up(values, from) {
+            let wholes = truncated::<Int32Type>(values, from, overflow)?;
+            if overflow != Overflow::Lenient && may_round_up(values, from, wholes.as_primitive()) {
                 return Err(doubt());
             }
-            truncated::<Int32Type>(values, from, overflow)?
+            wholes
         }
         (Number::Decimal(from), Number::Long) => truncated::<Int64Type>(values, from, overflow)?,
         (Number::Double, Number::Float) => Arc::new(doubles().unary::<_, Float32Type>(|value| value as f32)),
@@ -94,10 +102,11 @@ pub fn apply(values: &ArrayRef, from: Number, to: Number, overflow: Overflow) ->
     })
 }
 
+#[inline]
 pub fn decimal_to_double(digits: i128, scale: u8) -> f64 {
-    match digits.unsigned_abs() < EXACT_INTEGERS && scale <= EXACT_POWERS {
-        true => digits as i64 as f64 / decimal::power(scale) as f64,
-        false => nearest(digits, scale),
+    match EXACT_POWERS.get(usize::from(scale)) {
+        Some(unit) if digits.unsigned_abs() < EXACT_INTEGERS => digits as i64 as f64 / unit,
+        _ => nearest(digits, scale),
     }
 }
 
@@ -107,7 +116,7 @@ fn nearest<T: FromStr + Default>(digits: i128, scale: u8) -> T {
 
 /// Spark rounds a double as it is printed, so the double that is nearest to a half counts as that half.
 pub fn rounded_digits(value: f64, scale: u8) -> Option<i64> {
-    let unit = Some(scale).filter(|&scale| scale <= EXACT_POWERS).map(decimal::power)? as f64;
+    let unit = EXACT_POWERS.get(usize::from(scale))?;
     let below = Some((value.abs() * unit).floor()).filter(|&below| below < MOST_ROUNDED)?;
     Some((below + f64::from(value.abs() >= (below + 0.5) / unit)).copysign(value) as i64)
 }
@@ -118,13 +127,10 @@ fn fitting(value: f64, most: f64, least: f64, overflow: Overflow) -> Option<f64>
 }
 
 /// A checked cast to an int goes by way of a double, if Spark happens to hold the decimal as a `BigDecimal`.
-fn may_round_up(values: &ArrayRef, from: Digits) -> bool {
-    let unit = decimal::power(from.scale);
-    let rounds_up = |&digits: &i128| {
-        i32::try_from(digits / unit)
-            .is_ok_and(|whole| decimal_to_double(digits, from.scale).trunc() != f64::from(whole))
-    };
-    decimal::unscaled(values).iter().any(rounds_up)
+fn may_round_up(values: &ArrayRef, from: Digits, wholes: &Int32Array) -> bool {
+    decimal::unscaled(values).iter().zip(wholes).any(|(&digits, whole)| {
+        whole.is_some_and(|whole| decimal_to_double(digits, from.scale).trunc() != f64::from(whole))
+    })
 }
 
 /// Without ANSI, one that does not fit wraps, which is left to Spark.

@@ -21,6 +21,7 @@ mod hash;
 mod interval;
 mod kernel;
 mod math;
+mod merging;
 mod nested;
 mod number;
 mod pattern;

@@ -17,7 +17,7 @@ use crate::number::Arithmetic;
 use crate::text::{case, digest, edit, parse, print, regex};
 use crate::time::{dates, timestamps};
 use crate::transform::{self, Period};
-use crate::{doubt, hash, math, pattern};
+use crate::{doubt, hash, math, merging, pattern};
 
 type Build = fn(&CallSite) -> Built;
 /// How long the strings that a function makes can be: so many times its operands' strings, and so many bytes more.
@@ -155,8 +155,8 @@ type Start = fn(&[DataType], u8) -> Option<Box<dyn Accumulator>>;
 const ACCUMULATORS: &[(&str, Start)] = &[
     ("count", |_, _| Some(accumulators::count())),
     ("count_as_double", |_, _| Some(accumulators::count_as_double())),
-    ("is_empty", |_, _| Some(accumulators::is_empty())),
-    ("has_any", |_, _| Some(accumulators::has_any())),
+    ("is_empty", |_, _| Some(accumulators::emptiness::<true>())),
+    ("has_any", |_, _| Some(accumulators::emptiness::<false>())),
     ("sum", |inputs, _| accumulators::sum(&inputs[0], Overflow::Lenient)),
     ("ansi_sum", |inputs, _| accumulators::sum(&inputs[0], Overflow::Ansi)),
     ("sum_from_zero", |inputs, _| accumulators::double_sum(&inputs[0], true)),
@@ -164,6 +164,14 @@ const ACCUMULATORS: &[(&str, Start)] = &[
     ("hashed_decimal_sum", |inputs, precision| accumulators::decimal_sum(&inputs[0], precision, true)),
     ("mean", |inputs, _| accumulators::moment(&inputs[0], |moments| moments.mean)),
     ("squared_distances", |inputs, _| accumulators::moment(&inputs[0], |moments| moments.squared_distances)),
+    ("merged_decimal_sum", |inputs, precision| {
+        accumulators::decimal_sum(&inputs[0], precision, false).map(merging::null_with_any)
+    }),
+    ("merged_hashed_decimal_sum", |inputs, precision| {
+        accumulators::decimal_sum(&inputs[0], precision, true).map(merging::null_with_any)
+    }),
+    ("merged_mean", |inputs, _| merging::moment(inputs, |moments| moments.mean)),
+    ("merged_squared_distances", |inputs, _| merging::moment(inputs, |moments| moments.squared_distances)),
     ("min", |inputs, _| accumulators::extreme(&inputs[0], false)),
     ("max", |inputs, _| accumulators::extreme(&inputs[0], true)),
     ("first", |inputs, _| chosen(inputs, Choice::First)),

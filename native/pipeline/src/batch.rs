@@ -42,3 +42,31 @@ impl Batch {
         Self { rows: self.rows.slice(rows.start, rows.len()), origin: self.origin.clone() }
     }
 }
+
+/// A batch of any length, given a little at a time, since whatever takes a batch copies it.
+#[derive(Default)]
+pub(crate) struct Slices {
+    rest: Option<Batch>,
+    rows: usize,
+}
+
+impl Slices {
+    pub fn of(batch: Batch, rows: usize) -> Self {
+        Self { rest: Some(batch), rows }
+    }
+
+    pub fn peek(&self) -> Option<Batch> {
+        self.rest.as_ref().map(|rest| rest.slice(0..rest.rows.len().min(self.rows)))
+    }
+}
+
+impl Iterator for Slices {
+    type Item = Batch;
+
+    fn next(&mut self) -> Option<Batch> {
+        let (first, whole) = (self.peek()?, self.rest.take()?);
+        self.rest =
+            Some(whole.slice(first.rows.len()..whole.rows.len())).filter(|rest| !rest.rows.is_empty());
+        Some(first)
+    }
+}

@@ -9,7 +9,7 @@ use icekeel_error::{Error, Result};
 use icekeel_memory::{Reservation, TaskMemory};
 use icekeel_model::Field;
 use icekeel_scan::Handling;
-use icekeel_shuffle::{FrameHeader, Framer, Frames, Partitioning, Shape, read_frames};
+use icekeel_shuffle::{FrameHeader, Framer, Frames, Partitioning, SPARK_SEED, Shape, read_frames};
 use icekeel_spark_rows::to_columns;
 
 use crate::batch::Batch;
@@ -47,7 +47,7 @@ impl ToFrames {
     ) -> Result<Self> {
         let (order, keys) = (Keys::order(&keys), Keys::new(&keys)?);
         let partitioning = match partitions {
-            Partitions::Hashed(count) => Partitioning::Hash { count },
+            Partitions::Hashed(count) => Partitioning::Hash { count, seed: SPARK_SEED },
             Partitions::Ranges(rows) => {
                 let (order, (bounds, _)) =
                     (order?, to_columns(&keys.values.answer_fields, &[], rows.into())?);
@@ -141,14 +141,6 @@ impl Stage for FromFrames {
         let (columns, rows) = read_frames(&self.shape.types, frames.bytes_iter())?;
         self.output = Some(Batch::new(columns, rows, None)?);
         Ok(Intake::Taken)
-    }
-
-    fn answer_fields(&self) -> &[Field] {
-        &[]
-    }
-
-    fn take_answered(&mut self, batch: &Batch, _: &[ArrayRef]) -> Result<Intake> {
-        self.take(batch)
     }
 
     fn next_output(&mut self, _: bool) -> Result<Option<Batch>> {

@@ -115,7 +115,7 @@ impl GroupTable {
             Keys::EachRow(held) => take(held),
             Keys::Hashed(table) => {
                 let keys = table.emit(EmitTo::All)?;
-                let is_useless = is_full && rows.len() as i64 * 20 > rows.iter().sum::<i64>() * 19;
+                let is_useless = is_full && rows.len() as i64 * 5 > rows.iter().sum::<i64>() * 4;
                 self.keys = if is_useless { Keys::EachRow(Vec::new()) } else { hashed(&self.key_schema)? };
                 keys
             }
@@ -135,5 +135,9 @@ fn picked<T: Clone>(all: &[T], places: &[usize]) -> Vec<T> {
 }
 
 fn hashed(keys: &SchemaRef) -> Result<Keys> {
-    new_group_values(Arc::clone(keys), &GroupOrdering::None).map(Keys::Hashed)
+    new_groups(keys).map(Keys::Hashed)
+}
+
+pub fn new_groups(keys: &SchemaRef) -> Result<Box<dyn GroupValues>> {
+    new_group_values(Arc::clone(keys), &GroupOrdering::None)
 }

@@ -2,10 +2,13 @@
 
 mod aggregate;
 mod batch;
+mod delegate;
 mod exchange;
 mod filter;
+mod group_limit;
 mod groups;
 mod keys;
+mod merge;
 mod operator;
 mod pipeline;
 mod project;
@@ -20,7 +23,9 @@ mod values;
 
 pub use aggregate::Aggregation;
 pub use batch::{Batch, Origin};
+pub use delegate::Delegation;
 pub use exchange::{Distribution, Partitions};
+pub use group_limit::{GroupLimit, Numbering};
 pub use groups::Buffer;
 pub use keys::Key;
 pub use operator::{Operator, Work};

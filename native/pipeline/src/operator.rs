@@ -3,9 +3,11 @@
 use icekeel_functions::Expression;
 use icekeel_model::Field;
 use icekeel_scan::ScanTask;
+use icekeel_storage::Scratch;
 use icekeel_write::WriteTask;
 
 use crate::aggregate::Aggregation;
+use crate::delegate::Delegation;
 use crate::exchange::Distribution;
 use crate::sort::Ordering;
 use crate::source::SparkInput;
@@ -31,6 +33,9 @@ pub enum Work {
         outputs: Vec<Vec<usize>>,
     },
     Aggregate(Aggregation),
+    /// Its keys are its first columns.
+    Merge(Aggregation, Scratch),
+    Delegate(Delegation),
     Sort(Ordering),
     ToFrames(Distribution),
     FromFrames(Vec<Field>),

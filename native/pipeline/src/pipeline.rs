@@ -12,8 +12,10 @@ use icekeel_write::{Host, Writer};
 
 use crate::aggregate::PartialAggregate;
 use crate::batch::Batch;
+use crate::delegate::Delegate;
 use crate::exchange::{FromFrames, ToFrames};
 use crate::filter::Filter;
+use crate::merge::Merge;
 use crate::operator::{Operator, Work};
 use crate::project::Project;
 use crate::sink::Sink;
@@ -32,7 +34,7 @@ pub enum Step {
     /// The scan goes on with the next split.
     LeftToJava(Leftover),
     /// There was no room for the rows that Spark last offered, and none of them was taken. All earlier rows are
-    /// still written or given when the input ends.
+    /// still written or given when the input ends. After the input has ended, it marks the later batches as unfinished.
     Refused(Error),
     NeedsInput,
     Ended,
@@ -98,6 +100,10 @@ impl Pipeline {
                     Box::new(stage)
                 }
                 Work::Aggregate(aggregation) => Box::new(PartialAggregate::new(&aggregation, memory)?),
+                Work::Merge(aggregation, scratch) => {
+                    Box::new(Merge::new(&aggregation, scratch, interrupt, memory)?)
+                }
+                Work::Delegate(delegation) => Box::new(Delegate::new(delegation)),
                 Work::Project { computed, outputs } => Box::new(Project::new(&computed, outputs)?),
                 Work::Sort(ordering) => Box::new(Sort::new(ordering, interrupt, memory)?),
                 Work::ToFrames(distribution) => Box::new(ToFrames::new(distribution, memory)?),
@@ -174,6 +180,7 @@ impl Pipeline {
             _ => return Err(unasked()),
         };
         self.rows_left_to_spark += rows as u64;
+        let rows = stage.rows_settled_by(rows);
         *input = match stage.take_answered(&batch.slice(0..rows), &answers)? {
             Intake::Taken if rows == batch.rows.len() => Input::Open,
             Intake::Taken => Input::InDoubt(batch.slice(rows..batch.rows.len())),
@@ -199,9 +206,15 @@ fn pull(source: &mut Source, stages: &mut [RunningStage], interrupt: Interrupt) 
             return Ok(Step::Output(batch));
         }
         match input {
-            Input::InDoubt(batch) => return Ok(Step::InDoubt(earlier.len(), batch.clone())),
+            Input::InDoubt(batch) => return Ok(Step::InDoubt(earlier.len(), stage.question(batch)?)),
             Input::Overflowed => return Ok(Step::SumOverflowed),
-            Input::Ended => return Ok(Step::Ended),
+            Input::Ended => {
+                return Ok(match stage.setback() {
+                    Some(Intake::SumOverflowed) => Step::SumOverflowed,
+                    Some(Intake::Refused(refusal)) => Step::Refused(refusal),
+                    _ => Step::Ended,
+                });
+            }
             Input::LeftToJava(_) => {
                 if let Input::LeftToJava(leftover) = std::mem::replace(input, Input::Open) {
                     return Ok(Step::LeftToJava(leftover));

@@ -1,7 +1,8 @@
 //! The stage that sorts.
 
-use arrow::array::{Array, ArrayRef};
-use icekeel_error::{ErrorKind, Result};
+use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::compute::filter;
+use icekeel_error::{Error, ErrorKind, Result};
 use icekeel_memory::TaskMemory;
 use icekeel_model::Field;
 use icekeel_scan::Handling;
@@ -10,6 +11,7 @@ use icekeel_sort::Sorter;
 use icekeel_storage::{Interrupt, Scratch};
 
 use crate::batch::Batch;
+use crate::group_limit::{GroupLimit, Ranker};
 use crate::keys::{Key, Keys};
 use crate::stage::{Intake, Stage};
 
@@ -17,22 +19,26 @@ pub struct Ordering {
     pub columns: Vec<Field>,
     pub keys: Vec<Key>,
     pub scratch: Scratch,
+    /// Only with keys that are never in doubt.
+    pub limit: Option<GroupLimit>,
 }
 
 pub struct Sort {
     keys: Keys,
     sorter: Sorter,
+    ranker: Option<Ranker>,
 }
 
 impl Sort {
     pub fn new(
-        Ordering { columns, keys, scratch }: Ordering,
+        Ordering { columns, keys, scratch, limit }: Ordering,
         interrupt: Interrupt,
         memory: &TaskMemory,
     ) -> Result<Self> {
         let types = columns.iter().map(|column| column.ty.to_arrow()).collect();
         Ok(Self {
             keys: Keys::new(&keys)?,
+            ranker: limit.map(|limit| Ranker::new(limit, &keys)).transpose()?,
             sorter: Sorter::new(types, Keys::order(&keys)?, scratch, interrupt, memory),
         })
     }
@@ -70,8 +76,17 @@ impl Stage for Sort {
     }
 
     fn next_output(&mut self, has_input_ended: bool) -> Result<Option<Batch>> {
-        let next = if has_input_ended { self.sorter.next_batch()? } else { None };
-        next.map(|(columns, rows)| Batch::new(columns, rows, None)).transpose()
+        while has_input_ended && let Some((columns, rows)) = self.sorter.next_batch()? {
+            let batch = Batch::new(columns, rows, None)?;
+            let Some(ranker) = &mut self.ranker else { return Ok(Some(batch)) };
+            let keys =
+                self.keys.values.evaluate(&batch).ok_or_else(|| Error::internal("a key is in doubt"))?;
+            let kept = filter(&batch.rows, &ranker.keeps(&keys)?).map_err(Error::internal)?;
+            if !kept.is_empty() {
+                return Ok(Some(Batch { rows: kept.as_struct().clone(), origin: None }));
+            }
+        }
+        Ok(None)
     }
 
     fn spilled_bytes(&self) -> u64 {

@@ -46,6 +46,7 @@ impl Source {
             ("bytes_direct", progress.bytes_direct),
             ("bytes_bridged", progress.bytes_bridged),
             ("rows_scanned", *rows_scanned),
+            ("rows_passed", progress.rows_passed),
             ("rows_deleted", progress.rows_deleted),
             ("rows_skipped", progress.rows_skipped),
             ("row_groups_read", progress.row_groups_read),

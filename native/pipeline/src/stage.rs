@@ -25,15 +25,34 @@ pub trait Stage: Send {
 
     fn take(&mut self, batch: &Batch) -> Result<Intake>;
 
+    /// The rows that Spark is shown for a batch that is in doubt.
+    fn question(&mut self, batch: &Batch) -> Result<Batch> {
+        Ok(batch.clone())
+    }
+
+    /// How many of that batch's first rows are settled once so many of the question's are.
+    fn rows_settled_by(&self, answers: usize) -> usize {
+        answers
+    }
+
     /// The values that Spark's expressions must work out for each row that is in doubt.
-    fn answer_fields(&self) -> &[Field];
+    fn answer_fields(&self) -> &[Field] {
+        &[]
+    }
 
     /// As `take`, with those values. It is never in doubt, and never refused.
-    fn take_answered(&mut self, batch: &Batch, answers: &[ArrayRef]) -> Result<Intake>;
+    fn take_answered(&mut self, _: &Batch, _: &[ArrayRef]) -> Result<Intake> {
+        Err(Error::internal("Spark answered a stage that asks nothing"))
+    }
 
     /// `None` when it needs more input, or has given all that it will. A batch is never empty. A scan's input also
     /// ends, for a while, where the scan leaves rows to Java.
     fn next_output(&mut self, has_input_ended: bool) -> Result<Option<Batch>>;
+
+    /// What stopped its output after its input had ended. After a refusal it goes on, with rows that Spark must finish.
+    fn setback(&mut self) -> Option<Intake> {
+        None
+    }
 
     fn spilled_bytes(&self) -> u64 {
         0

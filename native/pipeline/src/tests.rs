@@ -1,13 +1,14 @@
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, BooleanArray, Int64Array};
 use arrow::datatypes::Int64Type;
 use icekeel_error::Result;
 use icekeel_functions::{Expression, Overflow};
-use icekeel_memory::{Budget, Pool};
+use icekeel_memory::{Budget, Pool, Refusals};
 use icekeel_model::{Field, Literal, Type};
 use icekeel_spark_rows::write_run;
-use icekeel_storage::Interrupt;
+use icekeel_storage::{Interrupt, Scratch};
 use icekeel_write::{DataFile, Host};
 
 use crate::{Aggregation, Batch, Buffer, Operator, Origin, Pipeline, SparkInput, Step, Work};
@@ -41,17 +42,25 @@ fn divisible(columns: Vec<usize>) -> Work {
 
 fn sum(keys: Vec<Expression>, input: Expression) -> Work {
     let buffers = vec![Buffer { accumulator: "ansi_sum".into(), inputs: vec![0], precision: 0 }];
-    Work::Aggregate(Aggregation { keys, inputs: vec![input], buffers })
+    Work::Aggregate(Aggregation { columns: fields(keys.len() + 1), keys, inputs: vec![input], buffers })
+}
+
+fn fields(count: usize) -> Vec<Field> {
+    vec![Field::optional(0, "value", Type::Long); count]
 }
 
 fn from_spark() -> Work {
-    Work::FromSpark(SparkInput::new(vec![Field::optional(0, "value", Type::Long); 2], Vec::new()))
+    Work::FromSpark(SparkInput::new(fields(2), Vec::new()))
 }
 
 fn chain(works: Vec<Work>, cap: usize) -> Result<Pipeline> {
+    chain_within(works, Budget::new(cap, 1))
+}
+
+fn chain_within(works: Vec<Work>, budget: Budget) -> Result<Pipeline> {
     let root = works.into_iter().fold(None, |input, work| Some(Box::new(Operator { work, input })));
     let pool: &'static Pool = Box::leak(Box::default());
-    Pipeline::new(*root.unwrap(), Interrupt::NEVER, pool.slot(0, Budget::new(cap, 1)))
+    Pipeline::new(*root.unwrap(), Interrupt::NEVER, pool.slot(0, budget))
 }
 
 fn pipeline(stages: Vec<Work>) -> Pipeline {
@@ -183,4 +192,76 @@ fn a_misplaced_part_or_an_unasked_answer_is_an_error() {
     advance(&mut pipeline);
     assert!(answer(&mut pipeline, 0, longs(&[1, 2])).is_err());
     assert!(answer(&mut pipeline, 1, longs(&[1])).is_err());
+}
+
+/// Merges random sums until it is refused. Returns whether it was after its first group, whether it was at all, and
+/// whether it spilled.
+fn merge(seed: u64, groups: i64, budget: Budget) -> (bool, bool, bool) {
+    let (mut random, directory) = (fastrand::Rng::with_seed(seed), tempfile::tempdir().unwrap());
+    let Work::Aggregate(aggregation) = sum(vec![column(0)], column(1)) else { unreachable!() };
+    let scratch = Scratch { directory: directory.path().into(), is_encrypted: false };
+    let mut pipeline =
+        chain_within(vec![from_spark(), Work::Merge(aggregation, scratch), Work::ToSpark], budget).unwrap();
+    let (mut expected, mut was_refused) = (BTreeMap::new(), false);
+    for _ in 0..300 {
+        // One group is larger than any batch.
+        let keys = Vec::from_iter((0..random.usize(1..900)).map(|_| random.i64(-groups / 4..groups).max(0)));
+        let values = Vec::from_iter(keys.iter().map(|_| random.i64(..) >> 32));
+        offer(&mut pipeline, &keys, &values);
+        was_refused = advance(&mut pipeline) == "refused";
+        if was_refused {
+            break;
+        }
+        keys.into_iter().zip(values).for_each(|(key, value)| *expected.entry(key).or_insert(0) += value);
+    }
+    pipeline.input().unwrap().end();
+    let (mut found, mut finished) = (BTreeMap::new(), BTreeSet::new());
+    loop {
+        match pipeline.advance(&mut NoFiles).unwrap() {
+            Step::Output(batch) => {
+                let [keys, sums] =
+                    [0, 1].map(|place| batch.rows.column(place).as_primitive::<Int64Type>().values());
+                for (&key, sum) in keys.iter().zip(sums) {
+                    assert!(!finished.contains(&key), "seed {seed}");
+                    finished.extend(Some(key).filter(|_| !was_refused));
+                    *found.entry(key).or_insert(0) += sum;
+                }
+            }
+            Step::Refused(_) => was_refused = true,
+            _ => break,
+        }
+    }
+    assert!(found == expected, "seed {seed}");
+    (
+        was_refused && !finished.is_empty(),
+        was_refused,
+        pipeline.metrics().any(|(name, bytes)| name == "bytes_spilled" && bytes > 0),
+    )
+}
+
+#[test]
+fn a_merge_gives_each_group_once_whether_it_hashes_or_spills() {
+    assert_eq!(merge(1, 100, Budget::new(4 << 20, 1)), (false, false, false));
+    assert_eq!(merge(2, 90_000, Budget::new(4 << 20, 1)), (false, false, true));
+}
+
+#[test]
+fn a_merge_that_is_refused_gives_back_all_that_it_took() {
+    let outcomes = Vec::from_iter((0..20).map(|seed| {
+        let refusals = Some(Refusals { one_in: 2 + (seed * seed * seed) as u32, seed });
+        merge(seed, 90_000, Budget { refusals, ..Budget::new(4 << 20, 1) })
+    }));
+    assert!(outcomes.contains(&(false, true, true)), "{outcomes:?}");
+}
+
+#[test]
+fn a_merge_may_be_refused_after_it_has_given_groups() {
+    let outcomes = Vec::from_iter((0..8).map(|seed| {
+        merge(
+            seed,
+            90_000,
+            Budget { refusals: Some(Refusals { one_in: 400, seed }), ..Budget::new(1 << 20, 1) },
+        )
+    }));
+    assert!(outcomes.contains(&(true, true, true)), "{outcomes:?}");
 }

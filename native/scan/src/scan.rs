@@ -28,6 +28,8 @@ pub struct Scan {
     split: usize,
     /// In the split's file. Every row before it has been given, deleted or ruled out.
     position: u64,
+    /// The positions of the split's rows that are yet to be passed.
+    ahead: Range<u64>,
     open: Option<(FileReader, SplitDeletes)>,
     progress: Progress,
     /// Until the filter proves unselective.
@@ -61,13 +63,13 @@ pub struct Progress {
     /// In the row groups that were read.
     pub rows_skipped: u64,
     pub pages_skipped: u64,
+    /// Given, deleted or ruled out. Rows that are left to another reader do not count.
+    pub rows_passed: u64,
     pub storage_nanos: u64,
 }
 
 impl Scan {
-    pub fn new(mut task: ScanTask, interrupt: Interrupt, memory: TaskMemory) -> Self {
-        // Such a scan gives deleted rows too, which the first pass would rule out.
-        task.top.take_if(|_| task.columns.iter().any(|column| column.id == reserved::IS_DELETED));
+    pub fn new(task: ScanTask, interrupt: Interrupt, memory: TaskMemory) -> Self {
         let io = TaskIo::new(interrupt, memory);
         Self {
             fields: arrow_fields(&task.columns),
@@ -81,6 +83,7 @@ impl Scan {
             io,
             split: 0,
             position: 0,
+            ahead: 0..0,
             open: None,
             progress: Progress::default(),
             probes: true,
@@ -126,6 +129,11 @@ impl Scan {
         Some(leftover)
     }
 
+    fn pass_rows_before(&mut self, position: u64) {
+        let end = position.clamp(self.ahead.start, self.ahead.end);
+        self.progress.rows_passed += end - std::mem::replace(&mut self.ahead.start, end);
+    }
+
     fn next_split(&mut self) {
         (self.open, self.split, self.position) = (None, self.split + 1, 0);
     }
@@ -142,6 +150,7 @@ impl Scan {
         let next = reader.next()?;
         self.progress.pages_skipped += std::mem::take(&mut reader.pages_skipped);
         let Some(Rows { mut columns, positions }) = next else {
+            self.pass_rows_before(u64::MAX);
             self.next_split();
             return Ok(None);
         };
@@ -169,6 +178,7 @@ impl Scan {
             rows: batch.map_err(Error::internal)?,
         };
         self.position = batch.positions.end;
+        self.pass_rows_before(self.position);
         Ok(Some(batch).filter(|_| rows > 0))
     }
 
@@ -190,6 +200,8 @@ impl Scan {
 
         let mut groups = footer.row_groups(split.file.record_count)?;
         groups.retain(|group| split.range.contains(&group.midpoint));
+        let first_row = groups.first().map_or(0, |group| group.first_row);
+        self.ahead = first_row..first_row + groups.iter().map(|group| group.rows as u64).sum::<u64>();
         let prune =
             |group: &RowGroup| self.prune(&reader, *group).map_err(|error| error.in_row_group(group.index));
         let mut parts: Vec<Part> =

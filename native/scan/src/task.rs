@@ -28,6 +28,7 @@ pub struct ScanTask {
     pub skips_pages: bool,
     pub filter: Option<Arc<dyn RowFilter>>,
     /// Only with a filter that cannot fail, and that is all that lies between the scan and the order.
+    /// Never with the column that marks deleted rows, since those take no place in the order.
     pub top: Option<Top>,
 }
 

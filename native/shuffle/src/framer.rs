@@ -21,6 +21,7 @@ const PIECE_COPIES: usize = 6;
 pub enum Partitioning {
     Hash {
         count: u32,
+        seed: i32,
     },
     /// A row goes to the first partition whose bound is not below its key, or else to the last.
     Range {
@@ -32,7 +33,7 @@ pub enum Partitioning {
 impl Partitioning {
     fn count(&self) -> usize {
         match self {
-            Self::Hash { count } => *count as usize,
+            Self::Hash { count, .. } => *count as usize,
             Self::Range { bounds, .. } => bounds.num_rows() + 1,
         }
     }
@@ -40,7 +41,7 @@ impl Partitioning {
     fn partitions(&self, keys: &[ArrayRef], rows: usize) -> Result<Vec<u32>> {
         match self {
             _ if self.count() == 1 => Ok(vec![0; rows]),
-            Self::Hash { count } => hash_partitions(keys, rows, *count),
+            Self::Hash { count, seed } => hash_partitions(keys, rows, *count, *seed),
             Self::Range { order, bounds } => {
                 let bounds = Vec::from_iter(bounds.iter().map(|bound| Headed::new(bound.data())));
                 let partition = |key: Headed| bounds.partition_point(|bound| *bound < key) as u32;

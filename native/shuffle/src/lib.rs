@@ -11,4 +11,5 @@ mod tests;
 pub use block::{Block, Load, PieceSize, Shape, Span};
 pub use frame::{FrameHeader, read_frames, write_frame};
 pub use framer::{Framer, Frames, Partitioning};
+pub use hash::SPARK_SEED;
 pub use order::{Direction, KeyOrder};

@@ -140,8 +140,12 @@ fn a_batch_with_no_room_is_refused() {
     let pool: &'static Pool = Box::leak(Box::default());
     let (slot, columns) = (pool.slot(0, Budget::new(4096, 1)), columns(&mut Rng::with_seed(1), 1000));
     let admit = |memory: &TaskMemory| {
-        Framer::new(Shape::new(types(&columns), memory.share()), Partitioning::Hash { count: 2 }, memory)
-            .admit(&columns, 1000, 0)
+        Framer::new(
+            Shape::new(types(&columns), memory.share()),
+            Partitioning::Hash { count: 2, seed: crate::SPARK_SEED },
+            memory,
+        )
+        .admit(&columns, 1000, 0)
     };
     assert_eq!(admit(&slot.memory).unwrap_err().kind(), ErrorKind::Memory);
     assert!(admit(&TaskMemory::unlimited()).is_ok());

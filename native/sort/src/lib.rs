@@ -1,5 +1,6 @@
 //! Sorts a task's rows within its reservation, and spills and merges past it. Equal keys keep their order.
 
+mod buckets;
 mod merge;
 mod piece;
 mod sorter;
@@ -7,4 +8,5 @@ mod spill;
 #[cfg(test)]
 mod tests;
 
+pub use buckets::{Bucket, Buckets};
 pub use sorter::Sorter;

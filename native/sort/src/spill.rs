@@ -1,4 +1,4 @@
-//! Sorted runs on local disk, as frames.
+//! Rows on local disk, as frames.
 
 use std::fs::File;
 use std::io;
@@ -44,7 +44,11 @@ impl SpillFile {
         bytes.extend(piece.order().into_iter().flat_map(u16::to_le_bytes));
         let size = (bytes.len() - SIZE_BYTES) as u64;
         bytes[..SIZE_BYTES].copy_from_slice(&size.to_le_bytes());
-        self.key.write_at(&self.file, &bytes, self.size).map_err(|error| failure(&self.scratch, &error))?;
+        self.write(&bytes)
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.key.write_at(&self.file, bytes, self.size).map_err(|error| failure(&self.scratch, &error))?;
         self.size += bytes.len() as u64;
         Ok(())
     }
@@ -62,7 +66,8 @@ impl SpillFile {
         Block::new(take_arrays(&columns, &order, None).map_err(Error::internal)?, rows)
     }
 
-    fn read(&self, bytes: &mut [u8], run: &mut Run) -> Result<()> {
+    /// Takes the first bytes of `run`.
+    pub fn read(&self, bytes: &mut [u8], run: &mut Run) -> Result<()> {
         self.file.read_exact_at(bytes, run.start).map_err(|error| failure(&self.scratch, &error))?;
         self.key.apply(bytes, run.start);
         run.start += bytes.len() as u64;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use icekeel_error::{Error, ErrorKind, Result};
 use icekeel_memory::{Budget, EXECUTOR, Refusals, Slot, TaskMemory};
-use icekeel_pipeline::{Batch, Operator, Pipeline, SparkInput, Step, Work};
+use icekeel_pipeline::{Batch, Delegation, Operator, Pipeline, SparkInput, Step, Work};
 use icekeel_scan::Leftover;
 use icekeel_storage::ForeignFiles;
 use prost::Message;
@@ -15,6 +15,7 @@ use crate::proto::step::Kind;
 use crate::scan::scan_task;
 use crate::schema::field;
 use crate::stages::{aggregation, distribution, expression, ordering};
+use crate::storage::scratch;
 use crate::write::write_task;
 
 /// A damaged file can claim any size.
@@ -50,6 +51,17 @@ fn operator(message: proto::Operator, bridge: &Option<Arc<dyn ForeignFiles>>) ->
         Message::ToFrames(message) => Work::ToFrames(distribution(message)?),
         Message::FromFrames(message) => Work::FromFrames(each(message.columns, field)?),
         Message::Aggregate(message) => Work::Aggregate(aggregation(message)?),
+        Message::Merge(message) => Work::Merge(
+            aggregation(required(message.aggregation, "aggregation to merge by")?)?,
+            scratch(message.scratch)?,
+        ),
+        Message::Delegate(proto::Delegation { operands, results, spares_repeats }) => {
+            Work::Delegate(Delegation {
+                operands: places(operands),
+                results: each(results, field)?,
+                spares_repeats,
+            })
+        }
         Message::ToSpark(_) => Work::ToSpark,
         Message::Write(plan) => Work::Write(write_task(plan)?),
     };

@@ -2,7 +2,7 @@
 
 use icekeel_error::Result;
 use icekeel_functions::{Call, Expression, Node, Overflow};
-use icekeel_pipeline::{Aggregation, Buffer, Distribution, Key, Ordering, Partitions};
+use icekeel_pipeline::{Aggregation, Buffer, Distribution, GroupLimit, Key, Numbering, Ordering, Partitions};
 use icekeel_shuffle::Direction;
 
 use crate::checks::{each, positive, required};
@@ -10,21 +10,39 @@ use crate::proto;
 use crate::schema::{field, literal};
 use crate::storage::scratch;
 
-pub fn aggregation(proto::Aggregation { keys, inputs, buffers }: proto::Aggregation) -> Result<Aggregation> {
+pub fn aggregation(message: proto::Aggregation) -> Result<Aggregation> {
+    let proto::Aggregation { keys, inputs, buffers, columns } = message;
     let buffers = each(buffers, |proto::Buffer { accumulator, inputs: places, precision }| {
         let known =
             |place| required(Some(place as usize).filter(|&place| place < inputs.len()), "such input");
         Ok(Buffer { accumulator, inputs: each(places, known)?, precision: precision as u8 })
     })?;
-    Ok(Aggregation { keys: each(keys, expression)?, inputs: each(inputs, expression)?, buffers })
+    Ok(Aggregation {
+        keys: each(keys, expression)?,
+        inputs: each(inputs, expression)?,
+        buffers,
+        columns: each(columns, field)?,
+    })
 }
 
 pub fn ordering(message: proto::Sort) -> Result<Ordering> {
     Ok(Ordering {
+        limit: message.limit.map(|limit| group_limit(limit, message.keys.len())).transpose()?,
         columns: each(message.columns, field)?,
         keys: each(message.keys, key)?,
         scratch: scratch(message.scratch)?,
     })
+}
+
+fn group_limit(message: proto::GroupLimit, keys: usize) -> Result<GroupLimit> {
+    let numbering = match message.numbering() {
+        proto::group_limit::Numbering::RowNumber => Numbering::RowNumber,
+        proto::group_limit::Numbering::Rank => Numbering::Rank,
+        proto::group_limit::Numbering::DenseRank => Numbering::DenseRank,
+    };
+    let group_keys =
+        required(Some(message.group_keys as usize).filter(|&count| count < keys), "key to rank by")?;
+    Ok(GroupLimit { group_keys, numbering, ranks: message.ranks.into() })
 }
 
 pub fn distribution(proto::ToFrames { columns, keys, partitions }: proto::ToFrames) -> Result<Distribution> {

@@ -59,7 +59,7 @@ object Settings {
     switch(
       "exchange.enabled",
       default = true,
-      "Off, the [shuffle and the sort](shuffling.md) under a native write stay with Spark.")
+      "Off, every [shuffle, sort](shuffling.md) and final aggregate stays with Spark.")
 
   val Strict: Setting[Boolean] = switch(
     "strict",

@@ -18,7 +18,7 @@ public final class NativePipeline extends NativeHandle {
 
   /**
    * @param plan the sink
-   * @param schemas of the batches that each stage takes, and last of those that the sink takes
+   * @param schemas of the batches that each stage doubts, and last of those that the sink takes
    * @param bridge null for a pipeline that reads no files
    */
   public NativePipeline(

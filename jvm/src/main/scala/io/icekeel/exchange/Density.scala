@@ -11,11 +11,19 @@ import org.apache.spark.util.LongAccumulator
 
 /**
  * How much smaller frames are than Spark's rows, once the shuffle has compressed both. AQE sizes a write's
- * tasks, and so its files, by a number of shuffled bytes that is meant for rows.
+ * tasks, and so its files, by a number of shuffled bytes that is meant for rows. It chooses what to broadcast
+ * by the size of the rows before compression.
  */
 private final class Density(context: SparkContext) extends Serializable {
   private val asFrames: LongAccumulator = context.longAccumulator
   private val asRows: LongAccumulator = context.longAccumulator
+  private val plainFrames: LongAccumulator = context.longAccumulator
+  private val plainRows: LongAccumulator = context.longAccumulator
+
+  /** Of frames that are not compressed. On the driver, once they are written. */
+  def inRows(bytesOfFrames: Long): Long =
+    if (plainFrames.sum == 0) bytesOfFrames
+    else (bytesOfFrames.toDouble * plainRows.sum / plainFrames.sum).toLong
 
   /** On the driver, once the frames are written. */
   def inFrames(bytesOfRows: Long): Long =
@@ -29,9 +37,9 @@ private final class Density(context: SparkContext) extends Serializable {
 
     def show(record: UnsafeRow): Unit = {
       if (unweighedBytes >= 0) {
-        put(record, frames)
+        put(record, frames, plainFrames)
         rowsOf(FrameVector.batchOf(record.getBinary(1), schema)).foreach(row =>
-          put(row.asInstanceOf[UnsafeRow], rows))
+          put(row.asInstanceOf[UnsafeRow], rows, plainRows))
         unweighedBytes -= Density.OneIn * record.getSizeInBytes
       }
       unweighedBytes += record.getSizeInBytes
@@ -40,7 +48,8 @@ private final class Density(context: SparkContext) extends Serializable {
     def finish(): Unit = Seq(frames, rows).foreach(_.close())
 
     /** As Spark's serializer does. */
-    private def put(row: UnsafeRow, stream: DataOutputStream): Unit = {
+    private def put(row: UnsafeRow, stream: DataOutputStream, plain: LongAccumulator): Unit = {
+      plain.add(row.getSizeInBytes.toLong)
       stream.writeInt(row.getSizeInBytes)
       stream.write(row.getBytes)
     }

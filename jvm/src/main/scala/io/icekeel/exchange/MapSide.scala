@@ -15,10 +15,7 @@ import org.apache.spark.sql.execution.metric.SQLMetric
 import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
-/**
- * Turns a task's rows into records, each with its partition. `density` is for where AQE will size the
- * partitions.
- */
+/** Turns a task's rows into records, each with its partition. `density` is for AQE. */
 private final class MapSide(
     keys: Keys,
     routing: Routing,

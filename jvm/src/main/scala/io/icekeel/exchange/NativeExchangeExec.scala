@@ -21,6 +21,8 @@ import org.apache.spark.sql.internal.SQLConf
  *
  * @param advisedBytes
  *   for each partition, counted in Spark's rows
+ * @param isMerged
+ *   whether an aggregate merges its rows, and so gains from reading them in sections
  * @param keyScan
  *   gives the child's range keys without reading its other columns
  */
@@ -28,6 +30,7 @@ final case class NativeExchangeExec(
     override val outputPartitioning: Partitioning,
     shuffleOrigin: ShuffleOrigin,
     advisedBytes: Option[Long],
+    isMerged: Boolean,
     terms: FeedTerms,
     @transient keyScan: Option[SparkPlan],
     child: SparkPlan)
@@ -63,7 +66,7 @@ final case class NativeExchangeExec(
         Routing.sampled(ranges, keyRows, conf.rangeExchangeSampleSizePerPartition)
       case other => new Routing.Hashed(keys.values, other.numPartitions)
     }
-    val gauged = Some(density).filter(_ => conf.adaptiveExecutionEnabled && routing.partitions > 1)
+    val gauged = Some(density).filter(_ => conf.adaptiveExecutionEnabled)
     val mapSide = new MapSide(keys, routing, terms, gauged, rowsWritten, metrics("tasksPastCap"))
     metrics("numPartitions").set(routing.partitions.toLong)
     val execution = sparkContext.getLocalProperty(SQLExecution.EXECUTION_ID_KEY)
@@ -100,21 +103,24 @@ final case class NativeExchangeExec(
   override def advisoryPartitionSize: Option[Long] =
     Some(density.inFrames(advisedBytes.getOrElse(conf.getConf(SQLConf.ADVISORY_PARTITION_SIZE_IN_BYTES))))
 
-  override def runtimeStatistics: Statistics = Statistics(metrics("dataSize").value, Some(rowsWritten.value))
+  override def runtimeStatistics: Statistics =
+    Statistics(density.inRows(metrics("dataSize").value), Some(rowsWritten.value))
 
-  override def getShuffleRDD(specs: Array[ShufflePartitionSpec]): RDD[InternalRow] =
-    unframed(new ShuffledRowRDD(dependency, readMetrics, specs))
-
-  @transient private lazy val whole: RDD[InternalRow] = unframed(new ShuffledRowRDD(dependency, readMetrics))
-
-  override protected def doExecute(): RDD[InternalRow] = whole
-
-  private def unframed(records: RDD[InternalRow]): RDD[InternalRow] = {
+  override def getShuffleRDD(specs: Array[ShufflePartitionSpec]): RDD[InternalRow] = {
+    val sections = specs.toSeq.map(spec => if (isMerged) SectionedRDD.sectionsOf(spec) else Seq(spec))
+    val records = new ShuffledRowRDD(dependency, readMetrics, sections.flatten.toArray)
     val rowsRead = metrics(SQLShuffleReadMetricsReporter.RECORDS_READ)
     val (reduceSide, columns) =
       (new ReduceSide(output, keys.nativeColumns, terms, rowsRead, metrics("tasksPastCap")), types)
-    records.mapPartitions(rows => new BatchedRows(reduceSide(rows), columns))
+    new SectionedRDD(records, sections.map(_.size))
+      .mapPartitions(parts => BatchedRows.inSections(parts.map(reduceSide(_)), columns))
   }
+
+  @transient private lazy val whole: RDD[InternalRow] =
+    getShuffleRDD(
+      Array.tabulate(numPartitions)(partition => CoalescedPartitionSpec(partition, partition + 1, None)))
+
+  override protected def doExecute(): RDD[InternalRow] = whole
 
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(child = newChild)
 }

@@ -14,14 +14,19 @@ final class BatchCarrier(val whole: ColumnarBatch, val ordinals: Array[Int]) ext
 }
 
 /**
- * A task's rows on their way to a native write. Our own operators take `carried`, which holds rows and
- * [[BatchCarrier]]s. Anything else sees plain rows, so no plan that AQE makes can show a carrier to Spark.
+ * A task's rows on their way from one of our operators. Our own operators take `carried`, which holds rows
+ * and [[BatchCarrier]]s. Anything else sees plain rows, so no plan that AQE makes can show a carrier to
+ * Spark.
  */
-final class BatchedRows(private val carried: Iterator[InternalRow], types: Array[DataType])
+final class BatchedRows private (
+    types: Array[DataType],
+    private val sections: Iterator[Iterator[InternalRow]])
     extends Iterator[InternalRow] {
+  def this(carried: Iterator[InternalRow], types: Array[DataType]) = this(types, Iterator.single(carried))
+
   private lazy val rows: Iterator[InternalRow] = {
     val rowsOf = new BatchRows(types)
-    carried.flatMap(BatchedRows.unpacked(_, rowsOf))
+    sections.flatten.flatMap(BatchedRows.unpacked(_, rowsOf))
   }
 
   override def hasNext: Boolean = rows.hasNext
@@ -30,8 +35,18 @@ final class BatchedRows(private val carried: Iterator[InternalRow], types: Array
 }
 
 object BatchedRows {
+
+  /** No key of the shuffle below may be in two of `sections`. */
+  def inSections(sections: Iterator[Iterator[InternalRow]], types: Array[DataType]): BatchedRows =
+    new BatchedRows(types, sections)
+
+  def sections(rows: Iterator[InternalRow]): Iterator[Iterator[InternalRow]] = rows match {
+    case batched: BatchedRows => batched.sections
+    case _ => Iterator.single(rows)
+  }
+
   def carried(rows: Iterator[InternalRow]): Iterator[InternalRow] = rows match {
-    case batched: BatchedRows => batched.carried
+    case batched: BatchedRows => batched.sections.flatten
     case _ => rows
   }
 

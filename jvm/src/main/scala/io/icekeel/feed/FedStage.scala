@@ -4,7 +4,10 @@ import scala.collection.compat._
 
 import io.icekeel.LargeStack
 import io.icekeel.functions.Wire
-import io.icekeel.pipeline.{NativeStage, Pipelines, RunningPipeline}
+import io.icekeel.proto.Leftover
+import io.icekeel.spark.SparkInternals
+import org.apache.spark.sql.catalyst.InternalRow
+import io.icekeel.pipeline.{BatchRows, NativeStage, Pipelines, RunningPipeline}
 import org.apache.spark.{SparkContext, TaskContext}
 import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
 import org.apache.spark.sql.vectorized.ColumnarBatch
@@ -34,25 +37,56 @@ final class FedStage(stage: NativeStage, terms: FeedTerms, tasksPastCap: SQLMetr
   def offer(piece: Piece): Option[Iterator[ColumnarBatch]] = pipeline.flatMap { running =>
     piece.offerTo(running)
     running.advance()
-    for (leftover <- running.leftover) {
-      if (leftover.getIsWholeTask) pipeline = None
-      if (!hasBeenRefused) {
-        terms.net.enter(leftover, "Spark's own shuffle or sort")
-        tasksPastCap.add(1)
-      }
-      hasBeenRefused = true
-    }
+    running.leftover.foreach(noteRefusal)
     Option.when(running.leftover.isEmpty)(outputOf(running))
   }
 
-  /** Whatever it still holds. */
+  private def noteRefusal(leftover: Leftover): Unit = {
+    if (leftover.getIsWholeTask) pipeline = None
+    if (!hasBeenRefused) {
+      terms.net.enter(leftover, "Spark's own shuffle, sort or aggregate")
+      tasksPastCap.add(1)
+    }
+    hasBeenRefused = true
+  }
+
+  /** Whatever it still holds, up to a refusal. */
   def finish(): Iterator[ColumnarBatch] = pipeline.iterator.flatMap { running =>
     running.endInput()
     running.advance()
     outputOf(running)
   }
 
-  def metric(name: String): Long = pipeline.fold(0L)(_.metric(name))
+  /**
+   * Runs a stage that gives nothing until its input ends, and gives carriers. Once the stage is refused
+   * memory, `inSpark` takes what it still holds and all the rest, as `UnsafeRow`s.
+   */
+  def drain(pieces: Iterator[Piece], spillSize: SQLMetric)(
+      inSpark: Iterator[InternalRow] => Iterator[InternalRow]): Iterator[InternalRow] = {
+    def held: Iterator[InternalRow] = {
+      val rowsOf = new BatchRows(RunningPipeline.schemaOf(stage.output))
+      finish().flatMap(rowsOf(_))
+    }
+    val rows = pieces.find(offer(_).isEmpty) match {
+      case Some(refused) => inSpark(held ++ refused.rows ++ pieces.flatMap(_.rows))
+      case None =>
+        finish().map[InternalRow](new BatchCarrier(_)) ++ pipeline
+          .flatMap(_.leftover)
+          .filterNot(_.getIsWholeTask)
+          .iterator
+          .flatMap { late =>
+            noteRefusal(late)
+            inSpark(held)
+          }
+    }
+    rows ++ {
+      for (spilled <- pipeline.map(_.metric("bytes_spilled"))) {
+        spillSize.add(spilled)
+        SparkInternals.addSpilledBytes(spilled)
+      }
+      Iterator.empty
+    }
+  }
 
   private def outputOf(running: RunningPipeline): Iterator[ColumnarBatch] =
     Iterator.iterate(running.batch) { _ => running.advance(); running.batch }.takeWhile(_.nonEmpty).map(_.get)

@@ -7,7 +7,7 @@ import org.apache.spark.sql.catalyst.plans.physical.Partitioning
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.types.DataType
 
-/** An operator under a native write whose tasks give [[BatchedRows]]. */
+/** An operator whose tasks give [[BatchedRows]]. */
 trait FeedExec extends SparkPlan {
 
   /** Each task deserialises these, and attributes would take it longer. */

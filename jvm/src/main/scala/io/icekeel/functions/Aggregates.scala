@@ -13,15 +13,15 @@ sealed trait Buffer { def operand: Expression }
 
 object Buffer {
 
-  /** `accumulator` is a name in `native/functions/src/registry.rs`. Some choose a row `by` a second value. */
-  final case class Accumulated(accumulator: String, operand: Expression, by: Option[Expression] = None)
+  /** `accumulator` is a name in `native/functions/src/registry.rs`. Some take `others` too. */
+  final case class Accumulated(accumulator: String, operand: Expression, others: Seq[Expression] = Nil)
       extends Buffer
 
   /** The number of values that are not null. Unlike an accumulator, it takes a column of any type. */
   final case class Counted(operand: Expression) extends Buffer
 
   /** Its accumulator depends on how Spark would have run the aggregate. */
-  final case class DecimalSum(operand: Expression, precision: Int) extends Buffer
+  final case class DecimalSum(operand: Expression, precision: Int, isMerge: Boolean = false) extends Buffer
 }
 
 /** The aggregates whose partial buffers the library fills. Each gives them in the order that Spark does. */
@@ -71,9 +71,8 @@ object Aggregates extends Registry[Seq[Buffer]] {
   )
 
   /** The same function of operands that are null where the call's `FILTER` does not hold. */
-  def unfiltered(call: Expression): Either[String, AggregateFunction] = {
-    val whole = call.asInstanceOf[AggregateExpression]
-    (whole.aggregateFunction, whole.filter) match {
+  def unfiltered(call: AggregateExpression): Either[String, AggregateFunction] =
+    (call.aggregateFunction, call.filter) match {
       case (function, None) => Right(function)
       case (First(_, false) | Last(_, false), _) =>
         Left("a FILTER clause on a function that takes nulls is not native")
@@ -81,6 +80,25 @@ object Aggregates extends Registry[Seq[Buffer]] {
         val masked = function.mapChildren(operand => If(condition, operand, Literal(null, operand.dataType)))
         Right(masked.asInstanceOf[AggregateFunction])
     }
+
+  /** The buffers that `function` makes of its own `inputAggBufferAttributes`. */
+  def merged(function: AggregateFunction): Either[String, Seq[Buffer]] = {
+    val columns = function.inputAggBufferAttributes
+    translate(function).map(_.zip(columns).map {
+      case (_: Counted, counts) => Accumulated("sum", counts)
+      case (sum: DecimalSum, sums) => DecimalSum(sums, sum.precision, isMerge = true)
+      case (Accumulated(name, _, _), own) =>
+        name match {
+          case "is_empty" => Accumulated("min", own)
+          case "has_any" => Accumulated("max", own)
+          case "count_as_double" => Accumulated("sum_from_zero", own)
+          case "mean" | "squared_distances" => Accumulated(s"merged_$name", columns.head, columns.tail)
+          case "first" | "last" =>
+            Accumulated(name, own, Seq(If(columns.last, Literal(true), Literal(null, BooleanType))))
+          case "min_by" | "max_by" => Accumulated(name, own, columns.tail)
+          case _ => Accumulated(name, own)
+        }
+    })
   }
 
   private def aggregate[E <: DeclarativeAggregate: ClassTag](form: String, limit: String = "")(
@@ -94,14 +112,14 @@ object Aggregates extends Registry[Seq[Buffer]] {
 
   private def end(name: String, operand: Expression, ignoresNulls: Boolean): Seq[Buffer] = {
     val counted = if (ignoresNulls) operand else Literal(1)
-    Seq(Accumulated(name, operand, Some(counted)), Accumulated("has_any", counted))
+    Seq(Accumulated(name, operand, Seq(counted)), Accumulated("has_any", counted))
   }
 
   private def extremeBy[E <: MaxMinBy: ClassTag](name: String): Registration[Seq[Buffer]] =
     aggregate[E](s"${name}_by(<text>, <number>)", CannotFail) {
       case call if !isOrderSensitive(call.valueExpr) =>
         Seq(
-          Accumulated(s"${name}_by", call.valueExpr, Some(call.orderingExpr)),
+          Accumulated(s"${name}_by", call.valueExpr, Seq(call.orderingExpr)),
           Accumulated(name, call.orderingExpr))
     }
 

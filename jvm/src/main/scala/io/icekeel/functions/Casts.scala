@@ -1,9 +1,6 @@
 package io.icekeel.functions
 
-import java.time.ZoneOffset
-
 import io.icekeel.functions.Translation.{Call, SameAs}
-import io.icekeel.proto
 import org.apache.spark.sql.catalyst.expressions.{CaseWhen, Cast, EqualTo, EvalMode, Literal, Not}
 import org.apache.spark.sql.types._
 
@@ -35,22 +32,22 @@ private object Casts extends Family {
     cast("cast(<timestamp> AS string)") {
       case (call, DateType, StringType) if !TimePattern.isLegacy =>
         val midnight = Cast(call.child, TimestampNTZType, None, EvalMode.LEGACY)
-        Call("print_timestamp", Seq(midnight), Seq(zone(call, DateType), text(TimePattern.OfDate)))
+        Call("print_timestamp", Seq(midnight), Seq(TimeZones.of(call, DateType), text(TimePattern.OfDate)))
       case (call, from @ (TimestampType | TimestampNTZType), StringType) if !TimePattern.isLegacy =>
-        Call("print_timestamp", call.children, Seq(zone(call, from), text(TimePattern.OfTimestamp)))
+        Call("print_timestamp", call.children, Seq(TimeZones.of(call, from), text(TimePattern.OfTimestamp)))
     }.also("cast(<date> AS string)", "cast(<timestamp_ntz> AS string)"),
     cast("cast(<numeral> AS <number type>)") { case (call, StringType, _: NumericType) =>
       Call("parse", call.children, mode = call.evalMode)
     }.also("try_cast(<numeral> AS <number type>)"),
     cast("cast(<time text> AS timestamp)") {
       case (call, StringType, to @ (DateType | TimestampType | TimestampNTZType)) =>
-        Call("parse", call.children, Seq(zone(call, to)), call.evalMode)
+        Call("parse", call.children, Seq(TimeZones.of(call, to)), call.evalMode)
     }.also("cast(<time text> AS date)", "try_cast(<time text> AS timestamp_ntz)"),
     cast("to_date(<timestamp>)") {
       case (call, from @ (TimestampType | TimestampNTZType), DateType) =>
-        Call("to_date", call.children, Seq(zone(call, from)))
+        Call("to_date", call.children, Seq(TimeZones.of(call, from)))
       case (call, DateType, to @ (TimestampType | TimestampNTZType)) =>
-        Call("start_of_day", call.children, Seq(zone(call, to)))
+        Call("start_of_day", call.children, Seq(TimeZones.of(call, to)))
       case (call, TimestampType, TimestampNTZType) =>
         Call("to_local", call.children, Seq(TimeZones.table(call.zoneId)))
       case (call, TimestampNTZType, TimestampType) =>
@@ -72,9 +69,6 @@ private object Casts extends Family {
   private def cast(form: String, limit: String = "")(rule: Rule): Registration[Translation] =
     function[Cast](form, limit, canFail)(Function.unlift(call =>
       rule.lift((call, call.child.dataType, call.dataType))))
-
-  private def zone(call: Cast, ty: DataType): proto.Literal =
-    TimeZones.table(if (ty == TimestampType) call.zoneId else ZoneOffset.UTC)
 
   /** A time near the end of its type overflows as an instant in any mode. */
   private def canFail(call: Cast): Boolean = (call.child.dataType, call.dataType) match {

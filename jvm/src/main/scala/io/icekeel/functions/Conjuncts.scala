@@ -39,7 +39,7 @@ object Conjuncts extends PredicateHelper {
   }
 
   /** Spark tests a column for null just before the first conjunct that uses it, or else last. */
-  private def inSparksOrder(conjuncts: Seq[Expression]): Seq[Expression] = {
+  def inSparksOrder(conjuncts: Seq[Expression]): Seq[Expression] = {
     val (nullTests, others) = conjuncts.partition {
       case IsNotNull(operand) => isNullIntolerant(operand)
       case _ => false

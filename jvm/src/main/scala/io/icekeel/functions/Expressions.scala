@@ -1,6 +1,7 @@
 package io.icekeel.functions
 
 import scala.jdk.CollectionConverters._
+import scala.util.Try
 
 import io.icekeel.functions.Translation.{Call, NullTest, SameAs}
 import io.icekeel.proto
@@ -11,11 +12,12 @@ final class Expressions(input: Seq[Attribute]) {
   import Expressions._
 
   def value(expression: Expression): Translated =
-    if (isDeeperThan(MaxChainDepth, expression)) Left(s"an expression is more than $MaxChainDepth deep")
+    if (isTooDeep(expression)) Left(s"an expression is more than $MaxChainDepth deep")
     else translate(expression, 0)
 
   /** For an operand that is only tested for null, which a column of any type can be. */
-  def nullable(expression: Expression): Translated = nullable(expression, 0)
+  def nullable(expression: Expression): Translated =
+    value(expression).left.flatMap(why => column(expression, proto.Field.getDefaultInstance).toRight(why))
 
   private def nullable(expression: Expression, depth: Int): Translated =
     translate(expression, depth).left.flatMap(why =>
@@ -43,6 +45,10 @@ final class Expressions(input: Seq[Attribute]) {
 
     expression match {
       case _ if depth >= MaxDepth => Left(s"an expression is more than $MaxDepth deep")
+      case _ if SubqueryValue.settles(expression) =>
+        Try(Literal(expression.eval(), expression.dataType)).toOption
+          .toRight("a constant raises an error")
+          .flatMap(translate(_, depth))
       case _: Attribute | _: GetStructField =>
         result.flatMap(column(expression, _).toRight("a field of a computed struct is not native"))
       case Literal(value, ty) => result.map(giving(_).addLiterals(Wire.literal(value, ty)).build)
@@ -82,9 +88,20 @@ object Expressions {
     EvalMode.ANSI -> proto.Overflow.OVERFLOW_ANSI,
     EvalMode.TRY -> proto.Overflow.OVERFLOW_TRY)
 
+  /** A condition whose every row is left to Spark. */
+  def inDoubt: proto.Expression = {
+    val flag = proto.Field.newBuilder.setKind(proto.TypeKind.TYPE_KIND_BOOLEAN).build
+    giving(flag)
+      .setFunction("not_null")
+      .addOperands(giving(flag).addLiterals(proto.Literal.getDefaultInstance))
+      .build
+  }
+
   /** Every result, or the first reason. */
   def allOf[T](attempts: Seq[Either[String, T]]): Either[String, Seq[T]] =
     attempts.collectFirst { case Left(why) => why }.toLeft(attempts.flatMap(_.toOption))
+
+  def isTooDeep(expression: Expression): Boolean = isDeeperThan(MaxChainDepth, expression)
 
   private def isDeeperThan(depth: Int, expression: Expression): Boolean =
     depth == 0 || expression.children.exists(isDeeperThan(depth - 1, _))

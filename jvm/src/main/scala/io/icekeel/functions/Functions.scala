@@ -29,7 +29,7 @@ object Functions extends Registry[Translation] {
     case math: BinaryArithmetic => SparkInternals.evalMode(math) == EvalMode.ANSI
     case _: Attribute | _: Literal | _: GetStructField | _: IsNaN | _: InitCap | _: StringSplitSQL |
         _: GetDateField | _: GetTimeField | _: HashExpression[_] | _: BloomFilterMightContain |
-        _: PlanExpression[_] | _: MultiLikeBase =>
+        _: PlanExpression[_] | _: SubqueryValue | _: MultiLikeBase =>
       false
     case _ => true
   }

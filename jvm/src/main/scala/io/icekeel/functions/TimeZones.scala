@@ -1,14 +1,15 @@
 package io.icekeel.functions
 
 import java.nio.{ByteBuffer, ByteOrder}
-import java.time.{Instant, ZoneId}
+import java.time.{Instant, ZoneId, ZoneOffset}
 import java.time.temporal.ChronoUnit
 
 import scala.jdk.CollectionConverters._
 
 import io.icekeel.proto
 import io.icekeel.storage.Recent
-import org.apache.spark.sql.types.BinaryType
+import org.apache.spark.sql.catalyst.expressions.TimeZoneAwareExpression
+import org.apache.spark.sql.types.{BinaryType, DataType, TimestampType}
 
 /**
  * Gives the library this JVM's own rules for a zone. `native/functions/src/time/zone.rs` describes the table.
@@ -20,6 +21,10 @@ private object TimeZones {
   private val ListedYears: Int = 401
 
   private val tables: Recent[ZoneId, proto.Literal] = new Recent(capacity = 32)
+
+  /** The zone in which `call` reads a value of `ty`. One that is no instant stands for itself in UTC. */
+  def of(call: TimeZoneAwareExpression, ty: DataType): proto.Literal =
+    table(if (ty == TimestampType) call.zoneId else ZoneOffset.UTC)
 
   def table(zone: ZoneId): proto.Literal = tables.getOrPut(zone, Long.MaxValue) {
     val rules = zone.getRules

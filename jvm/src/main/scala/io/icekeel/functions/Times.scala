@@ -1,6 +1,5 @@
 package io.icekeel.functions
 
-import java.time.ZoneOffset
 import java.time.temporal.ChronoUnit
 import java.util.Locale
 
@@ -8,7 +7,6 @@ import scala.collection.compat._
 import scala.reflect.ClassTag
 
 import io.icekeel.functions.Translation.{Call, SameAs}
-import io.icekeel.proto
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.types._
 
@@ -59,7 +57,10 @@ private object Times extends Family {
     },
     function[TimestampAddYMInterval]("<timestamp> + INTERVAL 6 MONTHS", ConstantInterval, Always) {
       case call @ TimestampAddYMInterval(timestamp, Literal(months: Int, _), _) =>
-        Call("add_interval", Seq(timestamp), Seq(zone(call, timestamp), integer(months.toLong), integer(0)))
+        Call(
+          "add_interval",
+          Seq(timestamp),
+          Seq(TimeZones.of(call, timestamp.dataType), integer(months.toLong), integer(0)))
     },
     plain[UnixDate]("carried", "unix_date(<date>)"),
     unixTime[UnixTimestamp]("unix_timestamp(<timestamp>)").also("unix_timestamp(<date>)"),
@@ -80,7 +81,7 @@ private object Times extends Family {
       Always
     )(Function.unlift(call =>
       pattern(call.right).map(native =>
-        Call("print_timestamp", Seq(call.left), Seq(zone(call, call.left), text(native))))))
+        Call("print_timestamp", Seq(call.left), Seq(TimeZones.of(call, call.left.dataType), text(native))))))
   ) ++ ifPresent("TimeAdd", "TimestampAddInterval")(
     function[BinaryExpression]("<timestamp> + INTERVAL 25 HOURS", ConstantInterval, Always)(
       Function.unlift(plusTime))
@@ -92,11 +93,10 @@ private object Times extends Family {
       Seq(Cast(seconds, LongType, None, EvalMode.LEGACY), Literal(Units("SECOND"))),
       mode = EvalMode.ANSI)
 
-  private def zone(call: TimeZoneAwareExpression, operand: Expression): proto.Literal =
-    TimeZones.table(if (operand.dataType == TimestampNTZType) ZoneOffset.UTC else call.zoneId)
-
   private def clockField[E <: GetTimeField: ClassTag](name: String): Registration[Translation] =
-    function[E](s"$name(<timestamp>)") { case call => Call(name, call.children, Seq(zone(call, call.child))) }
+    function[E](s"$name(<timestamp>)") { case call =>
+      Call(name, call.children, Seq(TimeZones.of(call, call.child.dataType)))
+    }
 
   /** A sum of days that wraps is left to Spark. */
   private def ofDays[E <: Expression: ClassTag](name: String, form: String): Registration[Translation] =
@@ -119,7 +119,10 @@ private object Times extends Family {
 
   private def plusTime(call: BinaryExpression): Option[Translation] = Some((call, call.right)).collect {
     case (zoned: TimeZoneAwareExpression, Literal(micros: Long, _: DayTimeIntervalType)) =>
-      Call("add_interval", Seq(call.left), Seq(zone(zoned, call.left), integer(0), integer(micros)))
+      Call(
+        "add_interval",
+        Seq(call.left),
+        Seq(TimeZones.of(zoned, call.left.dataType), integer(0), integer(micros)))
   }
 
   private def unixTime[E <: UnixTime: ClassTag](form: String): Registration[Translation] =

@@ -2,6 +2,7 @@ package io.icekeel.pipeline
 
 import scala.jdk.CollectionConverters._
 
+import io.icekeel.functions.{Expressions, SubqueryValue}
 import io.icekeel.proto
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
@@ -24,6 +25,21 @@ final case class FilterStage(
       .addAllColumns(places.map(Int.box).asJava)
     proto.Operator.newBuilder.setFilter(filter).build
   }
+
+  override def identity: Any =
+    (
+      operator,
+      conjuncts.map(
+        Some(_).filter(SubqueryValue.isIn).map(BindReferences.bindReference(_, input).canonicalized)))
+
+  /**
+   * With the values that its subqueries have by now. Spark sees to a constant that fails, if a row gets to
+   * it.
+   */
+  def settled: FilterStage = copy(native = conjuncts.zip(native).map { case (conjunct, planned) =>
+    if (SubqueryValue.isIn(conjunct)) new Expressions(input).value(conjunct).getOrElse(Expressions.inDoubt)
+    else planned
+  })
 
   override def describe: String = conjuncts.mkString("IcekeelFilter[", ", ", "]")
 

@@ -21,7 +21,10 @@ final case class Keys(
 
     override val operator: proto.Operator = work.build
 
-    override def answerer(): InternalRow => UnsafeRow = UnsafeProjection.create(values, input).apply(_)
+    override def answerer(): InternalRow => UnsafeRow = {
+      val project = UnsafeProjection.create(values, input)
+      project(_)
+    }
   }
 }
 

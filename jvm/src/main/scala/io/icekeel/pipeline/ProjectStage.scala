@@ -5,24 +5,18 @@ import scala.jdk.CollectionConverters._
 import io.icekeel.functions.{Expressions, Wire}
 import io.icekeel.functions.Expressions.allOf
 import io.icekeel.proto
-import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, _}
 import org.apache.spark.sql.catalyst.expressions.objects.AssertNotNull
 import org.apache.spark.sql.execution.{ProjectExec, SparkPlan}
 import org.apache.spark.sql.types.BooleanType
 
-/**
- * Computes columns, and passes others on.
- *
- * @param computed
- *   what `native` computes, as Spark works it out
- */
+/** Computes columns, and passes others on. */
 final case class ProjectStage(
     input: Seq[Attribute],
     columns: Seq[NamedExpression],
     computed: Seq[Expression],
     native: proto.Projection)
-    extends Stage {
+    extends ProjectingStage {
   override def output: Seq[Attribute] = columns.map(_.toAttribute)
 
   override def operator: proto.Operator = proto.Operator.newBuilder.setProject(native).build
@@ -30,16 +24,7 @@ final case class ProjectStage(
   override def describe: String =
     columns.filterNot(_.isInstanceOf[Attribute]).mkString("IcekeelProject[", ", ", "]")
 
-  override def answerer(): InternalRow => UnsafeRow = UnsafeProjection.create(computed, input).apply(_)
-
-  override def inSpark: StageInSpark = {
-    val rowsOf = new BatchRows(RunningPipeline.schemaOf(input))
-    val project = UnsafeProjection.create(columns, input)
-    batches =>
-      RowBatch.grouped(
-        batches.flatMap(rowsOf(_)).map[UnsafeRow](project(_)),
-        RunningPipeline.schemaOf(output))
-  }
+  override def projections: Seq[Seq[Expression]] = Seq(columns)
 
   override def asSparkPlan(child: SparkPlan): SparkPlan = ProjectExec(columns, child)
 }

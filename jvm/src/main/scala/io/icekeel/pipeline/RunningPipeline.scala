@@ -21,7 +21,8 @@ final class RunningPipeline(
     bridge: ReadBridge,
     stack: Executor)
     extends AutoCloseable {
-  private val schemas: Seq[StructType] = source +: stages.map(stage => RunningPipeline.schemaOf(stage.output))
+  private val schemas: Seq[StructType] = stages.map(stage => RunningPipeline.schemaOf(stage.asked)) :+
+    stages.lastOption.fold(source)(stage => RunningPipeline.schemaOf(stage.output))
   private val answers: IndexedSeq[Answers] = stages.indices.map(new Answers(_))
   private val native: NativePipeline = new NativePipeline(budget, plan, schemas.toArray, bridge, stack)
   private var step: Step = Step.getDefaultInstance

@@ -15,6 +15,9 @@ trait NativeStage {
   /** It names columns by their place, so equal work has equal operators. Its own input is not set. */
   def operator: proto.Operator
 
+  /** The columns that it shows of a row that it doubts. */
+  def asked: Seq[Attribute] = input
+
   /**
    * Works out, with Spark's expressions, the values that the native stage needs of a row that it doubts. So
    * every error is Spark's. Each answer is valid until the next.
@@ -27,6 +30,9 @@ trait Stage extends NativeStage with Serializable {
 
   /** For the plan's text. */
   def describe: String
+
+  /** Equal for equal work, whatever ids Spark has given the columns. */
+  def identity: Any = operator
 
   def inSpark: StageInSpark
 

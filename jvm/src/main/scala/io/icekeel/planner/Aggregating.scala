@@ -4,9 +4,9 @@ import scala.collection.compat._
 
 import io.icekeel.functions.Aggregates
 import io.icekeel.functions.Expressions.allOf
-import io.icekeel.pipeline.{AggregateStage, ExpandStage, FilterStage, GeneratedCode}
+import io.icekeel.pipeline.{AggregateStage, DelegateStage, FilterStage, GeneratedCode, Stage}
 import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, _}
-import org.apache.spark.sql.catalyst.expressions.aggregate.Partial
+import org.apache.spark.sql.catalyst.expressions.aggregate.{AggregateExpression, Partial}
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.aggregate.{BaseAggregateExec, HashAggregateExec, SortAggregateExec}
 
@@ -14,26 +14,18 @@ import org.apache.spark.sql.execution.aggregate.{BaseAggregateExec, HashAggregat
 private final class Aggregating(partial: BaseAggregateExec) {
   import Aggregating._
 
-  private lazy val isGenerated: Boolean =
-    CollapseCodegenStages().apply(partial).isInstanceOf[WholeStageCodegenExec]
-
   /** What takes the aggregate's place. */
-  def fused: SparkPlan = {
-    val scans = scansOf(
-      unsorted,
-      Work(partial.groupingExpressions, partial.aggregateExpressions, None),
-      projections = 0)
-    val attempt = scans.map(all =>
-      allOf(all.map { case (source, work) =>
-        source.scan.refusal.toLeft(()).flatMap(_ => into(source, work))
-      }))
-    for (found <- attempt; why <- found.left; all <- scans; (source, _) <- all)
-      source.scan.outcome.noteKept("aggregate", why)
-    attempt
-      .flatMap(_.toOption)
-      .fold[SparkPlan](partial)(plans =>
-        InPlaceOf(partial)(if (plans.size == 1) plans.head else UnionExec(plans)))
-  }
+  def fused: SparkPlan =
+    scansOf(unsorted, Work(partial.groupingExpressions, partial.aggregateExpressions), projections = 0)
+      .fold[SparkPlan](partial) { scans =>
+        allOf(scans.map { case (source, work) => into(source, work) }) match {
+          case Left(why) =>
+            for ((source, _) <- scans) source.scan.outcome.noteKept("aggregate", why)
+            partial
+          case Right(Seq(only)) => InPlaceOf(partial)(only())
+          case Right(several) => InPlaceOf(partial)(UnionExec(several.map(_())))
+        }
+      }
 
   /** The sort only brings a group's rows together, and a shuffle follows. */
   private def unsorted: SparkPlan = (partial, partial.child) match {
@@ -49,6 +41,8 @@ private final class Aggregating(partial: BaseAggregateExec) {
   private def scansOf(plan: SparkPlan, work: Work, projections: Int): Option[Seq[(NativeScanExec, Work)]] =
     plan match {
       case NativeScanExec(source) => Some(Seq((source, work)))
+      case FilterExec(condition, NativeScanExec(source)) =>
+        Some(Seq((source, work.copy(condition = Some(condition)))))
       case ProjectExec(columns, child) if projections < MaxProjections =>
         scansOf(child, work.mapInputs(Inlined(columns)), projections + 1)
       case ExpandExec(sets, output, child) if work.expansion.isEmpty =>
@@ -65,34 +59,47 @@ private final class Aggregating(partial: BaseAggregateExec) {
       case _ => None
     }
 
-  private def into(source: NativeScanExec, work: Work): Either[String, SparkPlan] = {
+  /** It makes the scan only when asked, since another branch of a union may keep the aggregate with Spark. */
+  private def into(source: NativeScanExec, work: Work): Either[String, () => SparkPlan] = {
     // A filter gathers only the columns that are read after it.
-    val wanted = AttributeSet(work.inputs)
+    val wanted = AttributeSet(work.inputs ++ work.condition)
     val earlier = source.scan.work.stages.dropRight(1) ++ source.scan.work.stages.lastOption.map {
       case filter: FilterStage => filter.copy(output = filter.input.filter(wanted.contains))
       case other => other
     }
     val input = earlier.lastOption.fold(source.exec.output)(_.output)
     for {
+      _ <- source.scan.refusal.toLeft(())
+      _ <- Either.cond(!source.scan.work.isStream, (), "a stream counts the rows that its scan gives")
       _ <- Either.cond(!earlier.exists(_.isInstanceOf[AggregateStage]), (), "its scan has aggregated already")
-      expand <- allOf(work.expansion.toSeq.map { case (sets, output) => ExpandStage.of(input, sets, output) })
+      filtering <- work.condition.fold(Steps.none(input))(Steps.filter(input, _, AttributeSet(work.inputs)))
+      expanding <- work.expansion.fold(Steps.none(filtering.output)) { case (sets, output) =>
+        Steps.expand(filtering.output, sets, output)
+      }
       functions <- allOf(work.calls.map(Aggregates.unfiltered))
-      stage <- AggregateStage.of(
-        expand.headOption.fold(input)(_.output),
+      grouping <- Steps.aggregate(
+        expanding.output,
         work.keys,
         functions,
         partial.output,
-        DecimalOverflow.isFinal(partial, isGenerated))
+        DecimalOverflow.isFinal(partial))
+      steps = Seq(filtering, expanding, grouping)
+      stages = earlier ++ steps.flatMap(_.stages)
       _ <- source.keptLayout
         .orElse(Option.unless(givesBuffers)("only the first, partial step of an aggregate is native"))
+        .orElse(Option.unless(paysToAsk(stages))(
+          "without groups, Spark is faster around what it must work out anyway"))
         .toLeft(())
-    } yield {
-      val stages = earlier ++ expand :+ stage
-      val wholeStage =
-        if (partial.isInstanceOf[HashAggregateExec] && isGenerated) GeneratedCode.plan(stages) else None
+    } yield () => {
+      steps.foreach(_.note(source.scan.outcome))
+      val isGenerated = partial.isInstanceOf[HashAggregateExec] && DecimalOverflow.isGenerated(partial)
+      val wholeStage = if (isGenerated) GeneratedCode.plan(stages) else None
       source.withWork(source.scan.work.copy(stages = stages, wholeStage = wholeStage), partial.output)
     }
   }
+
+  private def paysToAsk(stages: Seq[Stage]): Boolean = partial.groupingExpressions.nonEmpty ||
+    stages.collect { case asking: DelegateStage => asking.sparesRepeats }.forall(identity)
 
   private def givesBuffers: Boolean = {
     val buffers = partial.aggregateExpressions.flatMap(_.aggregateFunction.inputAggBufferAttributes)
@@ -109,18 +116,25 @@ private object Aggregating {
    */
   private val MaxProjections: Int = 4
 
-  /** `expansion` has the projections and the output of an `ExpandExec` under the aggregate. */
+  /**
+   * @param expansion
+   *   the projections and the output of an `ExpandExec` under the aggregate
+   * @param condition
+   *   what the scan has not taken of the filter above it
+   */
   private final case class Work(
       keys: Seq[Expression],
-      calls: Seq[Expression],
-      expansion: Option[(Seq[Seq[Expression]], Seq[Attribute])]) {
+      calls: Seq[AggregateExpression],
+      expansion: Option[(Seq[Seq[Expression]], Seq[Attribute])] = None,
+      condition: Option[Expression] = None) {
 
     /** The expressions that read the rows from below. */
     def inputs: Seq[Expression] = expansion.fold(keys ++ calls)(_._1.flatten)
 
     def mapInputs(change: Expression => Expression): Work =
-      expansion.fold(Work(keys.map(change), calls.map(change), None)) { case (sets, output) =>
-        copy(expansion = Some((sets.map(_.map(change)), output)))
+      expansion.fold(Work(keys.map(change), calls.map(change(_).asInstanceOf[AggregateExpression]))) {
+        case (sets, output) =>
+          copy(expansion = Some((sets.map(_.map(change)), output)))
       }
   }
 }

@@ -1,6 +1,7 @@
 package io.icekeel.planner
 
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow
+import org.apache.spark.sql.execution.{CollapseCodegenStages, WholeStageCodegenExec}
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
 import org.apache.spark.sql.internal.SQLConf
 
@@ -10,15 +11,18 @@ import org.apache.spark.sql.internal.SQLConf
  */
 private object DecimalOverflow {
 
+  def isGenerated(aggregate: BaseAggregateExec): Boolean =
+    CollapseCodegenStages().apply(aggregate).isInstanceOf[WholeStageCodegenExec]
+
   /** None if that is only settled when the query runs. */
-  def isFinal(partial: BaseAggregateExec, isGenerated: Boolean): Option[Boolean] = {
-    val conf = partial.conf
-    val buffers = partial.aggregateExpressions.flatMap(_.aggregateFunction.aggBufferAttributes)
+  def isFinal(aggregate: BaseAggregateExec): Option[Boolean] = {
+    val conf = aggregate.conf
+    val buffers = aggregate.aggregateExpressions.flatMap(_.aggregateFunction.aggBufferAttributes)
     // Spark drops generated code that turns out longer than this limit. No method can pass the default.
     def mayDropCode = SQLConf.WHOLESTAGE_HUGE_METHOD_LIMIT.defaultValue.exists(conf.hugeMethodLimit < _)
     if (!buffers.forall(buffer => UnsafeRow.isMutable(buffer.dataType))) Some(false)
-    else if (!isGenerated) Some(true)
-    else if (partial.groupingExpressions.isEmpty) Some(false).filterNot(_ => mayDropCode)
+    else if (!isGenerated(aggregate)) Some(true)
+    else if (aggregate.groupingExpressions.isEmpty) Some(false).filterNot(_ => mayDropCode)
     else Some(true).filterNot(_ => conf.enableVectorizedHashMap)
   }
 }

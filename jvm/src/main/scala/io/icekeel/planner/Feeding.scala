@@ -6,20 +6,21 @@ import io.icekeel.feed.{FeedExec, FeedTerms, PickExec, ScanBatchesExec}
 import io.icekeel.pipeline.Keys
 import io.icekeel.report.Outcome
 import io.icekeel.sort.NativeSortExec
-import io.icekeel.write.WriteJob
 import org.apache.spark.SparkEnv
 import org.apache.spark.sql.catalyst.plans.logical
 import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag
-import org.apache.spark.sql.execution.{ProjectExec, SortExec, SparkPlan}
+import org.apache.spark.sql.execution.{ProjectExec, SortExec, SparkPlan, UnionExec}
 import org.apache.spark.sql.execution.adaptive.{AdaptiveSparkPlanExec, AQEShuffleReadExec, QueryStageExec}
 import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
 import org.apache.spark.sql.internal.SQLConf
 
-/** Makes native what feeds one native write: from the write down, its projections, sorts and shuffles. */
-private final class Feeding(outcome: Outcome, job: WriteJob) {
-  private val terms: FeedTerms = FeedTerms(job.library, job.memory, job.net, job.verified)
+/**
+ * Makes native what feeds one native write or final aggregate: from the top down, its projections, sorts and
+ * shuffles.
+ */
+private final class Feeding(outcome: Outcome, terms: FeedTerms) {
 
   /** AQE plans the query apart from its write, again after each stage. Tags last through that. */
   def mark(query: logical.LogicalPlan): Unit = query match {
@@ -33,6 +34,8 @@ private final class Feeding(outcome: Outcome, job: WriteJob) {
   def convert(plan: SparkPlan): SparkPlan = plan match {
     case _: FeedExec | _: QueryStageExec | _: AdaptiveSparkPlanExec => plan
     case NativeScanExec(_) => InPlaceOf(plan)(ScanBatchesExec(plan))
+    case union: UnionExec if union.children.forall(NativeScanExec.unapply(_).nonEmpty) =>
+      InPlaceOf(plan)(ScanBatchesExec(plan))
     case project @ Renaming(picked, child) =>
       val below = convert(child)
       val places = picked.map(_.exprId).map(child.output.map(_.exprId).zipWithIndex.toMap)
@@ -42,17 +45,19 @@ private final class Feeding(outcome: Outcome, job: WriteJob) {
       val fused = Fusion.project(columns, source).map(scan => ScanBatchesExec(InPlaceOf(plan)(scan)))
       fused.left.foreach(source.scan.outcome.noteKept("project", _))
       unlessKept(plan, "project")(fused)
-    case SortExec(order, global, child, _) =>
-      unlessKept(plan, "sort")(
-        for (_ <- Feeding.disabled(plan.conf).toLeft(()); _ <- Keys.of(order, child.output))
-          yield NativeSortExec(order, global, terms, convert(child)))
-    case exchange: ShuffleExchangeExec => unlessKept(plan, "shuffle exchange")(native(exchange))
+    case sort: SortExec => unlessKept(plan, "sort")(native(sort))
+    case exchange: ShuffleExchangeExec =>
+      unlessKept(plan, "shuffle exchange")(native(exchange, isMerged = false))
     case _ =>
       Kept.noteNoStage(outcome, plan)
       plan
   }
 
-  private def native(exchange: ShuffleExchangeExec): Either[String, SparkPlan] = for {
+  def native(sort: SortExec): Either[String, NativeSortExec] =
+    for (_ <- Feeding.disabled(sort.conf).toLeft(()); _ <- Keys.of(sort.sortOrder, sort.child.output))
+      yield NativeSortExec(sort.sortOrder, sort.global, None, terms, convert(sort.child))
+
+  def native(exchange: ShuffleExchangeExec, isMerged: Boolean): Either[String, SparkPlan] = for {
     _ <- Feeding.disabled(exchange.conf).orElse(Feeding.foreignShuffle(exchange.conf)).toLeft(())
     keys <- NativeExchangeExec.keys(exchange.outputPartitioning, exchange.child)
   } yield {
@@ -64,6 +69,7 @@ private final class Feeding(outcome: Outcome, job: WriteJob) {
         partitioning,
         exchange.shuffleOrigin,
         exchange.advisoryPartitionSize,
+        isMerged,
         terms,
         keyScan,
         child)

@@ -1,11 +1,12 @@
 package io.icekeel.planner
 
 import io.icekeel.functions.{Conjuncts, Functions}
-import io.icekeel.pipeline.{FilterStage, ProjectStage}
+import io.icekeel.pipeline.FilterStage
 import io.icekeel.read.TopRows
 import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, _}
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
+import org.apache.spark.sql.execution.window.WindowGroupLimitExec
 
 /** Turns the operators above a native scan into stages of its pipeline. */
 private object Fusion {
@@ -19,6 +20,8 @@ private object Fusion {
       unlessKept(operator, source, "filter")(Right(filter(condition, source)))
     case partial: BaseAggregateExec if partial.requiredChildDistributionExpressions.isEmpty =>
       new Aggregating(partial).fused
+    case last: BaseAggregateExec => Merging.fused(last)
+    case limit: WindowGroupLimitExec => GroupLimiting.fused(limit)
     case top: TakeOrderedAndProjectExec => ranked(top)
     case limit: CollectLimitExec => limited(limit)
     case limit: LocalLimitExec => limited(limit)
@@ -36,7 +39,8 @@ private object Fusion {
 
   private def filter(condition: Expression, source: NativeScanExec): SparkPlan = {
     val (columns, work) = (source.exec.output, source.scan.work)
-    val Conjuncts(pushed, kept, skipsPages) = Conjuncts.of(condition, columns)
+    val subqueries = new Subqueries(condition, source.exec)
+    val Conjuncts(pushed, kept, skipsPages) = Conjuncts.of(subqueries.condition, columns)
     for ((_, why) <- kept) source.scan.outcome.noteKept("filter", why)
     // Iceberg's filter comes from the one that lies next to the scan.
     val skipping = if (work.stages.isEmpty) work.copy(skipsPages = skipsPages) else work
@@ -47,7 +51,8 @@ private object Fusion {
       // Spark has planned by which columns its filter leaves without nulls.
       val output = FilterExec(conjuncts.reduce(And), source.exec).output
       val scan = source.withWork(skipping.copy(stages = work.stages :+ stage, wholeStage = None), output)
-      kept.map(_._1).reduceOption(And).fold(scan)(FilterExec(_, scan))
+      val awaiting = subqueries.awaitedBy(scan, conjuncts)
+      kept.map(part => subqueries.restored(part._1)).reduceOption(And).fold(awaiting)(FilterExec(_, awaiting))
     }
   }
 
@@ -56,8 +61,13 @@ private object Fusion {
    */
   def project(columns: Seq[NamedExpression], source: NativeScanExec): Either[String, SparkPlan] = for {
     _ <- source.scan.refusal.orElse(source.keptLayout).toLeft(())
-    stage <- ProjectStage.of(source.exec.output, columns)
-  } yield source.withWork(source.scan.work.copy(stages = source.scan.work.stages :+ stage), stage.output)
+    steps <- Steps.project(source.exec.output, columns)
+  } yield {
+    steps.note(source.scan.outcome)
+    source.withWork(
+      source.scan.work.copy(stages = source.scan.work.stages ++ steps.stages),
+      columns.map(_.toAttribute))
+  }
 
   /** Spark still picks the first rows. The scan leaves out those that cannot be among them. */
   private def ranked(top: TakeOrderedAndProjectExec): SparkPlan = {
@@ -72,8 +82,9 @@ private object Fusion {
       unlessKept(top, source, "top-n")(for {
         _ <- Either.cond(work.stages.size == filters.size.min(1), (), "its scan does more than filter")
         _ <- Either.cond(!hidesError, (), "a row that it would leave out can raise an error")
-        order = top.sortOrder.map(key =>
-          SortOrder(Inlined(projection)(key.child), key.direction, key.nullOrdering, Nil))
+        _ <- Either.cond(!source.exec.output.exists(_.name == "_deleted"), (), "it gives deleted rows too")
+        inlined = Inlined(projection)
+        order = top.sortOrder.map(key => SortOrder(inlined(key.child), key.direction, key.nullOrdering, Nil))
         native <- TopRows.of(order, top.limit, source.exec.output)
       } yield {
         val scan = source.withWork(work.copy(top = Some(native)))

@@ -5,11 +5,11 @@ import scala.annotation.nowarn
 import io.icekeel.Settings
 import io.icekeel.gate.{Gate, RuntimeRules}
 import io.icekeel.iceberg.Iceberg
-import io.icekeel.read.StreamScanExec
+import io.icekeel.read.{IcekeelScan, ScanWork, StreamScanExec}
 import io.icekeel.spark.SparkLine
 import io.icekeel.write.WriteMetrics
 import org.apache.spark.sql.SparkSession
-import org.apache.spark.sql.catalyst.expressions.Expression
+import org.apache.spark.sql.catalyst.expressions.{AttributeSet, Expression}
 import org.apache.spark.sql.catalyst.planning.PhysicalOperation
 import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, V2WriteCommand}
 import org.apache.spark.sql.connector.read.{LocalScan, Scan}
@@ -45,8 +45,8 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
     case PhysicalOperation(_, filter, relation: DataSourceV2ScanRelation) if wantsScan(relation.scan) =>
       planScan(plan, filter, relation)
 
-    case PhysicalOperation(_, _, relation: SparkLine.StreamRelation) if wantsScan(relation.scan) =>
-      SparkLine.planAsSpark(session, plan).map(planMicroBatch)
+    case PhysicalOperation(columns, filter, relation: SparkLine.StreamRelation) if wantsScan(relation.scan) =>
+      SparkLine.planAsSpark(session, plan).map(planMicroBatch(_, AttributeSet(columns ++ filter), filter))
 
     case command: V2WriteCommand if command.productIterator.exists(isWantedWrite) =>
       SparkLine.planAsSpark(session, plan).map {
@@ -85,11 +85,12 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
     SparkLine.planAsSpark(session, plan.transformUp { case leaf if leaf eq relation => wrapped })
   }
 
-  private def refusal(relation: DataSourceV2ScanRelation): Option[String] =
-    if (!Settings.PushdownEnabled.get(conf)) Some(s"${Settings.PushdownEnabled.key} is false")
-    else if (SparkLine.isRunning && SparkLine.isRowLevelOperation(relation))
-      Some("an UPDATE, a DELETE or a MERGE needs every row of the files that it replaces")
-    else None
+  private def switchedOff: Option[String] =
+    Some(s"${Settings.PushdownEnabled.key} is false").filterNot(_ => Settings.PushdownEnabled.get(conf))
+
+  private def refusal(relation: DataSourceV2ScanRelation): Option[String] = switchedOff.orElse(
+    Some("an UPDATE, a DELETE or a MERGE needs every row of the files that it replaces")
+      .filter(_ => SparkLine.isRunning && SparkLine.isRowLevelOperation(relation)))
 
   /** Iceberg answers some aggregates from metadata, with a `LocalScan`. */
   private def wantsScan(scan: Scan): Boolean =
@@ -105,18 +106,18 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
   }
 
   /** By copying, since Spark takes our exec for equal to its own, and a transform would keep that. */
-  private def planMicroBatch(plan: SparkPlan): SparkPlan = plan match {
-    case exec: MicroBatchScanExec =>
-      StreamScanExec(
-        exec,
-        wrappers.scan(
-          exec.scan,
-          exec.output,
-          Nil,
-          Some(exec.inputPartitions),
-          Some("a streaming read takes no stages")))
-    case _ =>
-      plan.children.foldLeft(plan)((parent, child) =>
-        SparkLine.swapArgument[SparkPlan](parent, child, planMicroBatch(child)))
-  }
+  private def planMicroBatch(plan: SparkPlan, needed: AttributeSet, filter: Seq[Expression]): SparkPlan =
+    plan match {
+      case exec: MicroBatchScanExec =>
+        val (columns, places) =
+          exec.output.zipWithIndex.filter(column => switchedOff.nonEmpty || needed.contains(column._1)).unzip
+        wrappers.scan(exec.scan, columns, filter, Some(exec.inputPartitions), switchedOff) match {
+          case native: IcekeelScan =>
+            StreamScanExec(exec, columns, native.withWork(ScanWork(columns = Some(places), isStream = true)))
+          case declined => StreamScanExec(exec, exec.output, declined)
+        }
+      case _ =>
+        plan.children.foldLeft(plan)((parent, child) =>
+          SparkLine.swapArgument[SparkPlan](parent, child, planMicroBatch(child, needed, filter)))
+    }
 }

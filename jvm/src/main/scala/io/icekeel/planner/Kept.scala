@@ -2,6 +2,7 @@ package io.icekeel.planner
 
 import java.util.Locale
 
+import io.icekeel.feed.FeedExec
 import io.icekeel.read.NativeRowsExec
 import io.icekeel.report.Outcome
 import io.icekeel.write.BatchHandoffExec
@@ -17,7 +18,8 @@ private object Kept {
   def note(operator: SparkPlan): Unit = if (Renaming.unapply(operator).isEmpty) {
     val write = NativeWrite.of(operator).map(_.outcome)
     for (child <- operator.children.map(working)) (child, write) match {
-      case (_: BatchHandoffExec, _) =>
+      // Under AQE a query becomes native after the write above it has been looked at.
+      case (_: BatchHandoffExec | _: FeedExec, _) =>
       case (NativeScanExec(source), Some(written)) =>
         for (outcome <- Seq(source.scan.outcome, written))
           outcome.noteKept("rows", "in this statement Spark cannot hand batches to the write")

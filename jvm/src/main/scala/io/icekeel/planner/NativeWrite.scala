@@ -1,5 +1,6 @@
 package io.icekeel.planner
 
+import io.icekeel.feed.FeedTerms
 import io.icekeel.report.Outcome
 import io.icekeel.write.{AcceptedWrite, IcekeelStreamingWrite, IcekeelWrite, WriteJob}
 import org.apache.spark.sql.execution.SparkPlan
@@ -13,7 +14,8 @@ private object NativeWrite {
   def of(plan: SparkPlan): Option[NativeWrite] = {
     def fed(outcome: Outcome, job: WriteJob, isStream: Boolean): NativeWrite = {
       val feeding =
-        Some(new Feeding(outcome, job)).filter(_ => job.rowSchema.size == plan.children.head.output.size)
+        Some(new Feeding(outcome, FeedTerms(job.library, job.memory, job.net, job.verified))).filter(_ =>
+          job.rowSchema.size == plan.children.head.output.size)
       NativeWrite(outcome, feeding, isStream)
     }
     plan match {

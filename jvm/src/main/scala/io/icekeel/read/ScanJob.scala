@@ -34,9 +34,10 @@ final case class ScanJob(
     val (iceberg, taskRoute) = (Iceberg.of(partition), new TaskRoute(route, isWrite = false))
     val whole = iceberg.scanPlan(partition, taskRoute.locate, prune)
     work.top.foreach(top => whole.setTop(top.native))
-    val scan = work.columns
-      .map(_.map(whole.getColumns).toList)
-      .fold(whole)(columns => whole.clearColumns.addAllColumns(columns.asJava))
+    for (columns <- work.columns.map(_.map(whole.getColumns).toList))
+      whole.clearColumns.addAllColumns(columns.asJava)
+    Skipping.narrow(whole, work.unseenConjuncts)
+    val scan = whole
       .setScanId(id)
       .setLimits(memory.ofExecutor.restrict(underLimit(limits)))
       .setSkipsPages(work.skipsPages)
@@ -54,7 +55,8 @@ final case class ScanJob(
         bridge,
         LargeStack.ifNeeded(needsLargeStack)),
       new ScanNet(net, partition, javaReaders, schema, taskRoute),
-      inSpark
+      inSpark,
+      work.isStream
     )
   }
 

@@ -20,7 +20,12 @@ import org.apache.spark.sql.vectorized.ColumnarBatch
  * Gives Spark a pipeline's batches, and iceberg-java's for the rows that the pipeline leaves. It keeps the
  * task's figures and its current file in step.
  */
-private final class ScanReader(plan: ScanPlan, pipeline: RunningPipeline, net: ScanNet, stages: StagesInSpark)
+private final class ScanReader(
+    plan: ScanPlan,
+    pipeline: RunningPipeline,
+    net: ScanNet,
+    stages: StagesInSpark,
+    isStream: Boolean)
     extends PartitionReader[ColumnarBatch] {
   import pipeline.metric
 
@@ -33,6 +38,9 @@ private final class ScanReader(plan: ScanPlan, pipeline: RunningPipeline, net: S
   private var currentSplit: Int = -1
   private var pipelineNanos: Long = 0
   private var peakMemory: Long = 0
+
+  /** iceberg-java skips no rows of a stream. */
+  private def rowsRead: Long = metric(if (isStream) "rows_passed" else "rows_scanned")
 
   private def bytesRead: Long = metric("bytes_direct") + metric("bytes_bridged")
 
@@ -67,11 +75,11 @@ private final class ScanReader(plan: ScanPlan, pipeline: RunningPipeline, net: S
         .map(_.get)
 
   private def advance(): Unit = {
-    val (rowsBefore, bytesBefore, start) = (metric("rows_scanned"), bytesRead, System.nanoTime)
+    val (rowsBefore, bytesBefore, start) = (rowsRead, bytesRead, System.nanoTime)
     pipeline.advance()
     pipelineNanos += System.nanoTime - start
     peakMemory = peakMemory.max(Native.bytesInUse())
-    SparkInternals.addInputRecords(metric("rows_scanned") - rowsBefore - pipeline.batch.fold(0)(_.numRows))
+    SparkInternals.addInputRecords(rowsRead - rowsBefore - pipeline.batch.fold(0)(_.numRows))
     inputStatistics.incrementBytesRead(bytesRead - bytesBefore)
   }
 

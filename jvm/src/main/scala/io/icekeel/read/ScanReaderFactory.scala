@@ -2,8 +2,8 @@ package io.icekeel.read
 
 import io.icekeel.Counter
 import io.icekeel.net.JavaReaders
-import io.icekeel.pipeline.{AggregateStage, ExpandStage, FilterStage, ProjectStage}
-import io.icekeel.verify.{CheckedReader, GroupCheck, RowCheck, ScanVerification}
+import io.icekeel.pipeline.{AggregateStage, FilterStage}
+import io.icekeel.verify.{CheckedReader, GroupCheck, LaterStages, RowCheck, ScanVerification}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.read.{InputPartition, PartitionReader, PartitionReaderFactory}
 import org.apache.spark.sql.vectorized.ColumnarBatch
@@ -22,7 +22,7 @@ private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFact
     if (job.terms.library.failure.nonEmpty) inSpark.over(javaBatches(partition))
     else
       job.verification
-        .filter(_.sample.includesThisTask && job.work.columns.isEmpty)
+        .filter(_.sample.includesThisTask && !job.work.isSample)
         .fold(open(partition))(verified(partition, _))
 
   private def open(partition: InputPartition): PartitionReader[ColumnarBatch] =
@@ -34,15 +34,20 @@ private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFact
   private def verified(
       partition: InputPartition,
       verification: ScanVerification): PartitionReader[ColumnarBatch] = {
-    val filters = job.work.stages.collect { case filter: FilterStage => filter.copy(output = filter.input) }
-    val projection = job.work.stages.collectFirst { case project: ProjectStage => project.columns }
-    val rows =
-      new RowCheck(verification, filters.flatMap(_.conjuncts), projection, () => javaBatches(partition))
-    val check = job.work.stages.collectFirst { case aggregate: AggregateStage =>
+    val (first, later) = job.work.stages.span(_.isInstanceOf[FilterStage])
+    val filters = first.collect { case filter: FilterStage => filter.copy(output = filter.input) }
+    val aggregate = later.collectFirst { case stage: AggregateStage => stage }
+    val rows = new RowCheck(
+      verification,
+      filters.flatMap(_.conjuncts),
+      new LaterStages(if (aggregate.isEmpty) later else Nil),
+      () => new StagesInSpark(Nil, job.work.columns, None).over(javaBatches(partition))
+    )
+    val check = aggregate.map { stage =>
       val unaggregated = job.copy(work = job.work.copy(stages = filters))
       new GroupCheck(
-        aggregate,
-        job.work.stages.collectFirst { case expand: ExpandStage => expand },
+        stage,
+        new LaterStages(later.takeWhile(_ ne stage)),
         verification.columns,
         rows,
         () => unaggregated.open(partition, iceberg, new StagesInSpark(filters, None, None))

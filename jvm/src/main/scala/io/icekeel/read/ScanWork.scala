@@ -1,6 +1,8 @@
 package io.icekeel.read
 
-import io.icekeel.pipeline.{GeneratedCode, Stage}
+import io.icekeel.functions.SubqueryValue
+import io.icekeel.proto
+import io.icekeel.pipeline.{FilterStage, GeneratedCode, Stage}
 import org.apache.spark.sql.execution.WholeStageCodegenExec
 
 /**
@@ -13,7 +15,11 @@ import org.apache.spark.sql.execution.WholeStageCodegenExec
  * @param top
  *   the order in which Spark will pick the first rows of those that pass `stages`
  * @param columns
- *   the places of the scan's columns that the stages take, if not all. Such a scan only samples keys.
+ *   the places of the scan's columns that the stages take, if not all
+ * @param isSample
+ *   whether it only samples keys, and so is not verified
+ * @param isStream
+ *   whether it reads a micro-batch, which Iceberg plans with no filter and all columns
  * @param wholeStage
  *   Spark's operators for all of `stages`, where it would have generated code for them
  */
@@ -23,13 +29,28 @@ final case class ScanWork(
     limit: Option[Int] = None,
     top: Option[TopRows] = None,
     columns: Option[Seq[Int]] = None,
+    isSample: Boolean = false,
+    isStream: Boolean = false,
     @transient wholeStage: Option[WholeStageCodegenExec] = None) {
+
+  /** With the values that its subqueries have by now. */
+  def settled: ScanWork = copy(stages = stages.map {
+    case filter: FilterStage => filter.settled
+    case other => other
+  })
+
+  /** The conjuncts that may rule out rows early, and that Iceberg has not been told of. */
+  def unseenConjuncts: Seq[proto.Expression] = stages.headOption.toSeq.flatMap {
+    case filter: FilterStage if skipsPages =>
+      filter.conjuncts.zip(filter.native).filter(test => isStream || SubqueryValue.isIn(test._1)).map(_._2)
+    case _ => Nil
+  }
 
   /** Call it on the driver, as the scan starts to run. */
   def inSpark(): StagesInSpark = new StagesInSpark(stages, columns, wholeStage.map(GeneratedCode.of))
 
   /** Equal for equal work, whatever ids Spark has given the columns. */
-  def identity: Product = (stages.map(_.operator), skipsPages, limit, top.map(_.native), columns)
+  def identity: Product = (stages.map(_.identity), skipsPages, limit, top.map(_.native), columns)
 
   def texts: Seq[String] =
     stages.map(_.describe) ++ top.map(_.description) ++ limit.map(rows => s"IcekeelLimit($rows)")

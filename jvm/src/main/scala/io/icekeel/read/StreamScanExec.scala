@@ -29,15 +29,26 @@ final class StreamScanExec(
   @transient override lazy val inputPartitions: Seq[InputPartition] = planned.inputPartitions
 
   override lazy val readerFactory: PartitionReaderFactory = scan match {
-    case native: IcekeelScan => native.readers(planned.readerFactory)
+    case native: IcekeelScan =>
+      new CountedReaders(native.readers(planned.readerFactory), longMetric("numOutputRows"))
     case _ => planned.readerFactory
   }
+
+  private def work: Option[Product] = Some(scan).collect { case native: IcekeelScan => native.work.identity }
+
+  /** Spark's exec compares only streams, and would reuse an exchange of other rows. */
+  override def equals(other: Any): Boolean = other match {
+    case other: StreamScanExec => super.equals(other) && work == other.work
+    case _ => false
+  }
+
+  override def hashCode(): Int = super.hashCode()
 }
 
 object StreamScanExec {
-  def apply(exec: MicroBatchScanExec, scan: WrappedScan): StreamScanExec =
+  def apply(exec: MicroBatchScanExec, output: Seq[Attribute], scan: WrappedScan): StreamScanExec =
     new StreamScanExec(
-      exec.output,
+      output,
       scan,
       exec.stream,
       exec.start,

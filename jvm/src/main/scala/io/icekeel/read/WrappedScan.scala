@@ -1,7 +1,9 @@
 package io.icekeel.read
 
+import io.icekeel.feed.FeedTerms
 import io.icekeel.iceberg.Iceberg
 import io.icekeel.report.Outcome
+import io.icekeel.verify.Sample
 import org.apache.spark.sql.connector.expressions.NamedReference
 import org.apache.spark.sql.connector.expressions.filter.Predicate
 import org.apache.spark.sql.connector.metric.{CustomMetric, CustomTaskMetric}
@@ -51,6 +53,9 @@ final class IcekeelScan(iceberg: Scan, val outcome: Outcome, job: ScanJob, val r
 
   def work: ScanWork = job.work
 
+  def feedTerms: FeedTerms =
+    FeedTerms(job.terms.library, job.terms.memory, job.net, job.verification.fold(Sample(0, 0))(_.sample))
+
   def withWork(changed: ScanWork): IcekeelScan =
     new IcekeelScan(iceberg, outcome, job.copy(work = changed), refusal)
 
@@ -64,7 +69,7 @@ final class IcekeelScan(iceberg: Scan, val outcome: Outcome, job: ScanJob, val r
     iceberg.supportedCustomMetrics() ++ ScanMetrics.declared
 
   def readers(icebergReaders: PartitionReaderFactory): PartitionReaderFactory =
-    new ScanReaderFactory(job, icebergReaders)
+    new ScanReaderFactory(job.copy(work = work.settled), icebergReaders)
 }
 
 /**

@@ -2,6 +2,7 @@ package io.icekeel.sort
 
 import io.icekeel.feed.{BatchedRows, FedStage, FeedExec, FeedTerms}
 import io.icekeel.pipeline.{Keys, TaskInputExec}
+import io.icekeel.proto
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Attribute, SortOrder}
@@ -9,8 +10,13 @@ import org.apache.spark.sql.catalyst.plans.physical._
 import org.apache.spark.sql.execution.{SortExec, SparkPlan, UnaryExecNode}
 import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
 
-/** Sorts each task's rows in front of a native write. */
-final case class NativeSortExec(order: Seq[SortOrder], global: Boolean, terms: FeedTerms, child: SparkPlan)
+/** Sorts each task's rows. With a `limit` it may leave out those that the operator above would drop. */
+final case class NativeSortExec(
+    order: Seq[SortOrder],
+    global: Boolean,
+    limit: Option[proto.GroupLimit],
+    terms: FeedTerms,
+    child: SparkPlan)
     extends UnaryExecNode
     with FeedExec {
   override def nodeName: String = "IcekeelSort"
@@ -24,7 +30,8 @@ final case class NativeSortExec(order: Seq[SortOrder], global: Boolean, terms: F
   override def requiredChildDistribution: Seq[Distribution] =
     Seq(if (global) OrderedDistribution(order) else UnspecifiedDistribution)
 
-  override protected def stringArgs: Iterator[Any] = Iterator(order, global)
+  override protected def stringArgs: Iterator[Any] =
+    Iterator[Any](order, global) ++ limit.map(first => s"IcekeelGroupLimit(${first.getRanks})")
 
   override lazy val metrics: Map[String, SQLMetric] = Map(
     "spillSize" -> SQLMetrics.createSizeMetric(sparkContext, "spill size"),
@@ -34,7 +41,7 @@ final case class NativeSortExec(order: Seq[SortOrder], global: Boolean, terms: F
     val keys = Keys.of(order, output).fold(why => throw new IllegalStateException(why), identity)
     val inSpark = SortExec(order, global = false, TaskInputExec(output, supportsColumnar = false))
     val (sort, columns) =
-      (new TaskSort(keys, inSpark, terms, metrics("spillSize"), metrics("tasksPastCap")), types)
+      (new TaskSort(keys, limit, inSpark, terms, metrics("spillSize"), metrics("tasksPastCap")), types)
     child.execute().mapPartitions(rows => new BatchedRows(sort(rows), columns))
   }
 

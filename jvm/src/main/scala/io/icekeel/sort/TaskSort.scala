@@ -6,7 +6,6 @@ import scala.jdk.CollectionConverters._
 import io.icekeel.feed._
 import io.icekeel.pipeline.{BatchRows, Keys, Pipelines, RunningPipeline}
 import io.icekeel.proto
-import io.icekeel.spark.SparkInternals
 import io.icekeel.verify.Tally
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow
@@ -14,9 +13,10 @@ import org.apache.spark.sql.execution.SortExec
 import org.apache.spark.sql.execution.metric.SQLMetric
 import org.apache.spark.sql.types.StructType
 
-/** Once the native sort turns a piece down, `inSpark` takes what that holds and all the rest. */
+/** `inSpark` takes over once the native sort turns a piece down. */
 private final class TaskSort(
     keys: Keys,
+    limit: Option[proto.GroupLimit],
     inSpark: SortExec,
     terms: FeedTerms,
     spillSize: SQLMetric,
@@ -28,32 +28,23 @@ private final class TaskSort(
   def apply(rows: Iterator[InternalRow]): Iterator[InternalRow] =
     Iterator
       .single(Piece.all(rows, schema))
-      .flatMap(if (terms.verified.includesThisTask) verified else sorted)
+      .flatMap(if (terms.verified.includesThisTask) verified else sorted(_, limit))
 
-  private def sorted(pieces: Iterator[Piece]): Iterator[InternalRow] = {
+  private def sorted(pieces: Iterator[Piece], limit: Option[proto.GroupLimit]): Iterator[InternalRow] = {
     val sort = proto.Sort.newBuilder
       .addAllColumns(keys.nativeColumns.asJava)
       .addAllKeys(keys.nativeKeys.asJava)
       .setScratch(Pipelines.scratch)
-    val native =
-      new FedStage(keys.stage(proto.Operator.newBuilder.setSort(sort), keys.input), terms, tasksPastCap)
-    val refused = pieces.find(native.offer(_).isEmpty)
-    val batches = native.finish() ++ {
-      spillSize.add(native.metric("bytes_spilled"))
-      SparkInternals.addSpilledBytes(native.metric("bytes_spilled"))
-      Iterator.empty
-    }
-    refused.fold[Iterator[InternalRow]](batches.map(new BatchCarrier(_))) { piece =>
-      val rowsOf = new BatchRows(schema)
-      val all = batches.flatMap(rowsOf(_)) ++ piece.rows ++ pieces.flatMap(_.rows)
-      inSpark.createSorter().sort(all.map(_.asInstanceOf[UnsafeRow]))
-    }
+    limit.foreach(sort.setLimit)
+    new FedStage(keys.stage(proto.Operator.newBuilder.setSort(sort), keys.input), terms, tasksPastCap)
+      .drain(pieces, spillSize)(rows => inSpark.createSorter().sort(rows.map(_.asInstanceOf[UnsafeRow])))
   }
 
+  /** It drops no rows, so that they can be tallied. */
   private def verified(pieces: Iterator[Piece]): Iterator[InternalRow] = {
     val (tally, rowsOf) = (Tally.ofRow(schema), new BatchRows(schema))
     var (taken, gave) = (Tally(), Tally())
-    sorted(pieces.tapEach(_.rows.foreach(taken += tally(_))))
+    sorted(pieces.tapEach(_.rows.foreach(taken += tally(_))), None)
       .tapEach(BatchedRows.unpacked(_, rowsOf).foreach(gave += tally(_))) ++ {
       gave.verify(taken, "a sort")
       Iterator.empty

@@ -12,6 +12,6 @@ final class Packed[T <: AnyRef](value: T) extends Serializable {
 
   def unpack(): T = SparkEnv.get.closureSerializer
     .newInstance()
-    .deserialize[AnyRef](ByteBuffer.wrap(bytes), getClass.getClassLoader)
+    .deserialize[AnyRef](ByteBuffer.wrap(bytes), Thread.currentThread.getContextClassLoader)
     .asInstanceOf[T]
 }

@@ -2,10 +2,9 @@ package io.icekeel.verify
 
 import scala.util.Using
 
-import io.icekeel.pipeline.{AggregateStage, ExpandStage}
+import io.icekeel.pipeline.AggregateStage
 import io.icekeel.spark.SparkInternals
-import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.Attribute
+import org.apache.spark.sql.catalyst.expressions.{Attribute, UnsafeRow}
 import org.apache.spark.sql.connector.read.PartitionReader
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
@@ -16,14 +15,13 @@ import org.apache.spark.sql.vectorized.ColumnarBatch
  */
 final class GroupCheck(
     aggregate: AggregateStage,
-    expansion: Option[ExpandStage],
+    earlier: LaterStages,
     columns: Seq[Attribute],
     rows: RowCheck,
     openUnaggregated: () => PartitionReader[ColumnarBatch])
     extends ScanCheck {
-  private val groups: GroupPairs = new GroupPairs(aggregate, expansion.fold(columns)(_.output))
-  private val expand: InternalRow => Iterator[InternalRow] =
-    expansion.fold[InternalRow => Iterator[InternalRow]](Iterator.single)(_.expander(columns))
+  private val groups: GroupPairs = new GroupPairs(aggregate, earlier.output(columns))
+  private val expand: UnsafeRow => Iterator[UnsafeRow] = earlier.over(columns)
 
   override def verify(batch: ColumnarBatch): Unit = batch.rowIterator.forEachRemaining(groups.addPartial(_))
 

@@ -5,8 +5,6 @@ import scala.collection.mutable
 import io.icekeel.pipeline.AggregateStage
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
-import org.apache.spark.sql.catalyst.expressions.aggregate.{Average, CentralMomentAgg, Sum}
-import org.apache.spark.sql.types.{DecimalType, DoubleType, StructField, StructType}
 
 /**
  * Each group's buffer as the native scan gave it, and as Spark makes it. All partials come before any row.
@@ -16,11 +14,7 @@ private final class GroupPairs(aggregate: AggregateStage, columns: Seq[Attribute
 
   private val keys: Seq[Attribute] = aggregate.keys.map(key => AttributeReference("key", key.dataType)())
   private val buffers: Seq[Attribute] = functions.flatMap(_.aggBufferAttributes)
-  private val owners: Seq[Expression] =
-    functions.flatMap(function => function.aggBufferAttributes.map(_ => function))
-  private val schema: StructType =
-    StructType(
-      owners.zip(buffers).map { case (function, buffer) => StructField(function.toString, buffer.dataType) })
+  private val comparison: BufferComparison = new BufferComparison(functions)
   private val partial: Seq[Attribute] = keys ++ functions.flatMap(_.inputAggBufferAttributes)
   private val initial: UnsafeRow =
     UnsafeProjection.create(functions.flatMap(_.initialValues))(InternalRow.empty)
@@ -47,14 +41,14 @@ private final class GroupPairs(aggregate: AggregateStage, columns: Seq[Attribute
   def addPartial(row: InternalRow): Unit = {
     val key = keyOfPartial(row)
     val isNew = !pairs.contains(key)
-    hasAllGroups &&= !isNew || bytes < GroupPairs.MaxBytes
+    hasAllGroups &&= !isNew || bytes < BufferComparison.MaxBytes
     if (isNew && hasAllGroups) pairs(key.copy()) = new Pair
     for (pair <- pairs.get(key)) {
       // Merging into an empty buffer can round a mean.
       pair.ours =
         (if (pair.partials == 0) bufferOfPartial(row) else merge(new JoinedRow(pair.ours, row))).copy()
       pair.partials += 1
-      if (isNew) bytes += GroupPairs.EntryBytes + key.getSizeInBytes + 2L * pair.ours.getSizeInBytes
+      if (isNew) bytes += BufferComparison.EntryBytes + key.getSizeInBytes + 2L * pair.ours.getSizeInBytes
     }
   }
 
@@ -70,28 +64,11 @@ private final class GroupPairs(aggregate: AggregateStage, columns: Seq[Attribute
     else {
       val found = pairs.valuesIterator.zipWithIndex.map { case (pair, number) =>
         if (pair.rows == 0) Some(s"only Icekeel's aggregate has its group $number")
-        else {
-          forgetLooseSums(pair)
-          Difference.between(pair.ours, pair.spark, schema).map(name => s"$name of group $number")
-        }
+        else
+          comparison
+            .difference(pair.ours, pair.spark, pair.partials > 1)
+            .map(name => s"$name of group $number")
       }
       found.collectFirst { case Some(what) => what }
     }
-
-  /**
-   * A sum's last digits, and whether it overflows on the way, depend on the parts that it was added up in.
-   */
-  private def forgetLooseSums(pair: Pair): Unit =
-    for ((_: Sum | _: Average | _: CentralMomentAgg, at) <- owners.zipWithIndex) {
-      val ty = buffers(at).dataType
-      if (ty == DoubleType && pair.partials > 1 || ty.isInstanceOf[DecimalType] && pair.spark.isNullAt(at))
-        Seq(pair.ours, pair.spark).foreach(_.setNullAt(at))
-    }
-}
-
-private object GroupPairs {
-
-  /** Groups past this much of the heap are not compared. */
-  private val MaxBytes: Long = 16L << 20
-  private val EntryBytes: Long = 256
 }

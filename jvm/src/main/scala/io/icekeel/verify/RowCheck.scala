@@ -18,17 +18,17 @@ import org.apache.spark.sql.vectorized.ColumnarBatch
 final class RowCheck(
     scan: ScanVerification,
     pushed: Seq[Expression],
-    projection: Option[Seq[NamedExpression]],
+    projection: LaterStages,
     openJava: () => PartitionReader[ColumnarBatch])
     extends ScanCheck {
-  private val output: Seq[Attribute] = projection.fold(scan.columns)(_.map(_.toAttribute))
+  private val output: Seq[Attribute] = projection.output(scan.columns)
   private val schema: StructType = StructType(output.map(column => StructField(column.name, column.dataType)))
   private val projectOurs: UnsafeProjection = UnsafeProjection.create(output, output)
   private val projectJava: UnsafeProjection = UnsafeProjection.create(scan.columns, scan.columns)
-  private val compute: Option[UnsafeProjection] = projection.map(UnsafeProjection.create(_, scan.columns))
+  private val compute: UnsafeRow => Iterator[UnsafeRow] = projection.over(scan.columns)
   private val passesPushed: InternalRow => Boolean = passes(pushed)
   private val passesRest: InternalRow => Boolean = passes(
-    scan.filter.filterNot(conjunct => projection.nonEmpty || pushed.exists(conjunct.semanticEquals)))
+    scan.filter.filterNot(conjunct => !projection.isEmpty || pushed.exists(conjunct.semanticEquals)))
 
   private var java: Option[PartitionReader[ColumnarBatch]] = None
   private var split: InputFile = InputFile.NONE
@@ -41,7 +41,7 @@ final class RowCheck(
     .flatMap(_.get.rowIterator.asScala)
     .map { row => rowInSplit += 1; projectJava(row) }
     .filter(row => passesPushed(row) && passesRest(row))
-    .map(row => compute.fold(row)(_(row)))
+    .flatMap(compute)
 
   def count: Long = verified
 

@@ -4,39 +4,12 @@ import scala.util.Random
 
 import io.icekeel.dev.{DeleteFiles, SqlTab}
 import io.icekeel.memory.MemorySettings
-import io.icekeel.support.{Data, PushdownChecks}
-import munit.Location
+import io.icekeel.sort.NativeSortExec
+import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanHelper
 import org.apache.spark.sql.functions.col
 
 /** The shapes of queries that a scan takes on, beyond one filter and one aggregate. */
-class OperatorsSuite extends PushdownChecks {
-  private val Rows = 60000
-
-  private lazy val every = createAs(Data.primitives(3000), catalog = "disk")(
-    "write.parquet.row-group-size-bytes" -> 100000,
-    "write.parquet.page-row-limit" -> 200)
-
-  private def events(properties: (String, Any)*): String = createAs(
-    s"""SELECT id, hash(id) AS h, int(id % 7) AS k, concat('name-', id % 100 * 2) AS name, sha2(string(id), 512) AS text
-       |FROM range(0, $Rows, 1, 1)""".stripMargin,
-    catalog = "disk"
-  )(
-    Seq[(String, Any)](
-      "write.parquet.page-row-limit" -> 500,
-      "write.parquet.row-group-size-bytes" -> 1000000) ++ properties: _*)
-
-  private lazy val log = events()
-
-  private def native(query: String, marks: String*)(implicit at: Location): SqlTab = {
-    val (outcome, tab) = same(query)
-    assert(
-      outcome.exists(_.nonEmpty) && marks.forall(tab.has) && !filtersInSpark(tab),
-      s"$query: $outcome\n${tab.text}")
-    tab
-  }
-
-  private def inSpark(operator: String, tab: SqlTab): Boolean = tab.nodes.exists(_.startsWith(s"$operator "))
-
+class OperatorsSuite extends OperatorChecks {
   test("grouping sets, several distinct aggregates and unions are aggregated in their scans") {
     val both = s"(SELECT few, i, bool FROM $every WHERE i > 0 UNION ALL SELECT name, k + 1, h > 0 FROM $log)"
     val expanded = Seq(
@@ -150,6 +123,31 @@ class OperatorsSuite extends PushdownChecks {
     assert(
       same(s"SELECT id FROM $log ORDER BY h LIMIT 10001")._2
         .has("top-n: it does not take from 1 to 10000 rows"))
+  }
+
+  test("the first rows of each group leave the library alone, with their ties") {
+    def ranked(function: String, group: String, order: String, test: String) =
+      s"SELECT * FROM (SELECT id, few, d, $function() OVER ($group ORDER BY $order) AS place FROM $every) WHERE place $test"
+    val queries = Seq(
+      ranked("row_number", "PARTITION BY few", "ts DESC, id", "= 1"),
+      ranked("row_number", "PARTITION BY lower(few), bool", "d NULLS LAST, id DESC", "<= 3"),
+      ranked("rank", "PARTITION BY bool, d19", "d DESC", "<= 20"),
+      ranked("dense_rank", "PARTITION BY nothing", "f", "< 4"),
+      ranked("rank", "PARTITION BY f", "id", "= 1"),
+      ranked("rank", "", "l", "= 1")
+    )
+    for ((outcome, tab) <- queries.map(same) :+ verified(same(queries.head)))
+      assert(outcome.exists(_.nonEmpty) && tab.has("IcekeelGroupLimit"), s"$outcome\n${tab.text}")
+
+    val latest =
+      s"SELECT * FROM (SELECT *, rank() OVER (PARTITION BY name ORDER BY k DESC) AS place FROM $log) WHERE place = 1"
+    val frame = sql(latest)
+    val rows = frame.collect().length
+    val sorts = new AdaptiveSparkPlanHelper {}.collect(frame.queryExecution.executedPlan) {
+      case sort: NativeSortExec => sort
+    }
+    assertEquals(sorts.map(_.execute().count()), Seq(rows.toLong))
+    assert(netUsesOf(latest, 1, 9, 40) > 0)
   }
 
   test("a chain that is nested term by term is native, unless it is too deep for a task's stack") {

@@ -109,7 +109,7 @@ class PushdownSuite extends PushdownChecks {
 
   test("what does not translate stays with Spark, and is no fallback") {
     withConf("spark.icekeel.strict" -> true) {
-      val (_, tab) = same(s"SELECT count(*) FROM $every WHERE initcap(few) = 'A' AND i > 0")
+      val (_, tab) = same(s"SELECT count(*) FROM $every WHERE i > 0 AND sqrt(d) > 1")
       assert(filtersInSpark(tab) && tab.has("IcekeelFilter") && !tab.has("IcekeelAggregate"), tab.text)
       for (query <- Seq(
           "try_sum(l)",

@@ -55,7 +55,8 @@ class NativePassSuite extends PushdownChecks {
     test(s"a filter and an aggregate join one pipeline, with AQE set to $isAdaptive")(withAdaptive {
       // Spark sorts its rows for an aggregate of strings.
       val query = s"SELECT k, max(s), count(l) FROM $table WHERE id % 3 > 0 GROUP BY k"
-      val tab = assertKept(query)(s"shuffle exchange: $NoStage")
+      val tab = assertKept(query)()
+      assertKept(s"SELECT max(id + k) FROM $table")(s"shuffle exchange: $NoStage")
       assert(!filtersInSpark(tab) && !tab.has("partial_max"), tab.text)
       assert(
         explain(query).linesIterator.exists(_.matches(".*IcekeelFilter.*IcekeelAggregate.*")),
@@ -109,7 +110,7 @@ class NativePassSuite extends PushdownChecks {
       }
       assertEquals(kept(s"SELECT id FROM $table WHERE k > 2"), Set.empty[String])
       assertEquals(kept(s"SELECT id * 2 FROM $table"), Set.empty[String])
-      assertEquals(kept(s"SELECT length(initcap(s)) FROM $table"), Set("project: initcap is not native"))
+      assertEquals(kept(s"SELECT floor(rand(1)) FROM $table"), Set("project: rand is not native"))
       assertEquals(kept(s"SELECT id FROM $table SORT BY l"), Set("sort: the type array is not native"))
       assertEquals(
         kept(s"SELECT id FROM $table DISTRIBUTE BY initcap(s)"),
@@ -124,7 +125,8 @@ class NativePassSuite extends PushdownChecks {
           kept(s"SELECT id FROM $table DISTRIBUTE BY k"),
           Set("shuffle exchange: spark.icekeel.exchange.enabled is false"))
       }
-      assertEquals(kept(s"SELECT sum(id) FROM $table GROUP BY k"), Set(s"aggregate: $NoStage"))
+      assertEquals(kept(s"SELECT sum(id) FROM $table GROUP BY k"), Set.empty[String])
+      assertEquals(kept(s"SELECT sum(id) FROM $table"), Set(s"aggregate: $NoStage"))
     })
   }
 

@@ -1,6 +1,9 @@
 package io.icekeel.verify
 
+import scala.util.Try
+
 import io.icekeel.iceberg.JavaParquet
+import io.icekeel.merge.Partials
 import io.icekeel.pipeline.AggregateStage
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.AttributeReference
@@ -29,6 +32,20 @@ class ChecksSuite extends munit.FunSuite {
     assertEquals(
       difference(Seq(1, 30, 20), Seq(2, 5, 5), Seq(3, 0, 0)),
       Some("only Icekeel's aggregate has its group 2"))
+  }
+
+  test("merged groups are compared with Spark's, and each must be given once") {
+    def outcome(groups: (Long, Long)*): String = {
+      val check = new MergeCheck(new Partials(Seq(key), Seq(Sum(value))))
+      Seq((1L, 10L), (2L, 5L), (1L, 20L)).foreach { case (k, v) => check.addPartial(InternalRow(k, v)) }
+      Try { groups.foreach { case (k, v) => check.verifyGroup(InternalRow(k, v)) }; check.finish() }
+        .fold(_.getMessage.split(": ").last.replaceAll("#\\d+L", ""), _ => "same")
+    }
+    assertEquals(outcome((2, 5), (1, 30)), "same")
+    assertEquals(outcome((2, 5), (1, 31)), "sum(v) of a group")
+    assertEquals(outcome((2, 5), (2, 5)), "Icekeel gives a group twice")
+    assertEquals(outcome((2, 5)), "Icekeel lacks a group")
+    assertEquals(outcome((3, 5)), "only Icekeel has a group")
   }
 
   test("a metric that both writers record must be equal") {
