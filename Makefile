@@ -165,7 +165,7 @@ format: $(ICEKEEL_PYTHON_TOOLS)
 docs: $(ICEKEEL_JAR) $(RUNTIME)
 	$(JAVA) -cp '$(TEST_CLASSPATH)' io.icekeel.support.ReferencePages
 
-# See docs/performance.md for CASES, RUNS, ENGINES, KERBEROS and COMET.
+# See docs/performance.md for CASES, RUNS, ENGINES, KERBEROS, COMET and RECORD.
 bench: $(ICEKEEL_JAR) $(RUNTIME) $(TPCH_JAR) $(if $(COMET),$(COMET_JAR) $(OLDEST_ICEBERG_JAR)) $(if $(KERBEROS),$(SECURE_CLUSTER_LIBS))
 	@$(if $(KERBEROS),$(IN_REALM) HADOOP_CONF_DIR=$$realm/conf) $(JAVA) -cp '$(DEV_CLASSPATH):$(TPCH_JAR)' io.icekeel.dev.bench.Bench $(ICEKEEL_CACHE)/bench
 

@@ -1,7 +1,6 @@
 //! Drops the sorted rows that rank too low in their group, as Spark's `WindowGroupLimit` does.
 
-use arrow::array::{ArrayRef, BooleanArray};
-use arrow::buffer::BooleanBuffer;
+use arrow::array::ArrayRef;
 use icekeel_error::Result;
 use icekeel_shuffle::KeyOrder;
 
@@ -19,53 +18,52 @@ pub struct GroupLimit {
     /// So many of the sort's first keys make a group.
     pub group_keys: usize,
     pub numbering: Numbering,
+    /// At least one.
     pub ranks: u64,
+}
+
+/// Where some sorted rows have ended.
+#[derive(Default)]
+pub struct Standing {
+    /// Of the last row: its group's keys and all its keys, encoded.
+    last: (Vec<u8>, Vec<u8>),
+    row_number: u64,
+    rank: u64,
 }
 
 pub struct Ranker {
     limit: GroupLimit,
     group_order: KeyOrder,
     order: KeyOrder,
-    /// Of the last row of the last batch: its group's keys and all its keys, encoded.
-    last: (Vec<u8>, Vec<u8>),
-    row_number: u64,
-    rank: u64,
 }
 
 impl Ranker {
     pub fn new(limit: GroupLimit, keys: &[Key]) -> Result<Self> {
-        Ok(Self {
-            limit,
-            group_order: Keys::order(&keys[..limit.group_keys])?,
-            order: Keys::order(keys)?,
-            last: Default::default(),
-            row_number: 0,
-            rank: 0,
-        })
+        Ok(Self { limit, group_order: Keys::order(&keys[..limit.group_keys])?, order: Keys::order(keys)? })
     }
 
-    /// Which of the next rows are within the limit.
-    pub fn keeps(&mut self, keys: &[ArrayRef]) -> Result<BooleanArray> {
+    /// Keeps those of `rows` that are within the limit. They are in order, and come after `standing`.
+    pub fn narrow(&self, rows: &mut Vec<u32>, keys: &[ArrayRef], standing: &mut Standing) -> Result<()> {
         let GroupLimit { group_keys, numbering, ranks } = self.limit;
         let groups = (group_keys > 0).then(|| self.group_order.encode(&keys[..group_keys])).transpose()?;
         let keys = self.order.encode(keys)?;
-        let mut last = (&self.last.0[..], &self.last.1[..]);
-        let keeps = BooleanBuffer::collect_bool(keys.num_rows(), |row| {
-            let (group, key) =
-                (groups.as_ref().map_or(&[][..], |all| all.row(row).data()), keys.row(row).data());
+        let mut last = (&standing.last.0[..], &standing.last.1[..]);
+        rows.retain(|&row| {
+            let group = groups.as_ref().map_or(&[][..], |all| all.row(row as usize).data());
+            let key = keys.row(row as usize).data();
             if group != last.0 {
-                (self.row_number, self.rank) = (0, 0);
+                (standing.row_number, standing.rank) = (0, 0);
             }
-            self.row_number += 1;
-            self.rank = match numbering {
-                Numbering::Rank | Numbering::DenseRank if key == last.1 => self.rank,
-                Numbering::RowNumber | Numbering::Rank => self.row_number,
-                Numbering::DenseRank => self.rank + 1,
+            standing.row_number += 1;
+            standing.rank = match numbering {
+                Numbering::Rank | Numbering::DenseRank if key == last.1 => standing.rank,
+                Numbering::RowNumber | Numbering::Rank => standing.row_number,
+                Numbering::DenseRank => standing.rank + 1,
             };
             last = (group, key);
-            self.rank <= ranks
+            standing.rank <= ranks
         });
-        self.last = (last.0.to_vec(), last.1.to_vec());
-        Ok(keeps.into())
+        standing.last = (last.0.to_vec(), last.1.to_vec());
+        Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! The stage that sorts.
 
-use arrow::array::{Array, ArrayRef, AsArray};
-use arrow::compute::filter;
+use arrow::array::{Array, ArrayRef, UInt32Array};
+use arrow::compute::take_arrays;
 use icekeel_error::{Error, ErrorKind, Result};
 use icekeel_memory::TaskMemory;
 use icekeel_model::Field;
@@ -11,7 +11,7 @@ use icekeel_sort::Sorter;
 use icekeel_storage::{Interrupt, Scratch};
 
 use crate::batch::Batch;
-use crate::group_limit::{GroupLimit, Ranker};
+use crate::group_limit::{GroupLimit, Ranker, Standing};
 use crate::keys::{Key, Keys};
 use crate::stage::{Intake, Stage};
 
@@ -27,6 +27,8 @@ pub struct Sort {
     keys: Keys,
     sorter: Sorter,
     ranker: Option<Ranker>,
+    /// Of the rows that it has given.
+    standing: Standing,
 }
 
 impl Sort {
@@ -39,8 +41,17 @@ impl Sort {
         Ok(Self {
             keys: Keys::new(&keys)?,
             ranker: limit.map(|limit| Ranker::new(limit, &keys)).transpose()?,
+            standing: Standing::default(),
             sorter: Sorter::new(types, Keys::order(&keys)?, scratch, interrupt, memory),
         })
+    }
+
+    /// A row that ranks too low in its own batch does so among all.
+    fn hold(&mut self, batch: &Batch, keys: &[ArrayRef]) -> Result<Intake> {
+        let narrow = |rows: &mut Vec<u32>| {
+            self.ranker.as_ref().map_or(Ok(()), |ranker| ranker.narrow(rows, keys, &mut Standing::default()))
+        };
+        self.sorter.push(batch.rows.columns(), keys, narrow).map(|()| Intake::Taken)
     }
 }
 
@@ -61,7 +72,7 @@ impl Stage for Sort {
             admitted => admitted?,
         }
         match self.keys.values.evaluate(batch) {
-            Some(keys) => self.sorter.push(columns, &keys, rows).map(|()| Intake::Taken),
+            Some(keys) => self.hold(batch, &keys),
             None => Ok(Intake::InDoubt),
         }
     }
@@ -71,19 +82,20 @@ impl Stage for Sort {
     }
 
     fn take_answered(&mut self, batch: &Batch, answers: &[ArrayRef]) -> Result<Intake> {
-        self.sorter.push(batch.rows.columns(), &self.keys.values.answered(answers)?, batch.rows.len())?;
-        Ok(Intake::Taken)
+        self.hold(batch, &self.keys.values.answered(answers)?)
     }
 
     fn next_output(&mut self, has_input_ended: bool) -> Result<Option<Batch>> {
         while has_input_ended && let Some((columns, rows)) = self.sorter.next_batch()? {
             let batch = Batch::new(columns, rows, None)?;
-            let Some(ranker) = &mut self.ranker else { return Ok(Some(batch)) };
+            let Some(ranker) = &self.ranker else { return Ok(Some(batch)) };
             let keys =
                 self.keys.values.evaluate(&batch).ok_or_else(|| Error::internal("a key is in doubt"))?;
-            let kept = filter(&batch.rows, &ranker.keeps(&keys)?).map_err(Error::internal)?;
-            if !kept.is_empty() {
-                return Ok(Some(Batch { rows: kept.as_struct().clone(), origin: None }));
+            let mut kept = Vec::from_iter(0..rows as u32);
+            ranker.narrow(&mut kept, &keys, &mut self.standing)?;
+            if let rows @ 1.. = kept.len() {
+                let columns = take_arrays(batch.rows.columns(), &UInt32Array::from(kept), None);
+                return Batch::new(columns.map_err(Error::internal)?, rows, None).map(Some);
             }
         }
         Ok(None)

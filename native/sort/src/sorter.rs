@@ -96,8 +96,13 @@ impl Sorter {
         Ok(())
     }
 
-    /// Takes an admitted batch, or a part of it.
-    pub fn push(&mut self, columns: &[ArrayRef], keys: &[ArrayRef], rows: usize) -> Result<()> {
+    /// Takes an admitted batch, or a part of it. `narrow` is shown its rows in order, and may drop all but the first.
+    pub fn push(
+        &mut self,
+        columns: &[ArrayRef],
+        keys: &[ArrayRef],
+        narrow: impl FnOnce(&mut Vec<u32>) -> Result<()>,
+    ) -> Result<()> {
         let keys = self.order.encode(keys)?;
         let shared = self.shared.get_or_insert_with(|| keys.row(0).data().to_vec());
         for key in &keys {
@@ -109,10 +114,11 @@ impl Sorter {
         }
         let keys = BinaryViewArray::from(&keys.try_into_binary().map_err(Error::internal)?);
         // It is sorted while it is in the cache. A run then reads each block from start to end, and not at random.
-        let order = sorted(&[&keys], self.shared_bytes()).iter().map(|entry| entry.row).collect();
+        let mut order = sorted(&[&keys], self.shared_bytes()).iter().map(|entry| entry.row).collect();
+        narrow(&mut order)?;
         let columns = [columns, &[Arc::new(keys) as ArrayRef]].concat();
         let block = Block::copy_of(&columns, &self.shape, order)?;
-        self.held_bytes += block.bytes() + rows * HELD_ROW_BYTES + self.shape.batch_bytes();
+        self.held_bytes += block.bytes() + block.rows() * HELD_ROW_BYTES + self.shape.batch_bytes();
         self.blocks.push(block);
         Ok(())
     }

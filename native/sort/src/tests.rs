@@ -35,7 +35,7 @@ fn sort(seed: u64, budget: Budget, batches: i64) -> f64 {
         let load = Load::of(&columns, ids.len());
         match sorter.admit(load, ids.len(), load, 0) {
             Ok(()) => {
-                sorter.push(&columns, &columns[..1], ids.len()).unwrap();
+                sorter.push(&columns, &columns[..1], |_| Ok(())).unwrap();
                 expected.extend(texts.into_iter().zip(ids));
                 bytes += load.bytes;
             }

@@ -42,7 +42,7 @@ fn group_limit(message: proto::GroupLimit, keys: usize) -> Result<GroupLimit> {
     };
     let group_keys =
         required(Some(message.group_keys as usize).filter(|&count| count < keys), "key to rank by")?;
-    Ok(GroupLimit { group_keys, numbering, ranks: message.ranks.into() })
+    Ok(GroupLimit { group_keys, numbering, ranks: positive(message.ranks, "rank")? as u64 })
 }
 
 pub fn distribution(proto::ToFrames { columns, keys, partitions }: proto::ToFrames) -> Result<Distribution> {

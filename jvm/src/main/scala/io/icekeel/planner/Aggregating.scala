@@ -9,6 +9,7 @@ import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, _}
 import org.apache.spark.sql.catalyst.expressions.aggregate.{AggregateExpression, Partial}
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.aggregate.{BaseAggregateExec, HashAggregateExec, SortAggregateExec}
+import org.apache.spark.sql.types.{BooleanType, DataType, DateType, StringType}
 
 /** Moves a partial aggregate into the native scans under it, through projections, an expansion and unions. */
 private final class Aggregating(partial: BaseAggregateExec) {
@@ -88,7 +89,7 @@ private final class Aggregating(partial: BaseAggregateExec) {
       _ <- source.keptLayout
         .orElse(Option.unless(givesBuffers)("only the first, partial step of an aggregate is native"))
         .orElse(Option.unless(paysToAsk(stages))(
-          "without groups, Spark is faster around what it must work out anyway"))
+          "Spark aggregates short numbers faster than it can be asked for each"))
         .toLeft(())
     } yield () => {
       steps.foreach(_.note(source.scan.outcome))
@@ -98,8 +99,17 @@ private final class Aggregating(partial: BaseAggregateExec) {
     }
   }
 
-  private def paysToAsk(stages: Seq[Stage]): Boolean = partial.groupingExpressions.nonEmpty ||
-    stages.collect { case asking: DelegateStage => asking.sparesRepeats }.forall(identity)
+  /**
+   * Asking for every row takes longer than Spark's generated code takes to aggregate short numbers. Text,
+   * dates and flags mostly repeat, and are then seldom asked for.
+   */
+  private def paysToAsk(stages: Seq[Stage]): Boolean =
+    partial.output.map(_.dataType).exists(ty => !UnsafeRow.isFixedLength(ty)) ||
+      stages.collect { case asking: DelegateStage => asking }.forall { asking =>
+        asking.sparesRepeats && asking.asked
+          .map(_.dataType)
+          .forall(Set[DataType](StringType, DateType, BooleanType))
+      }
 
   private def givesBuffers: Boolean = {
     val buffers = partial.aggregateExpressions.flatMap(_.aggregateFunction.inputAggBufferAttributes)

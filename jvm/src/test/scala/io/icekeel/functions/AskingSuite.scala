@@ -28,9 +28,10 @@ class AskingSuite extends OperatorChecks {
     val calls = spark.sparkContext.longAccumulator
     spark.udf.register("counted", udf { (k: Int) => calls.add(1); k % 3 })
     spark.udf.register("seven", udf(() => 7))
-    native(s"SELECT counted(k), sum(h), min(seven()) FROM $log GROUP BY 1", Marks: _*)
+    native(s"SELECT counted(k), max(name), min(seven()) FROM $log GROUP BY 1", Marks: _*)
     assertEquals(calls.sum, 2L * Rows)
-    assert(same(s"SELECT sum(counted(k)) FROM $log")._2.has("aggregate: without groups"))
+    assert(
+      same(s"SELECT sum(counted(k)) FROM $log")._2.has("aggregate: Spark aggregates short numbers faster"))
   }
 
   test("answers that are larger than one buffer come in parts") {
@@ -41,13 +42,13 @@ class AskingSuite extends OperatorChecks {
   test("an unknown function sees only the rows that it would in Spark") {
     val failing = "assert_true(id != 5) IS NULL"
     val guarded = Seq(
-      s"SELECT k, count(*) FROM $log WHERE nullif(id, 5) > 0 AND $failing GROUP BY k",
-      s"SELECT k, count(*) FROM $log WHERE initcap(nullif(name, 'name-10')) != '' AND $failing GROUP BY k",
-      s"SELECT k, sum(if(id = 5, 0, int($failing))), count(*) FILTER (WHERE id != 5 AND $failing) FROM $log GROUP BY k"
+      s"SELECT name, count(*) FROM $log WHERE nullif(id, 5) > 0 AND $failing GROUP BY name",
+      s"SELECT name, count(*) FROM $log WHERE initcap(nullif(name, 'name-10')) != '' AND $failing GROUP BY name",
+      s"SELECT name, sum(if(id = 5, 0, int($failing))), count(*) FILTER (WHERE id != 5 AND $failing) FROM $log GROUP BY name"
     )
     for (query <- guarded) native(query, Marks: _*)
-    assert(same(s"SELECT k, count(*) FROM $log WHERE $failing GROUP BY k")._1.isLeft)
-    val random = same(s"SELECT floor(rand(1)), sum(k) FROM $log GROUP BY 1")._2
+    assert(same(s"SELECT name, count(*) FROM $log WHERE $failing GROUP BY name")._1.isLeft)
+    val random = same(s"SELECT floor(rand(1)), max(name) FROM $log GROUP BY 1")._2
     assert(!random.has("IcekeelAskSpark"), random.text)
   }
 

@@ -51,7 +51,8 @@ class NetSuite extends MemoryChecks {
       "groups of a nested column" -> "SELECT k, count(l), sum(length(s)) FROM %s GROUP BY k"
     )) test(s"a scan goes on in the middle of a split, with $what") {
     val tab = tight(checkInNet(query.format(table)))
-    assertEquals((tab.netUses, tab.tasksPastCap), (1L, 1L))
+    // The least string is the one that has no room, in the shuffle and the final aggregate too.
+    assertEquals((tab.netUses, tab.tasksPastCap), (if (query.contains("min(s)")) 3L else 1L, 1L))
     assertEquals(tab.has("IcekeelAggregate"), what.contains("group"), tab.text)
     assert(tab.metric("rows decoded natively") > (if (what.contains("skipped")) 1000 else 12000), tab.metrics)
   }

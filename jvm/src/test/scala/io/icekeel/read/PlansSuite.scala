@@ -3,7 +3,7 @@ package io.icekeel.read
 import io.icekeel.support.{Env, SqlSuite}
 import org.apache.spark.sql.DataFrame
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanHelper
-import org.apache.spark.sql.execution.exchange.{ReusedExchangeExec, ShuffleExchangeExec}
+import org.apache.spark.sql.execution.exchange.{ReusedExchangeExec, ShuffleExchangeLike}
 import org.apache.spark.sql.streaming.Trigger
 
 /** Spark plans and runs the same work around our scan as around Iceberg's. */
@@ -18,7 +18,7 @@ class PlansSuite extends SqlSuite with AdaptiveSparkPlanHelper {
       val splits = watch(frame.collect()).metric("number of file splits read")
       val plan = frame.queryExecution.executedPlan
       (
-        collect(plan) { case e: ShuffleExchangeExec => e }.size,
+        collect(plan) { case e: ShuffleExchangeLike => e }.size,
         collect(plan) { case e: ReusedExchangeExec => e }.size,
         splits)
     }

@@ -63,7 +63,7 @@ object Bench {
       try engines.zip(cases.map(measure(_, running)).transpose)
       finally running.foreach(_.close())
     for (java <- results.toMap.get("java"); measured <- results.toMap.get("icekeel"))
-      if (!withComet && option("KERBEROS").isEmpty && Cases.all.forall(cases.contains)) {
+      if (!withComet && option("KERBEROS").isEmpty && option("RECORD").nonEmpty) {
         val runs = cases.zip(java.zip(measured)).toMap
         Page.write(Seq("statements" -> Cases.statements, "bare" -> Cases.bare), runs)
       }

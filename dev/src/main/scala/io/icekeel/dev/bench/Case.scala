@@ -62,8 +62,8 @@ sealed abstract class Collected(name: String, first: Double, table: String)
   override def answer(spark: SparkSession): String = s"${rows.size}/${rows.sorted.hashCode}"
 }
 
-final class Query(name: String, first: Double, select: String, rest: String)
-    extends Collected(name, first, "lineitem") {
+final class Query(name: String, first: Double, select: String, rest: String, table: String = "lineitem")
+    extends Collected(name, first, table) {
   override protected def statement: String = s"SELECT $select FROM $source $rest"
 }
 
@@ -74,6 +74,14 @@ final class Join(name: String, first: Double, other: String, select: String, res
 
   override protected def statement: String =
     s"SELECT $select FROM $source JOIN ${Cases.Database}.$other $rest"
+}
+
+/** The latest line for each value of `key`. */
+final class LatestRows(name: String, key: String) extends Collected(name, 1, "part") {
+  override protected def statement: String =
+    s"""SELECT count(*), max(l_comment), sum(l_extendedprice) FROM (
+       |  SELECT *, row_number() OVER (PARTITION BY $key ORDER BY l_shipdate DESC, l_orderkey, l_linenumber) AS place FROM $source)
+       |WHERE place = 1""".stripMargin
 }
 
 /** Every row is a group of its own, so a partial aggregate gains nothing. */

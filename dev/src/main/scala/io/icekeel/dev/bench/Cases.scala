@@ -37,6 +37,8 @@ object Cases {
   private def rewrite(arguments: String)(table: String): String =
     s"CALL lake.system.rewrite_data_files(table => '$table', ${arguments}options => map('rewrite-all', 'true'))"
 
+  private def anyOf(term: Int => String): String = (1 to 1000).map(term).mkString("WHERE ", " OR ", "")
+
   private def upsert(table: String): String =
     s"""MERGE INTO $table t USING $Database.upserts u ON t.l_orderkey = u.l_orderkey AND t.l_linenumber = u.l_linenumber
        |WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *""".stripMargin
@@ -106,6 +108,25 @@ object Cases {
         new FullScan(s"scan-$columns", first, s"wide_$columns"),
         new CreateAs(s"copy-$columns", first, Some(s"wide_$columns")))
     },
+    "queries" -> Seq(
+      new Query("long-or", 1, "count(*)", anyOf(term => s"l_comment = 'slyly bold $term'"), "lineitem_tenth"),
+      new Query(
+        "long-pairs",
+        1,
+        "count(*)",
+        anyOf(term =>
+          s"(l_partkey = ${term * 59} AND l_shipmode = '${if (term % 2 == 0) "AIR" else "RAIL"}')"),
+        "lineitem_tenth"),
+      new Query(
+        "subquery",
+        1,
+        "max(l_comment)",
+        s"WHERE l_orderkey >= (SELECT max(l_orderkey) - 1000 FROM $Database.lineitem)"),
+      new Query("unknown-key", 1, "initcap(l_shipmode), sum(l_extendedprice)", "GROUP BY 1"),
+      new Query("unknown-value", 1, "l_linenumber, max(sqrt(l_partkey))", "GROUP BY 1"),
+      new LatestRows("latest-ordered", "l_orderkey"),
+      new LatestRows("latest-scattered", "l_partkey")
+    ),
     "scaling" -> Seq(
       new FullScan("flat-tenth", 1, "lineitem_tenth"),
       new FullScan("small-files-tenth", 1, "small_files_tenth"),

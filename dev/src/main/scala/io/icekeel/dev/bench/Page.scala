@@ -3,23 +3,27 @@ package io.icekeel.dev.bench
 import java.nio.file.{Files, Path}
 import java.util.regex.Matcher
 
-/**
- * Puts a run of every case into `docs/performance.md`, between the marks of each set, and draws its charts.
- */
+/** Puts a run's cases into `docs/performance.md`, between the marks of each set, and draws its charts. */
 private object Page {
   private val Docs: Path = Path.of("docs")
 
   def geometricMean(ratios: Seq[Double]): Double = math.exp(ratios.map(math.log).sum / ratios.size)
 
-  /** `runs` has Java's result and Icekeel's. */
+  private def row(work: Case, run: (Result, Result)): String = {
+    val (java, ours) = run
+    val size = if (java.bytes == 0) "" else f"${ours.bytes.toDouble / java.bytes}%.3f"
+    val ratio = java.seconds / ours.seconds
+    f"| ${work.name} | ${ours.times.size} | ${java.seconds}%.2f | ${ours.seconds}%.2f | $ratio%.2f | ${ours.peakBytes >> 20} | $size |"
+  }
+
+  /** `runs` has Java's result and Icekeel's. The other cases keep their figures. */
   def write(sets: Seq[(String, Seq[Case])], runs: Map[Case, (Result, Result)]): Unit =
     for ((set, cases) <- sets) {
-      val ratios = cases.map(work => (work.name, runs(work)._1.seconds / runs(work)._2.seconds))
-      val rows = cases.zip(ratios).map { case (work, (_, ratio)) =>
-        val (java, ours) = runs(work)
-        val size = if (java.bytes == 0) "" else f"${ours.bytes.toDouble / java.bytes}%.3f"
-        f"| ${work.name} | ${ours.times.size} | ${java.seconds}%.2f | ${ours.seconds}%.2f | $ratio%.2f | ${ours.peakBytes >> 20} | $size |"
-      }
+      val page = Docs.resolve("performance.md")
+      val text = Files.readString(page)
+      val rows = cases.flatMap(work =>
+        runs.get(work).map(row(work, _)).orElse(s"(?m)^\\| ${work.name} \\| \\d+ \\|.*".r.findFirstIn(text)))
+      val ratios = rows.map(_.split('|').map(_.trim)).map(cells => (cells(1), cells(5).toDouble))
       val (start, end) =
         (s"<!-- `make bench` writes the figures of $set from here. -->", s"<!-- End of $set. -->")
       val lines = Seq(
@@ -29,8 +33,6 @@ private object Page {
         "| Case | Runs | Java, s | Icekeel, s | Ratio | Peak native MiB | Size against Java |",
         "|---|--:|--:|--:|--:|--:|--:|"
       ) ++ rows :+ end
-      val page = Docs.resolve("performance.md")
-      val text = Files.readString(page)
       require(text.contains(start) && text.contains(end), s"$page has lost the marks of $set")
       Files.writeString(
         page,
