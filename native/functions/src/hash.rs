@@ -25,8 +25,11 @@ pub(crate) fn hash(call: &CallSite) -> Built {
 /// The literal is the seed.
 pub(crate) fn xxhash64(call: &CallSite) -> Built {
     let seed = call.integer(0)?;
-    let of_bytes = |bytes: &[u8], seed: i64| XxHash64::oneshot(seed.cast_unsigned(), bytes).cast_signed();
-    call.variadic(move |keys| Ok(Arc::new(Int64Array::from(hashes(keys, keys[0].len(), seed, of_bytes)?))))
+    call.variadic(move |keys| Ok(Arc::new(Int64Array::from(xxhash64_of(keys, seed)?))))
+}
+
+pub(crate) fn xxhash64_of(keys: &[ArrayRef], seed: i64) -> Result<Vec<i64>> {
+    hashes(keys, keys[0].len(), seed, |bytes, seed| XxHash64::oneshot(seed.cast_unsigned(), bytes).cast_signed())
 }
 
 /// Each key's hash is the seed of the next. A null changes nothing.
@@ -54,7 +57,7 @@ fn hashes<H: Copy>(keys: &[ArrayRef], rows: usize, seed: H, of: impl Fn(&[u8], H
 }
 
 #[inline]
-fn murmur3_of(bytes: &[u8], seed: u32) -> u32 {
+pub(crate) fn murmur3_of(bytes: &[u8], seed: u32) -> u32 {
     let (words, tail) = bytes.as_chunks();
     let words = words.iter().map(|&word| u32::from_le_bytes(word));
     let tail = tail.iter().map(|byte| i32::from(byte.cast_signed()).cast_unsigned());

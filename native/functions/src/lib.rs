@@ -20,6 +20,7 @@ mod expression;
 mod hash;
 mod interval;
 mod kernel;
+mod key_set;
 mod math;
 mod merging;
 mod nested;

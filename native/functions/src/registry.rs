@@ -17,7 +17,7 @@ use crate::number::Arithmetic;
 use crate::text::{case, digest, edit, parse, print, regex};
 use crate::time::{dates, timestamps};
 use crate::transform::{self, Period};
-use crate::{doubt, hash, math, merging, pattern};
+use crate::{doubt, hash, key_set, math, merging, pattern};
 
 type Build = fn(&CallSite) -> Built;
 /// How long the strings that a function makes can be: so many times its operands' strings, and so many bytes more.
@@ -60,6 +60,8 @@ const FUNCTIONS: &[Function] = &[
     cheap("not", |call| call.operands().map(|[operand]| Arc::new(NotExpr::new(operand)) as _)),
     cheap("is_null", |call| call.operands().map(|[operand]| Arc::new(IsNullExpr::new(operand)) as _)),
     plain("in", |call| call.in_list()),
+    cheap("in_key_set", key_set::in_key_set),
+    plain("might_contain", key_set::might_contain),
     plain("case", |call| call.case()),
     plain("like", |call| call.like(false)),
     plain("like_with_wildcards", |call| call.like(true)),

@@ -20,9 +20,6 @@ use crate::library::TASK_INTERRUPT;
 
 static PIPELINES: Handles<OpenPipeline> = Handles::new();
 
-/// A decoded plan over its message. One that lists the deletes of an ORC or Avro file can be large.
-const PLAN_FACTOR: usize = 12;
-
 enum OpenPipeline {
     Running {
         _plan: Reservation,
@@ -78,8 +75,9 @@ extern "system" fn Java_io_icekeel_jni_Native_pipelineOpen(
     bridge: JObject,
 ) -> jlong {
     guard(env, &class, |env| {
-        let slot = task_slot(&env.convert_byte_array(&budget).map_err(jvm_error)?)?;
-        let reservation = match slot.memory.reserve(PLAN_FACTOR * plan.len(env).map_err(jvm_error)?) {
+        let budget = env.convert_byte_array(&budget).map_err(jvm_error)?;
+        let (slot, plan_bytes) = task_slot(&budget, plan.len(env).map_err(jvm_error)?)?;
+        let reservation = match slot.memory.reserve(plan_bytes) {
             Ok(reservation) => reservation,
             Err(refusal) => {
                 return Ok(PIPELINES.open(OpenPipeline::Refused(refusal_message(&refusal, &slot.memory))));

@@ -74,6 +74,11 @@ impl Pool {
         })
     }
 
+    /// For what an executor's tasks share. It has no floor.
+    pub fn shared_slot(&'static self, budget: Budget) -> Arc<Slot> {
+        Arc::new(Slot { memory: TaskMemory::new(self, budget, 0) })
+    }
+
     pub fn reserved_bytes(&self) -> usize {
         self.reserved.load(Relaxed)
     }

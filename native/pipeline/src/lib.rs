@@ -1,5 +1,6 @@
 //! A task's native work: a source, some stages and a sink, pulled on the task's own thread.
 
+mod admit;
 mod aggregate;
 mod batch;
 mod delegate;
@@ -7,6 +8,7 @@ mod exchange;
 mod filter;
 mod group_limit;
 mod groups;
+mod join;
 mod keys;
 mod merge;
 mod operator;
@@ -27,6 +29,7 @@ pub use delegate::Delegation;
 pub use exchange::{Distribution, Partitions};
 pub use group_limit::{GroupLimit, Numbering};
 pub use groups::Buffer;
+pub use join::{Holding, Joining, Matching, Side};
 pub use keys::Key;
 pub use operator::{Operator, Work};
 pub use pipeline::{Pipeline, Step};

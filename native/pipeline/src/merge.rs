@@ -20,6 +20,8 @@ use crate::values::Values;
 
 /// Groups that so many divisions have not made fit are few and large.
 const MOST_LEVELS: i32 = 4;
+/// Dividing the groups would take more than one such part of the share.
+const SMALL_TABLES_IN_SHARE: usize = 16;
 
 /// Rows that share no group with any others.
 struct Part {
@@ -87,10 +89,11 @@ impl Merge {
             let (Handling { copies, row_bytes }, rows) = (self.table.handling(), batch.rows.len());
             let held = self.table.held_bytes();
             let bytes = held + copies * Load::of(batch.rows.columns(), rows).bytes + rows * row_bytes;
-            if bytes <= self.reservation.memory().share() / 2 && self.reservation.resize_if_spare(bytes) {
+            let share = self.reservation.memory().share();
+            if bytes <= share / 2 && self.reservation.resize_if_spare(bytes) {
                 return self.table.take(batch);
             }
-            if self.part.level == MOST_LEVELS {
+            if self.part.level == MOST_LEVELS || bytes <= share / SMALL_TABLES_IN_SHARE {
                 return self.reservation.resize(bytes).and_then(|()| self.table.take(batch));
             }
             self.evict(held / 2)?;
@@ -167,7 +170,10 @@ impl Stage for Merge {
                 }
                 None => {
                     self.queue_buckets()?;
+                    let bytes = self.table.held_bytes() / 2;
                     self.output = self.table.emit(false)?;
+                    // Whatever takes the groups needs room too.
+                    self.reservation.shrink_to(bytes);
                     match self.waiting.pop() {
                         Some(part) => self.part = part,
                         None => return Ok(self.output.next()),

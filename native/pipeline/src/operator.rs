@@ -9,6 +9,7 @@ use icekeel_write::WriteTask;
 use crate::aggregate::Aggregation;
 use crate::delegate::Delegation;
 use crate::exchange::Distribution;
+use crate::join::{Holding, Joining, Side};
 use crate::sort::Ordering;
 use crate::source::SparkInput;
 
@@ -39,6 +40,15 @@ pub enum Work {
     Sort(Ordering),
     ToFrames(Distribution),
     FromFrames(Vec<Field>),
+    Admit,
+    Hold(Holding),
+    Join(Joining),
+    Divide {
+        side: Side,
+        /// How often its rows will then have been divided.
+        level: i32,
+        scratch: Scratch,
+    },
     ToSpark,
     Write(WriteTask),
 }

@@ -10,11 +10,13 @@ use icekeel_spark_rows::to_columns;
 use icekeel_storage::Interrupt;
 use icekeel_write::{Host, Writer};
 
+use crate::admit::Admit;
 use crate::aggregate::PartialAggregate;
 use crate::batch::Batch;
 use crate::delegate::Delegate;
 use crate::exchange::{FromFrames, ToFrames};
 use crate::filter::Filter;
+use crate::join::{Divide, Hold, Join};
 use crate::merge::Merge;
 use crate::operator::{Operator, Work};
 use crate::project::Project;
@@ -82,10 +84,10 @@ impl Pipeline {
         let source = loop {
             let Operator { work, input } = *next.ok_or_else(misplaced)?;
             let filter = filter_above.take();
+            let of_stages = stages.iter().map(|running| running.stage.handling());
             let stage: Box<dyn Stage> = match work {
                 Work::Scan(mut task) => {
                     task.filter = filter;
-                    let of_stages = stages.iter().map(|running| running.stage.handling());
                     let handlings = of_stages.chain(task.top.as_ref().map(Top::handling));
                     task.limits.handling = handlings.reduce(Handling::and).unwrap_or(task.limits.handling);
                     break Source::Scan {
@@ -108,6 +110,10 @@ impl Pipeline {
                 Work::Sort(ordering) => Box::new(Sort::new(ordering, interrupt, memory)?),
                 Work::ToFrames(distribution) => Box::new(ToFrames::new(distribution, memory)?),
                 Work::FromFrames(columns) => Box::new(FromFrames::new(&columns, memory)),
+                Work::Admit => Box::new(Admit::new(of_stages.fold(Handling::ONE_COPY, Handling::and), memory)),
+                Work::Hold(holding) => Box::new(Hold::new(holding, memory)),
+                Work::Join(joining) => Box::new(Join::new(joining, interrupt, memory)?),
+                Work::Divide { side, level, scratch } => Box::new(Divide::new(side, level, &scratch, memory)?),
                 Work::ToSpark | Work::Write(_) => return Err(misplaced()),
             };
             stages.insert(0, RunningStage { stage, input: Input::Open });
@@ -204,6 +210,9 @@ fn pull(source: &mut Source, stages: &mut [RunningStage], interrupt: Interrupt) 
             && let Some(batch) = stage.next_output(matches!(input, Input::Ended | Input::LeftToJava(_)))?
         {
             return Ok(Step::Output(batch));
+        }
+        if let Some(batch) = stage.own_doubt() {
+            *input = Input::InDoubt(batch);
         }
         match input {
             Input::InDoubt(batch) => return Ok(Step::InDoubt(earlier.len(), stage.question(batch)?)),

@@ -25,6 +25,11 @@ pub trait Stage: Send {
 
     fn take(&mut self, batch: &Batch) -> Result<Intake>;
 
+    /// Rows of its own making that are in doubt, and keep it from giving more. They are answered as a batch is.
+    fn own_doubt(&mut self) -> Option<Batch> {
+        None
+    }
+
     /// The rows that Spark is shown for a batch that is in doubt.
     fn question(&mut self, batch: &Batch) -> Result<Batch> {
         Ok(batch.clone())

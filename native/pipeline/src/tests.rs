@@ -13,7 +13,7 @@ use icekeel_write::{DataFile, Host};
 
 use crate::{Aggregation, Batch, Buffer, Operator, Origin, Pipeline, SparkInput, Step, Work};
 
-struct NoFiles;
+pub struct NoFiles;
 
 impl Host for NoFiles {
     fn partition_of(&mut self, _: usize) -> Result<u32> {
@@ -45,7 +45,7 @@ fn sum(keys: Vec<Expression>, input: Expression) -> Work {
     Work::Aggregate(Aggregation { columns: fields(keys.len() + 1), keys, inputs: vec![input], buffers })
 }
 
-fn fields(count: usize) -> Vec<Field> {
+pub fn fields(count: usize) -> Vec<Field> {
     vec![Field::optional(0, "value", Type::Long); count]
 }
 
@@ -53,7 +53,7 @@ fn from_spark() -> Work {
     Work::FromSpark(SparkInput::new(fields(2), Vec::new()))
 }
 
-fn chain(works: Vec<Work>, cap: usize) -> Result<Pipeline> {
+pub fn chain(works: Vec<Work>, cap: usize) -> Result<Pipeline> {
     chain_within(works, Budget::new(cap, 1))
 }
 
@@ -80,7 +80,7 @@ fn offer(pipeline: &mut Pipeline, left: &[i64], right: &[i64]) {
         .unwrap();
 }
 
-fn answer(pipeline: &mut Pipeline, stage: usize, values: ArrayRef) -> Result<()> {
+pub fn answer(pipeline: &mut Pipeline, stage: usize, values: ArrayRef) -> Result<()> {
     let mut rows = Vec::new();
     write_run(&Batch::new(vec![Arc::clone(&values)], values.len(), None)?.rows, 0, &mut rows)?;
     rows[..8].fill(0);
@@ -165,7 +165,8 @@ fn groups_that_fill_their_memory_are_given_early() {
     let mut pipeline = chain(vec![from_spark(), sum(vec![column(0)], column(1)), Work::ToSpark], 1).unwrap();
     for _ in 0..2 {
         offer(&mut pipeline, &[1, 2, 1, 2], &[10, 20, 30, 40]);
-        assert_eq!(advance(&mut pipeline), "[[1, 2], [40, 60]]");
+        let steps = [(); 3].map(|()| advance(&mut pipeline));
+        assert_eq!(steps, ["[[1], [40]]", "[[2], [60]]", "needs input"]);
     }
     pipeline.input().unwrap().end();
     assert_eq!(advance(&mut pipeline), "ended");

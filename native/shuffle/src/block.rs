@@ -26,7 +26,7 @@ pub struct Shape {
     pub types: Vec<DataType>,
     /// A piece ends with the row that reaches this.
     pub piece_bytes: usize,
-    arrays: usize,
+    pub arrays: usize,
 }
 
 impl Shape {

@@ -81,7 +81,7 @@ fn frames_of_any_stretches_join_into_the_same_rows() {
 /// The first is the example in the manual of Spark's `hash` function.
 #[test]
 fn hashes_are_sparks() {
-    let hash = |keys: &[ArrayRef]| hash_partitions(keys, 1, i32::MAX as u32).unwrap()[0];
+    let hash = |keys: &[ArrayRef]| hash_partitions(keys, 1, i32::MAX as u32, crate::SPARK_SEED).unwrap()[0];
     let positive = |hash: i32| hash.rem_euclid(i32::MAX) as u32;
     let (text, number): (ArrayRef, ArrayRef) =
         (Arc::new(BinaryViewArray::from(vec![&b"Spark"[..]])), Arc::new(Int32Array::from(vec![123])));

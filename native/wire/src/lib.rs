@@ -1,6 +1,7 @@
 //! Turns protobuf plans into validated tasks, and results back into protobuf.
 
 mod checks;
+mod join;
 mod pipeline;
 mod scan;
 mod schema;

@@ -10,6 +10,7 @@ use icekeel_storage::ForeignFiles;
 use prost::Message;
 
 use crate::checks::{decode, each, positive, required};
+use crate::join::{divide, hold, join};
 use crate::proto;
 use crate::proto::step::Kind;
 use crate::scan::scan_task;
@@ -21,10 +22,19 @@ use crate::write::write_task;
 /// A damaged file can claim any size.
 const MOST_ADVISED_BYTES: usize = 1 << 50;
 
-pub fn task_slot(message: &[u8]) -> Result<Arc<Slot>> {
-    let proto::TaskBudget { attempt, cap, slots, refuses_one_in, refusal_seed } = decode(message)?;
+/// A decoded plan over its message. One that lists the deletes of an ORC or Avro file can be large.
+const PLAN_FACTOR: usize = 12;
+/// The bits of a filter are in the message, in the decoded plan and in their function.
+const BULK_FACTOR: usize = 3;
+
+/// Also returns what a plan of `plan_bytes` takes.
+pub fn task_slot(message: &[u8], plan_bytes: usize) -> Result<(Arc<Slot>, usize)> {
+    let proto::TaskBudget { attempt, cap, slots, refuses_one_in, refusal_seed, bulk_bytes } = decode(message)?;
     let refusals = (refuses_one_in > 0).then_some(Refusals { one_in: refuses_one_in, seed: refusal_seed });
-    Ok(EXECUTOR.slot(attempt, Budget { cap: cap as usize, slots: positive(slots, "slot")?, refusals }))
+    let budget = Budget { cap: cap as usize, slots: positive(slots, "slot")?, refusals };
+    let slot = attempt.map_or_else(|| EXECUTOR.shared_slot(budget), |attempt| EXECUTOR.slot(attempt, budget));
+    let bulk_bytes = plan_bytes.min(bulk_bytes as usize);
+    Ok((slot, PLAN_FACTOR * (plan_bytes - bulk_bytes) + BULK_FACTOR * bulk_bytes))
 }
 
 /// Returns the sink. `bridge` serves a scan's files that the direct route does not.
@@ -62,6 +72,10 @@ fn operator(message: proto::Operator, bridge: &Option<Arc<dyn ForeignFiles>>) ->
                 spares_repeats,
             })
         }
+        Message::Admit(_) => Work::Admit,
+        Message::Hold(message) => hold(message)?,
+        Message::Join(message) => join(message)?,
+        Message::Divide(message) => divide(message)?,
         Message::ToSpark(_) => Work::ToSpark,
         Message::Write(plan) => Work::Write(write_task(plan)?),
     };

@@ -61,6 +61,14 @@ object Settings {
       default = true,
       "Off, every [shuffle, sort](shuffling.md) and final aggregate stays with Spark.")
 
+  val JoinEnabled: Setting[Boolean] =
+    switch("join.enabled", default = true, "Off, every [join](joins.md) stays with Spark.")
+  val RuntimeFilterEnabled: Setting[Boolean] = switch(
+    "runtimeFilter.enabled",
+    default = true,
+    "Off, no scan is sent [the keys of a join's other side](joins.md#runtime-filters).")
+  val RuntimeFilterTimeout: Setting[Long] =
+    time("runtimeFilter.timeout", "5m", "0s", "How long a scan waits for the keys of a join's other side.")
   val Strict: Setting[Boolean] = switch(
     "strict",
     default = false,
@@ -163,6 +171,9 @@ object Settings {
     WriteEnabled,
     PushdownEnabled,
     ExchangeEnabled,
+    JoinEnabled,
+    RuntimeFilterEnabled,
+    RuntimeFilterTimeout,
     Strict,
     ExplainOnly,
     VerifyFraction,

@@ -16,6 +16,7 @@ import org.apache.spark.TaskKilledException;
 import org.apache.spark.executor.CommitDeniedException;
 import org.apache.spark.executor.TaskMetrics;
 import org.apache.spark.sql.catalyst.expressions.BinaryArithmetic;
+import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 import org.apache.spark.storage.ShuffleBlockId;
 import org.apache.spark.util.AccumulatorV2;
@@ -51,6 +52,11 @@ public final class SparkInternals {
     } finally {
       TaskContext$.MODULE$.setTaskContext(task);
     }
+  }
+
+  /** An operator takes the session of the thread that makes it. */
+  public static <T> T inSessionOf(SparkPlan plan, Supplier<T> work) {
+    return plan.session().withActive(work::get);
   }
 
   public static RuntimeException taskKilled() {

@@ -33,7 +33,7 @@ private final class ReduceSide(
     private val native: FedStage = {
       val work =
         proto.Operator.newBuilder.setFromFrames(proto.FromFrames.newBuilder.addAllColumns(columns.asJava))
-      new FedStage(Keys(Records.Columns, Nil, Nil, Nil).stage(work, output), terms, tasksPastCap)
+      new FedStage(Keys.none(Records.Columns).stage(work, output), terms, tasksPastCap)
     }
 
     private val frames: RowBuffer = new RowBuffer(Records.Columns.size)

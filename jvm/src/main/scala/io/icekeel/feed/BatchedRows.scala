@@ -1,8 +1,11 @@
 package io.icekeel.feed
 
+import scala.collection.compat._
+
 import io.icekeel.pipeline.{BatchRows, Batches}
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.GenericInternalRow
+import org.apache.spark.sql.catalyst.expressions.{Attribute, GenericInternalRow}
+import org.apache.spark.sql.execution.metric.SQLMetric
 import org.apache.spark.sql.types.DataType
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
@@ -48,6 +51,15 @@ object BatchedRows {
   def carried(rows: Iterator[InternalRow]): Iterator[InternalRow] = rows match {
     case batched: BatchedRows => batched.sections.flatten
     case _ => rows
+  }
+
+  /** Gives a plain row for each of `rows`, and for each row of a carrier among them. */
+  def plain(rows: Iterator[InternalRow], columns: Seq[Attribute]): Iterator[InternalRow] =
+    new BatchedRows(carried(rows), columns.map(_.dataType).toArray)
+
+  def counted(carried: Iterator[InternalRow], rows: SQLMetric): Iterator[InternalRow] = carried.tapEach {
+    case carrier: BatchCarrier => rows.add(carrier.batch.numRows.toLong)
+    case _ => rows.add(1)
   }
 
   def unpacked(row: InternalRow, rowsOf: BatchRows): Iterator[InternalRow] = row match {

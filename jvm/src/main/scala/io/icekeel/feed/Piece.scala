@@ -12,6 +12,9 @@ sealed trait Piece {
   /** Each is an `UnsafeRow`, and valid until the next. */
   def rows: Iterator[InternalRow]
 
+  /** As rows, or as one carrier. */
+  def carried: Iterator[InternalRow] = rows
+
   private[feed] def offerTo(pipeline: RunningPipeline): Unit
 }
 
@@ -24,6 +27,8 @@ object Piece {
 
   private final class Native(whole: NativeBatch, carrier: BatchCarrier, rowsOf: BatchRows) extends Piece {
     override def rows: Iterator[InternalRow] = rowsOf(carrier.batch)
+
+    override def carried: Iterator[InternalRow] = Iterator.single(carrier)
 
     override private[feed] def offerTo(pipeline: RunningPipeline): Unit =
       pipeline.offer(whole, carrier.ordinals)

@@ -17,7 +17,7 @@ object Functions extends Registry[Translation] {
     "Partition transforms" -> Transforms.all
   )
 
-  override val all: Seq[Registration[Translation]] = families.flatMap(_._2)
+  override val all: Seq[Registration[Translation]] = families.flatMap(_._2) ++ KeyTests.all
 
   /** Whether it matters which rows Spark evaluates `expression` for. */
   def isOrderSensitive(expression: Expression): Boolean = !expression.deterministic ||
@@ -28,7 +28,7 @@ object Functions extends Registry[Translation] {
   private def canFailInSpark(part: Expression): Boolean = part match {
     case math: BinaryArithmetic => SparkInternals.evalMode(math) == EvalMode.ANSI
     case _: Attribute | _: Literal | _: GetStructField | _: IsNaN | _: InitCap | _: StringSplitSQL |
-        _: GetDateField | _: GetTimeField | _: HashExpression[_] | _: BloomFilterMightContain |
+        _: GetDateField | _: GetTimeField | _: HashExpression[_] |
         _: PlanExpression[_] | _: SubqueryValue | _: MultiLikeBase =>
       false
     case _ => true

@@ -5,6 +5,7 @@ import java.io.OutputStream
 import scala.util.Using
 
 import io.icekeel.jni.BridgedFile
+import io.icekeel.join.KeyValues
 import io.icekeel.proto.{ColumnOptions, FileSummary, Location, ScanPlan, WritePlan}
 import org.apache.commons.io.IOUtils
 import org.apache.spark.sql.catalyst.InternalRow
@@ -23,6 +24,12 @@ trait Iceberg {
 
   /** The batch's own, but without preferred hosts if it has many files and all are small. */
   def inputPartitions(batch: Batch): Array[InputPartition]
+
+  /**
+   * The locations of the scan's files that its manifests leave room for such values in, by the names of columns.
+   * None if that is all of them, or cannot be told.
+   */
+  def filesWith(scan: Scan, values: Seq[(String, KeyValues)]): Option[Set[String]]
 
   /** The columns, splits and deletes of one input partition. */
   def scanPlan(partition: InputPartition, locate: String => Location, prune: Boolean): ScanPlan.Builder

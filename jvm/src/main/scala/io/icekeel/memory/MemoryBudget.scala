@@ -19,6 +19,9 @@ final case class MemoryBudget(cap: Long, taskSlots: Int) {
   /** For frames that are joined into one batch. */
   def shuffledBatchBytes: Long = (taskShare / 64).min(1 << 20)
 
+  /** For the bits of one scan's runtime filters, of which each task holds a copy. */
+  def runtimeFilterBytes: Long = (taskShare / 16).min(8 << 20)
+
   /** No task could reserve enough for a longer row, so it is not worth copying to the library. */
   def longestRowBytes: Long = cap / MemoryBudget.RowCopies
 

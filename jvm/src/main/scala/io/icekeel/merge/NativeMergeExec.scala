@@ -32,6 +32,9 @@ final case class NativeMergeExec(
   /** The calls still name the columns that the partial aggregate read. */
   override def producedAttributes: AttributeSet = AttributeSet(calls ++ results) -- child.outputSet
 
+  /** If so, it gives rows and no batches. */
+  def isFinal: Boolean = calls.exists(_.mode == Final)
+
   override lazy val metrics: Map[String, SQLMetric] = Map(
     "numOutputRows" -> SQLMetrics.createMetric(sparkContext, "number of output rows"),
     "spillSize" -> SQLMetrics.createSizeMetric(sparkContext, "spill size"),
@@ -44,7 +47,7 @@ final case class NativeMergeExec(
     val (merge, columns) =
       (new TaskMerge(partials, native, terms, metrics), child.output.map(_.dataType).toArray)
     val merged = child.execute().mapPartitions[InternalRow](rows => new BatchedRows(merge(rows), columns))
-    if (!calls.exists(_.mode == Final)) merged
+    if (!isFinal) merged
     else {
       // Not in a projection above, whose generated code would put off an overflow's error.
       val values = keys ++ functions.map(_.evaluateExpression)

@@ -2,7 +2,7 @@ package io.icekeel.merge
 
 import scala.collection.compat._
 
-import io.icekeel.feed.{BatchCarrier, BatchedRows, FedStage, FeedTerms, Piece}
+import io.icekeel.feed.{BatchedRows, FedStage, FeedTerms, Piece}
 import io.icekeel.pipeline.{BatchRows, Keys, Pipelines, RunningPipeline}
 import io.icekeel.proto
 import io.icekeel.verify.MergeCheck
@@ -21,21 +21,14 @@ private final class TaskMerge(
   private val inSpark: MergeInSpark = new MergeInSpark(partials)
 
   def apply(rows: Iterator[InternalRow]): Iterator[InternalRow] = {
-    val groups = metrics("numOutputRows")
-    BatchedRows
-      .sections(rows)
-      .map(Piece.all(_, schema))
-      .flatMap(if (terms.verified.includesThisTask) verified else merged)
-      .tapEach {
-        case carrier: BatchCarrier => groups.add(carrier.batch.numRows.toLong)
-        case _ => groups.add(1)
-      }
+    val sections = BatchedRows.sections(rows).map(Piece.all(_, schema))
+    BatchedRows.counted(sections.flatMap(if (terms.verified.includesThisTask) verified else merged), metrics("numOutputRows"))
   }
 
   private def merged(pieces: Iterator[Piece]): Iterator[InternalRow] = {
     val merge = proto.Merge.newBuilder.setAggregation(native).setScratch(Pipelines.scratch)
     val stage =
-      Keys(partials.columns, Nil, Nil, Nil).stage(proto.Operator.newBuilder.setMerge(merge), partials.columns)
+      Keys.none(partials.columns).stage(proto.Operator.newBuilder.setMerge(merge), partials.columns)
     new FedStage(stage, terms, metrics("tasksPastCap")).drain(pieces, metrics("spillSize"))(inSpark(_))
   }
 

@@ -43,14 +43,7 @@ final case class FilterStage(
 
   override def describe: String = conjuncts.mkString("IcekeelFilter[", ", ", "]")
 
-  override def answerer(): InternalRow => UnsafeRow = {
-    val passes = new RowTest(conjuncts, input)
-    val answer = UnsafeRow.createFromByteArray(2 * java.lang.Long.BYTES, 1)
-    row => {
-      answer.setBoolean(0, passes(row))
-      answer
-    }
-  }
+  override def answerer(): InternalRow => UnsafeRow = new RowTest(conjuncts, input).answerer()
 
   override def inSpark: StageInSpark = new FilterInSpark(this)
 

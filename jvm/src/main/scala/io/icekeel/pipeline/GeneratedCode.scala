@@ -25,7 +25,7 @@ final class GeneratedCode private (
 
   /** The operators' metrics belong to no plan, so the task must not learn of them. */
   @transient private lazy val unpacked: (CodeAndComment, Array[Any]) =
-    SparkInternals.outsideTask(() => packed.unpack())
+    SparkInternals.outsideTask(() => packed.unpack(Thread.currentThread.getContextClassLoader))
 
   /** None if the code does not compile, where Spark too does without it. */
   def run(batches: Iterator[ColumnarBatch]): Option[Iterator[ColumnarBatch]] = {

@@ -30,6 +30,9 @@ final case class Keys(
 
 object Keys {
 
+  /** For a stage that asks Spark nothing. */
+  def none(input: Seq[Attribute]): Keys = Keys(input, Nil, Nil, Nil)
+
   /** Or why they stay with Spark. */
   def of(order: Seq[SortOrder], input: Seq[Attribute]): Either[String, Keys] =
     for (nativeKeys <- translate(order, input);

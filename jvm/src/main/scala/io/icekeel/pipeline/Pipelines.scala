@@ -14,12 +14,12 @@ object Pipelines {
   def reading(scan: ScanPlan, stages: Seq[Stage]): Operator =
     plan(Operator.newBuilder.setScan(scan).build, stages, ToSpark)
 
-  /** One stage that Spark both feeds and reads. */
-  def fed(stage: NativeStage): Operator = {
-    val columns = stage.input.map(column =>
+  /** Stages that Spark both feeds and reads. */
+  def fed(stages: Seq[NativeStage]): Operator = {
+    val columns = stages.head.input.map(column =>
       Wire.column(column.dataType).fold(why => throw new IllegalStateException(why), identity))
     val rows = SparkInput.newBuilder.addAllColumns(columns.asJava).addShapeFieldIds(Wire.ShapeId)
-    plan(Operator.newBuilder.setFromSpark(rows).build, Seq(stage), ToSpark)
+    plan(Operator.newBuilder.setFromSpark(rows).build, stages, ToSpark)
   }
 
   /** This executor's. */

@@ -109,7 +109,7 @@ private object ZOrderKey {
     val pack = UnsafeCopies.of(schema.map(_.dataType))
     rows.foreach(row => buffer.append(pack(row)))
     val stack = LargeStack.ifNeeded(false)
-    Using.resource(new RunningPipeline(Budget, Pipelines.fed(stage), schema, Seq(stage), null, stack)) {
+    Using.resource(new RunningPipeline(Budget, Pipelines.fed(Seq(stage)), schema, Seq(stage), null, stack)) {
       pipeline =>
         pipeline.offer(buffer)
         pipeline.advance()

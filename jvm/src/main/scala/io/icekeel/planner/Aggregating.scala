@@ -4,24 +4,24 @@ import scala.collection.compat._
 
 import io.icekeel.functions.Aggregates
 import io.icekeel.functions.Expressions.allOf
-import io.icekeel.pipeline.{AggregateStage, DelegateStage, FilterStage, GeneratedCode, Stage}
+import io.icekeel.pipeline.{DelegateStage, FilterStage, GeneratedCode, Stage}
 import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, _}
 import org.apache.spark.sql.catalyst.expressions.aggregate.{AggregateExpression, Partial}
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.aggregate.{BaseAggregateExec, HashAggregateExec, SortAggregateExec}
 import org.apache.spark.sql.types.{BooleanType, DataType, DateType, StringType}
 
-/** Moves a partial aggregate into the native scans under it, through projections, an expansion and unions. */
+/** Moves a partial aggregate into the native scans or onto the native join under it, through projections, an expansion and unions. */
 private final class Aggregating(partial: BaseAggregateExec) {
   import Aggregating._
 
   /** What takes the aggregate's place. */
   def fused: SparkPlan =
-    scansOf(unsorted, Work(partial.groupingExpressions, partial.aggregateExpressions), projections = 0)
+    sourcesOf(unsorted, Work(partial.groupingExpressions, partial.aggregateExpressions), projections = 0)
       .fold[SparkPlan](partial) { scans =>
         allOf(scans.map { case (source, work) => into(source, work) }) match {
           case Left(why) =>
-            for ((source, _) <- scans) source.scan.outcome.noteKept("aggregate", why)
+            for ((source, _) <- scans) source.outcome.noteKept("aggregate", why)
             partial
           case Right(Seq(only)) => InPlaceOf(partial)(only())
           case Right(several) => InPlaceOf(partial)(UnionExec(several.map(_())))
@@ -37,42 +37,43 @@ private final class Aggregating(partial: BaseAggregateExec) {
   }
 
   /**
-   * Each scan with the work in terms of its columns. None unless all of `plan`'s rows come from native scans.
+   * Each scan or join with the work in terms of its columns. None unless all of `plan`'s rows come from such.
    */
-  private def scansOf(plan: SparkPlan, work: Work, projections: Int): Option[Seq[(NativeScanExec, Work)]] =
+  private def sourcesOf(plan: SparkPlan, work: Work, projections: Int): Option[Seq[(Upstream, Work)]] =
     plan match {
       case NativeScanExec(source) => Some(Seq((source, work)))
       case FilterExec(condition, NativeScanExec(source)) =>
         Some(Seq((source, work.copy(condition = Some(condition)))))
+      case Joined(source) => Some(Seq((source, work)))
+      case FilterExec(condition, Joined(source)) =>
+        Some(Seq((source, work.copy(condition = Some(condition)))))
       case ProjectExec(columns, child) if projections < MaxProjections =>
-        scansOf(child, work.mapInputs(Inlined(columns)), projections + 1)
+        sourcesOf(child, work.mapInputs(Inlined(columns)), projections + 1)
       case ExpandExec(sets, output, child) if work.expansion.isEmpty =>
-        scansOf(child, work.copy(expansion = Some((sets, output))), projections)
+        sourcesOf(child, work.copy(expansion = Some((sets, output))), projections)
       case union: UnionExec =>
         val found = union.children.map { child =>
           val renamed = AttributeMap(union.output.zip(child.output))
-          scansOf(
+          sourcesOf(
             child,
             work.mapInputs(_.transformUp { case column: Attribute => renamed.getOrElse(column, column) }),
             projections)
         }
-        Option.when(found.forall(_.nonEmpty))(found.flatten.flatten)
+        Option.when(found.forall(_.exists(_.forall(_._1.isInstanceOf[NativeScanExec]))))(found.flatten.flatten)
       case _ => None
     }
 
   /** It makes the scan only when asked, since another branch of a union may keep the aggregate with Spark. */
-  private def into(source: NativeScanExec, work: Work): Either[String, () => SparkPlan] = {
+  private def into(source: Upstream, work: Work): Either[String, () => SparkPlan] = {
     // A filter gathers only the columns that are read after it.
     val wanted = AttributeSet(work.inputs ++ work.condition)
-    val earlier = source.scan.work.stages.dropRight(1) ++ source.scan.work.stages.lastOption.map {
+    val earlier = source.stages.dropRight(1) ++ source.stages.lastOption.map {
       case filter: FilterStage => filter.copy(output = filter.input.filter(wanted.contains))
       case other => other
     }
-    val input = earlier.lastOption.fold(source.exec.output)(_.output)
+    val input = earlier.lastOption.fold(source.output)(_.output)
     for {
-      _ <- source.scan.refusal.toLeft(())
-      _ <- Either.cond(!source.scan.work.isStream, (), "a stream counts the rows that its scan gives")
-      _ <- Either.cond(!earlier.exists(_.isInstanceOf[AggregateStage]), (), "its scan has aggregated already")
+      _ <- source.whyNotAggregated.toLeft(())
       filtering <- work.condition.fold(Steps.none(input))(Steps.filter(input, _, AttributeSet(work.inputs)))
       expanding <- work.expansion.fold(Steps.none(filtering.output)) { case (sets, output) =>
         Steps.expand(filtering.output, sets, output)
@@ -86,16 +87,19 @@ private final class Aggregating(partial: BaseAggregateExec) {
         DecimalOverflow.isFinal(partial))
       steps = Seq(filtering, expanding, grouping)
       stages = earlier ++ steps.flatMap(_.stages)
-      _ <- source.keptLayout
-        .orElse(Option.unless(givesBuffers)("only the first, partial step of an aggregate is native"))
+      _ <- Option.unless(givesBuffers)("only the first, partial step of an aggregate is native")
         .orElse(Option.unless(paysToAsk(stages))(
           "Spark aggregates short numbers faster than it can be asked for each"))
         .toLeft(())
     } yield () => {
-      steps.foreach(_.note(source.scan.outcome))
+      steps.foreach(_.note(source.outcome))
       val isGenerated = partial.isInstanceOf[HashAggregateExec] && DecimalOverflow.isGenerated(partial)
       val wholeStage = if (isGenerated) GeneratedCode.plan(stages) else None
-      source.withWork(source.scan.work.copy(stages = stages, wholeStage = wholeStage), partial.output)
+      val keys = work.keys.zip(partial.output).map {
+        case (key, column) if key.semanticEquals(column) && key.isInstanceOf[Attribute] => column
+        case (key, column) => Alias(key.transformUp { case alias: Alias => alias.child }, column.name)(column.exprId)
+      }
+      source.aggregated(stages, wholeStage, keys.filter(_ => work.expansion.isEmpty), partial.output)
     }
   }
 

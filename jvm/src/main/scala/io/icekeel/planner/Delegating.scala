@@ -2,6 +2,7 @@ package io.icekeel.planner
 
 import scala.collection.mutable
 
+import io.icekeel.LargeStack
 import io.icekeel.functions.{Expressions, Functions, Wire}
 import io.icekeel.pipeline.{BatchRows, DelegateStage}
 import io.icekeel.report.Outcome
@@ -50,6 +51,7 @@ private object Delegating {
   private def isPossible(expression: Expression): Boolean =
     !Expressions.isTooDeep(expression) && expression.deterministic &&
       BatchRows.hasPlainLayout(expression.dataType) && Wire.column(expression.dataType).isRight &&
+      Wire.depth(expression.dataType) <= LargeStack.ShallowDepth &&
       !expression.exists {
         case _: Attribute => false
         case part => part.isInstanceOf[PlanExpression[_]] || part.isInstanceOf[Unevaluable]

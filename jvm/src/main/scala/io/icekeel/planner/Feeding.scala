@@ -4,6 +4,7 @@ import io.icekeel.Settings
 import io.icekeel.exchange.{DirectExchangeExec, NativeExchangeExec}
 import io.icekeel.feed.{FeedExec, FeedTerms, PickExec, ScanBatchesExec}
 import io.icekeel.pipeline.Keys
+import io.icekeel.read.NativeRowsExec
 import io.icekeel.report.Outcome
 import io.icekeel.sort.NativeSortExec
 import org.apache.spark.SparkEnv
@@ -17,10 +18,10 @@ import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
 import org.apache.spark.sql.internal.SQLConf
 
 /**
- * Makes native what feeds one native write or final aggregate: from the top down, its projections, sorts and
+ * Makes native what feeds one native write, join or final aggregate: from the top down, its projections, sorts and
  * shuffles.
  */
-private final class Feeding(outcome: Outcome, terms: FeedTerms) {
+private final class Feeding(outcome: Outcome, terms: FeedTerms, mayDropShuffles: Boolean = true) {
 
   /** AQE plans the query apart from its write, again after each stage. Tags last through that. */
   def mark(query: logical.LogicalPlan): Unit = query match {
@@ -32,26 +33,26 @@ private final class Feeding(outcome: Outcome, terms: FeedTerms) {
   }
 
   def convert(plan: SparkPlan): SparkPlan = plan match {
-    case _: FeedExec | _: QueryStageExec | _: AdaptiveSparkPlanExec => plan
+    case _: FeedExec | _: QueryStageExec | _: AQEShuffleReadExec | _: AdaptiveSparkPlanExec => plan
     case NativeScanExec(_) => InPlaceOf(plan)(ScanBatchesExec(plan))
     case union: UnionExec if union.children.forall(NativeScanExec.unapply(_).nonEmpty) =>
       InPlaceOf(plan)(ScanBatchesExec(plan))
-    case project @ Renaming(picked, child) =>
-      val below = convert(child)
-      val places = picked.map(_.exprId).map(child.output.map(_.exprId).zipWithIndex.toMap)
-      if (!Feeding.givesBatches(below)) project.withNewChildren(Seq(below))
-      else InPlaceOf(plan)(PickExec(project.asInstanceOf[ProjectExec].projectList, places, below))
+    case NativeRowsExec(scan) => convert(scan)
+    case Renaming(_, child) => Feeding.renamed(plan.withNewChildren(Seq(convert(child))))
+    case project @ ProjectExec(_, Joined(source)) => unlessKept(plan, "project")(source.projected(project))
     case ProjectExec(columns, NativeScanExec(source)) =>
       val fused = Fusion.project(columns, source).map(scan => ScanBatchesExec(InPlaceOf(plan)(scan)))
       fused.left.foreach(source.scan.outcome.noteKept("project", _))
       unlessKept(plan, "project")(fused)
     case sort: SortExec => unlessKept(plan, "sort")(native(sort))
-    case exchange: ShuffleExchangeExec =>
-      unlessKept(plan, "shuffle exchange")(native(exchange, isMerged = false))
+    case exchange: ShuffleExchangeExec => shuffled(exchange, isMerged = false)
     case _ =>
       Kept.noteNoStage(outcome, plan)
       plan
   }
+
+  def shuffled(exchange: ShuffleExchangeExec, isMerged: Boolean): SparkPlan =
+    unlessKept(exchange, "shuffle exchange")(native(exchange, isMerged))
 
   def native(sort: SortExec): Either[String, NativeSortExec] =
     for (_ <- Feeding.disabled(sort.conf).toLeft(()); _ <- Keys.of(sort.sortOrder, sort.child.output))
@@ -63,7 +64,7 @@ private final class Feeding(outcome: Outcome, terms: FeedTerms) {
   } yield {
     val (child, partitioning) = (convert(exchange.child), exchange.outputPartitioning)
     def keyScan = if (partitioning.isInstanceOf[RangePartitioning]) KeyScan.of(keys.values, child) else None
-    if (partitioning.numPartitions == 1 && Feeding.isOneTask(child)) DirectExchangeExec(partitioning, child)
+    if (mayDropShuffles && partitioning.numPartitions == 1 && Feeding.isOneTask(child)) DirectExchangeExec(partitioning, child)
     else
       NativeExchangeExec(
         partitioning,
@@ -88,11 +89,17 @@ private object Feeding {
   def ofMarked(plan: SparkPlan): SparkPlan =
     plan.logicalLink.flatMap(_.getTagValue(Tag)).fold(plan)(_.convert(plan))
 
-  def givesBatches(plan: SparkPlan): Boolean = plan match {
+  def givesBatches(plan: SparkPlan): Boolean = Stages.top(plan) match {
     case adaptive: AdaptiveSparkPlanExec => givesBatches(adaptive.executedPlan)
-    case stage: QueryStageExec => givesBatches(stage.plan)
-    case read: AQEShuffleReadExec => givesBatches(read.child)
-    case _ => plan.isInstanceOf[FeedExec]
+    case other => other.isInstanceOf[FeedExec]
+  }
+
+  /** Makes `project` native if it only picks and renames the columns of batches. */
+  def renamed(project: SparkPlan): SparkPlan = project match {
+    case Renaming(picked, child) if givesBatches(child) =>
+      val places = picked.map(_.exprId).map(child.output.map(_.exprId).zipWithIndex.toMap)
+      InPlaceOf(project)(PickExec(project.asInstanceOf[ProjectExec].projectList, places, child))
+    case _ => project
   }
 
   /** A runtime filter or a grouping by key has the scan's tasks planned anew. */
@@ -103,7 +110,7 @@ private object Feeding {
     case _ => false
   }
 
-  private def disabled(conf: SQLConf): Option[String] =
+  def disabled(conf: SQLConf): Option[String] =
     Some(s"${Settings.ExchangeEnabled.key} is false").filterNot(_ => Settings.ExchangeEnabled.get(conf))
 
   /**

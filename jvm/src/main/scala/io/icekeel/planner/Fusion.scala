@@ -4,11 +4,13 @@ import io.icekeel.functions.{Conjuncts, Functions}
 import io.icekeel.pipeline.FilterStage
 import io.icekeel.read.TopRows
 import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, _}
+import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
+import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
 import org.apache.spark.sql.execution.window.WindowGroupLimitExec
 
-/** Turns the operators above a native scan into stages of its pipeline. */
+/** Turns the operators above a native scan or join into stages. */
 private object Fusion {
 
   /** Past this, fetching ahead pays. */
@@ -18,6 +20,15 @@ private object Fusion {
   def offer(operator: SparkPlan): SparkPlan = operator match {
     case FilterExec(condition, NativeScanExec(source)) =>
       unlessKept(operator, source, "filter")(Right(filter(condition, source)))
+    case above @ FilterExec(_, Joined(source)) =>
+      val attempt = source.filtered(above)
+      attempt.left.foreach(source.outcome.noteKept("filter", _))
+      attempt.fold(_ => operator, InPlaceOf.only(operator)(_))
+    case above @ ProjectExec(_, Joined(_)) => Joined.picked(above)
+    case exchange: ShuffleExchangeExec if exchange.outputPartitioning.isInstanceOf[HashPartitioning] =>
+      Joined.under(exchange.child).fold(operator) { source =>
+        new Feeding(source.outcome, source.scan.feedTerms).shuffled(exchange, isMerged = source.aggregates)
+      }
     case partial: BaseAggregateExec if partial.requiredChildDistributionExpressions.isEmpty =>
       new Aggregating(partial).fused
     case last: BaseAggregateExec => Merging.fused(last)

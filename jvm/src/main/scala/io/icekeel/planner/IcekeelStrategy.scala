@@ -11,7 +11,7 @@ import io.icekeel.write.WriteMetrics
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.expressions.{AttributeSet, Expression}
 import org.apache.spark.sql.catalyst.planning.PhysicalOperation
-import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, V2WriteCommand}
+import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, Sort, V2WriteCommand}
 import org.apache.spark.sql.connector.read.{LocalScan, Scan}
 import org.apache.spark.sql.connector.write.Write
 import org.apache.spark.sql.execution.{SparkPlan, SparkStrategy}
@@ -68,6 +68,9 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
     case continuous: WriteToContinuousDataSource if wantsWrite(continuous.write) =>
       SparkLine.planAsSpark(session, continuous.copy(write = wrappers.stream(continuous.write)))
 
+    case sort: Sort if SparkLine.isRunning =>
+      JoinOrders.markUnder(sort)
+      Nil
     case _ => Nil
   }
 

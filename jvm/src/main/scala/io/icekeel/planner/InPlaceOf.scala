@@ -11,4 +11,10 @@ private object InPlaceOf {
     replaced.logicalLink.foreach(replacement.setLogicalLink)
     replacement
   }
+
+  /** Leaves the operators below alone, for where those stand for something else. */
+  def only(replaced: SparkPlan)(replacement: SparkPlan): SparkPlan = {
+    replacement.copyTagsFrom(replaced)
+    replacement
+  }
 }

@@ -6,19 +6,21 @@ import io.icekeel.feed.FeedExec
 import io.icekeel.read.NativeRowsExec
 import io.icekeel.report.Outcome
 import io.icekeel.write.BatchHandoffExec
-import org.apache.spark.sql.execution.{SparkPlan, TakeOrderedAndProjectExec}
+import org.apache.spark.sql.execution.{ProjectExec, SparkPlan, TakeOrderedAndProjectExec}
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
+import org.apache.spark.sql.execution.exchange.Exchange
 
 /**
- * Says why an operator next to a native scan or write stays with Spark, where [[Fusion]] or [[Feeding]] has
+ * Says why an operator next to a native scan or write stays with Spark, where [[Fusion]], [[Joining]] or [[Feeding]] has
  * not.
  */
 private object Kept {
-  def note(operator: SparkPlan): Unit = if (Renaming.unapply(operator).isEmpty) {
+  def note(operator: SparkPlan): Unit = if (Renaming.unapply(operator).isEmpty && !Joining.isByKeys(operator)) {
     val write = NativeWrite.of(operator).map(_.outcome)
     for (child <- operator.children.map(working)) (child, write) match {
-      // Under AQE a query becomes native after the write above it has been looked at.
+      case (Joined(source), None) if !operator.isInstanceOf[FeedExec] && !operator.isInstanceOf[Exchange] && !operator.isInstanceOf[BatchHandoffExec] =>
+        if (!source.aggregates && !operator.isInstanceOf[ProjectExec]) noteNoStage(source.outcome, operator)
       case (_: BatchHandoffExec | _: FeedExec, _) =>
       case (NativeScanExec(source), Some(written)) =>
         for (outcome <- Seq(source.scan.outcome, written))
@@ -30,7 +32,7 @@ private object Kept {
   }
 
   def noteNoStage(outcome: Outcome, operator: SparkPlan): Unit =
-    if (!outcome.explains(nameOf(operator))) outcome.noteKept(nameOf(operator), "no native stage does this")
+    if (!outcome.explains(nameOf(operator)) && !Joining.isByKeys(operator)) outcome.noteKept(nameOf(operator), "no native stage does this")
 
   /** In lower case, so that whoever counts the operators in a plan's text does not count these. */
   private def nameOf(operator: SparkPlan): String = operator match {

@@ -38,6 +38,7 @@ private object KeyScan {
       work = source.scan.work.copy(
         stages = filter :+ project,
         columns = Some(source.scan.work.columns.fold(places)(places.map)),
+        runtimeFilters = Nil,
         isSample = true)
     } yield NativeRowsExec(source.withWork(work, project.output))
   }

@@ -37,7 +37,10 @@ final case class ScanJob(
     for (columns <- work.columns.map(_.map(whole.getColumns).toList))
       whole.clearColumns.addAllColumns(columns.asJava)
     Skipping.narrow(whole, work.unseenConjuncts)
-    val scan = whole
+    val splits = whole.getSplitsList.asScala.toVector
+    val places = splits.indices.filter(place => work.files.forall(_.includes(splits(place).getFile.getLocation.getUri)))
+    val scan = whole.clearSplits
+      .addAllSplits(places.map(splits).asJava)
       .setScanId(id)
       .setLimits(memory.ofExecutor.restrict(underLimit(limits)))
       .setSkipsPages(work.skipsPages)
@@ -47,8 +50,9 @@ final case class ScanJob(
     val plan = Pipelines.reading(scan, work.stages)
     new ScanReader(
       scan,
+      places,
       new RunningPipeline(
-        memory.ofTask,
+        memory.ofTask.toBuilder.setBulkBytes(work.bulkBytes).build,
         plan,
         work.columns.fold(schema)(places => StructType(places.map(schema))),
         work.stages,

@@ -18,10 +18,11 @@ import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /**
  * Gives Spark a pipeline's batches, and iceberg-java's for the rows that the pipeline leaves. It keeps the
- * task's figures and its current file in step.
+ * task's figures and its current file in step. `places` are those of the plan's splits among Iceberg's.
  */
 private final class ScanReader(
     plan: ScanPlan,
+    places: Seq[Int],
     pipeline: RunningPipeline,
     net: ScanNet,
     stages: StagesInSpark,
@@ -56,7 +57,7 @@ private final class ScanReader(
         case None => pipeline.batch.exists(giveNative)
         case Some(first) =>
           currentSplit = -1
-          fromJava = stages(runFrom(first).flatMap(left => net.batches(left, locationOf(left.getSplit))))
+          fromJava = stages(runFrom(first).flatMap(left => net.batches(left.toBuilder.setSplit(places(left.getSplit)).build, locationOf(left.getSplit))))
           next()
       }
     }

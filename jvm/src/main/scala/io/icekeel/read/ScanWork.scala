@@ -1,6 +1,7 @@
 package io.icekeel.read
 
-import io.icekeel.functions.SubqueryValue
+import io.icekeel.functions.{KeyTests, SubqueryValue}
+import io.icekeel.join.RuntimeFilter
 import io.icekeel.proto
 import io.icekeel.pipeline.{FilterStage, GeneratedCode, Stage}
 import org.apache.spark.sql.execution.WholeStageCodegenExec
@@ -20,6 +21,12 @@ import org.apache.spark.sql.execution.WholeStageCodegenExec
  *   whether it only samples keys, and so is not verified
  * @param isStream
  *   whether it reads a micro-batch, which Iceberg plans with no filter and all columns
+ * @param runtimeFilters
+ *   what [[RuntimeFiltering]] turns into tests, as the scan starts to run
+ * @param skipping
+ *   tests over the scan's columns that rule out row groups and pages, and no single rows
+ * @param files
+ *   the only ones that can hold a wanted row
  * @param wholeStage
  *   Spark's operators for all of `stages`, where it would have generated code for them
  */
@@ -31,6 +38,9 @@ final case class ScanWork(
     columns: Option[Seq[Int]] = None,
     isSample: Boolean = false,
     isStream: Boolean = false,
+    @transient runtimeFilters: Seq[RuntimeFilter] = Nil,
+    skipping: Seq[proto.Expression] = Nil,
+    files: Option[FileChoice] = None,
     @transient wholeStage: Option[WholeStageCodegenExec] = None) {
 
   /** With the values that its subqueries have by now. */
@@ -40,18 +50,21 @@ final case class ScanWork(
   })
 
   /** The conjuncts that may rule out rows early, and that Iceberg has not been told of. */
-  def unseenConjuncts: Seq[proto.Expression] = stages.headOption.toSeq.flatMap {
+  def unseenConjuncts: Seq[proto.Expression] = skipping ++ stages.headOption.toSeq.flatMap {
     case filter: FilterStage if skipsPages =>
       filter.conjuncts.zip(filter.native).filter(test => isStream || SubqueryValue.isIn(test._1)).map(_._2)
     case _ => Nil
   }
 
+  /** Of the bits in its filters. */
+  def bulkBytes: Long = stages.collect { case filter: FilterStage => filter.native.map(KeyTests.bulkBytes).sum }.sum
+
   /** Call it on the driver, as the scan starts to run. */
   def inSpark(): StagesInSpark = new StagesInSpark(stages, columns, wholeStage.map(GeneratedCode.of))
 
   /** Equal for equal work, whatever ids Spark has given the columns. */
-  def identity: Product = (stages.map(_.identity), skipsPages, limit, top.map(_.native), columns)
+  def identity: Product = (stages.map(_.identity), skipsPages, limit, top.map(_.native), columns, runtimeFilters.map(_.identity))
 
   def texts: Seq[String] =
-    stages.map(_.describe) ++ top.map(_.description) ++ limit.map(rows => s"IcekeelLimit($rows)")
+    runtimeFilters.map(filter => RuntimeFilter.describe(filter.keys)) ++ stages.map(_.describe) ++ top.map(_.description) ++ limit.map(rows => s"IcekeelLimit($rows)")
 }

@@ -2,7 +2,7 @@ package io.icekeel.read
 
 import scala.collection.compat._
 
-import io.icekeel.pipeline.{Batches, GeneratedCode, Stage, StageInSpark}
+import io.icekeel.pipeline.{Batches, GeneratedCode, Stage, StageChain}
 import io.icekeel.spark.SparkInternals
 import org.apache.spark.sql.connector.metric.CustomTaskMetric
 import org.apache.spark.sql.connector.read.PartitionReader
@@ -11,16 +11,14 @@ import org.apache.spark.sql.vectorized.ColumnarBatch
 /** Runs a scan's stages on Spark's expressions, over the batches of Java's reader. */
 final class StagesInSpark(stages: Seq[Stage], columns: Option[Seq[Int]], generated: Option[GeneratedCode])
     extends Serializable {
-  @transient private lazy val oneByOne: Seq[StageInSpark] = stages.map(_.inSpark)
+  private val chain: StageChain = new StageChain(stages, generated)
 
   /** Spark counts the rows that it is given as the task's input, so the difference is made up here. */
   def apply(scanned: Iterator[ColumnarBatch]): Iterator[ColumnarBatch] = {
     val input = columns
       .fold(scanned)(places => scanned.map(Batches.columns(_, places.toArray)))
       .tapEach(batch => SparkInternals.addInputRecords(batch.numRows.toLong))
-    generated
-      .flatMap(_.run(input))
-      .getOrElse(oneByOne.foldLeft(input)((batches, stage) => stage(batches)))
+    chain(input)
       .tapEach(batch => SparkInternals.addInputRecords(-batch.numRows.toLong))
   }
 

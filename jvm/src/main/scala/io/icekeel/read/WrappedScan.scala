@@ -49,7 +49,7 @@ final class DeclinedScan(iceberg: Scan, outcome: Outcome) extends WrappedScan(ic
 /** `refusal` says why the scan can take no stages, if it cannot. */
 final class IcekeelScan(iceberg: Scan, val outcome: Outcome, job: ScanJob, val refusal: Option[String])
     extends WrappedScan(iceberg, outcome) {
-  override def description(): String = (super.description() +: (work.texts ++ outcome.keptText)).mkString(" ")
+  override def description(): String = (super.description() +: (outcome.awaited ++ work.texts ++ outcome.keptText)).mkString(" ")
 
   def work: ScanWork = job.work
 
@@ -69,7 +69,7 @@ final class IcekeelScan(iceberg: Scan, val outcome: Outcome, job: ScanJob, val r
     iceberg.supportedCustomMetrics() ++ ScanMetrics.declared
 
   def readers(icebergReaders: PartitionReaderFactory): PartitionReaderFactory =
-    new ScanReaderFactory(job.copy(work = work.settled), icebergReaders)
+    new ScanReaderFactory(job.copy(work = RuntimeFiltering(job, iceberg, outcome)), icebergReaders)
 }
 
 /**

@@ -6,6 +6,9 @@ import scala.collection.compat._
 final class Outcome(report: Report, val work: Outcome.Work, val table: String, val route: Outcome.Route) {
   @volatile private var kept: Seq[String] = Nil
 
+  /** The texts of the runtime filters whose keys a later plan will have. As `kept`, they change no rows. */
+  @volatile var awaited: Seq[String] = Nil
+
   def noteRun(): Unit = report.record(this)
 
   /**

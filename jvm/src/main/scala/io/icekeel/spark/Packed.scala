@@ -10,8 +10,8 @@ final class Packed[T <: AnyRef](value: T) extends Serializable {
   private val bytes: Array[Byte] =
     JavaUtils.bufferToArray(SparkEnv.get.closureSerializer.newInstance().serialize[AnyRef](value))
 
-  def unpack(): T = SparkEnv.get.closureSerializer
+  def unpack(loader: ClassLoader = getClass.getClassLoader): T = SparkEnv.get.closureSerializer
     .newInstance()
-    .deserialize[AnyRef](ByteBuffer.wrap(bytes), Thread.currentThread.getContextClassLoader)
+    .deserialize[AnyRef](ByteBuffer.wrap(bytes), loader)
     .asInstanceOf[T]
 }

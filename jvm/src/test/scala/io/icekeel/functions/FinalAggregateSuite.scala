@@ -76,6 +76,11 @@ class FinalAggregateSuite extends OperatorChecks with AdaptiveSparkPlanHelper {
     assert(inParts(withConf("spark.icekeel.scan.batchRows" -> 500)(netUsesOf(query, 1, 5, 25, 80))) > 0)
   }
 
+  test("a merge that has spilled loses no group, wherever it is refused") {
+    val query = s"SELECT text, count(*) FROM (SELECT * FROM $log UNION ALL SELECT * FROM $log) GROUP BY text"
+    assert(inParts(netUsesOf(query, 150, 300, 500, 900)) > 0)
+  }
+
   test("a sum that overflows only as it is merged fails or turns null, as in Spark") {
     val large = createAs(
       s"SELECT 1 AS k, ${Long.MaxValue} AS l, cast('${"9" * 38}' AS decimal(38, 0)) AS d FROM range(0, 2, 1, 1)",
@@ -97,8 +102,9 @@ class FinalAggregateSuite extends OperatorChecks with AdaptiveSparkPlanHelper {
         native(
           s"SELECT * FROM $groups a JOIN $groups b ON a.name = b.name",
           "ReusedExchange",
-          "SortMergeJoin",
-          "IcekeelSort")
+          "IcekeelJoin")
+        withConf("spark.icekeel.join.enabled" -> false)(
+          native(s"SELECT * FROM $groups a JOIN $groups b ON a.name = b.name", "SortMergeJoin", "IcekeelSort"))
       }
   }
 

@@ -27,7 +27,7 @@ private final class RowByRow(stage: ProjectStage) extends AutoCloseable {
   }
   private val pipeline = new RunningPipeline(
     TaskBudget.newBuilder.setAttempt(-1).setCap(Long.MaxValue / 4).setSlots(1).build,
-    Pipelines.fed(watched),
+    Pipelines.fed(Seq(watched)),
     RunningPipeline.schemaOf(stage.input),
     Seq(watched),
     null,

@@ -90,12 +90,12 @@ final class UniqueGroups extends Collected("unique-groups", 1, "part") {
     s"SELECT count(*), max(total) FROM (SELECT sum(l_quantity) AS total FROM $source GROUP BY l_orderkey, l_linenumber)"
 }
 
-final class TpchQuery(number: Int) extends Collected(s"tpch-$number", 1, "tpch_lineitem") {
+final class TpchQuery(number: Int) extends Collected(s"tpch-$number", 1, Cases.TpchPrefix + "lineitem") {
   override protected def statement: String = Tpch.query(number)
 
-  override def tables: Seq[String] = Tpch.tables.map("tpch_" + _)
+  override def tables: Seq[String] = Tpch.tables.map(Cases.TpchPrefix + _)
 
-  override def reset(spark: SparkSession): Unit = Tpch.register(spark, s"${Cases.Database}.tpch_")
+  override def reset(spark: SparkSession): Unit = Tpch.register(spark, s"${Cases.Database}.${Cases.TpchPrefix}")
 }
 
 sealed abstract class WriteCase(name: String, first: Double, table: Option[String])

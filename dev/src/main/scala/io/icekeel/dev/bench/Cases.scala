@@ -5,6 +5,10 @@ import io.icekeel.dev.Tpch
 object Cases {
   val Database: String = "lake.bench"
 
+  /** Of the TPC-H queries' tables. Each scale has its own. */
+  val TpchScale: Int = sys.env.get("SCALE").filter(_.nonEmpty).fold(1)(_.toInt)
+  val TpchPrefix: String = if (TpchScale == 1) "tpch_" else s"tpch${TpchScale}_"
+
   private val Computed: String =
     """SELECT id, pmod(hash(id), 100000) AS bucket, hash(id, 1) / 1000D AS reading,
       |  concat('user-', pmod(hash(id, 2), 1000000)) AS name, timestamp_seconds(1700000000 + id) AS seen

@@ -49,11 +49,10 @@ object Tables {
     name match {
       case "lineitem" => create(Tpch.rows(spark, name, 3, 8))
       case "lineitem_tenth" => create(Tpch.rows(spark, "lineitem", 0.3, 8))
-      case _ if name.startsWith("tpch_") =>
-        val tpchName = name.stripPrefix("tpch_")
-        create(
-          Tpch
-            .rows(spark, tpchName, 1, if (tpchName == "lineitem") 4 else if (tpchName == "orders") 2 else 1))
+      case _ if name.startsWith(Cases.TpchPrefix) =>
+        val tpchName = name.stripPrefix(Cases.TpchPrefix)
+        val files = if (tpchName == "lineitem") 4 else if (tpchName == "orders") 2 else 1
+        create(Tpch.rows(spark, tpchName, Cases.TpchScale.toDouble, files * ((Cases.TpchScale + 1) / 2)))
       case _ if name.startsWith("wide_") =>
         val width = name.stripPrefix("wide_").toInt
         val columns = (1 to width).map(n =>

@@ -7,6 +7,7 @@ import scala.jdk.CollectionConverters._
 import scala.util.Try
 
 import io.icekeel.iceberg.{FileAccess, Iceberg, JavaSplits, ScanFacts, TableFacts, TaskFiles, WriteFacts}
+import io.icekeel.join.KeyValues
 import io.icekeel.proto.{Location, ScanPlan}
 import io.icekeel.storage.Cleanup
 import org.apache.hadoop.conf.Configuration
@@ -46,6 +47,9 @@ final class LinkedIceberg extends Iceberg {
     Locality.skipForSmallFiles(batch)
     batch.planInputPartitions()
   }
+
+  override def filesWith(scan: Scan, values: Seq[(String, KeyValues)]): Option[Set[String]] =
+    KeyedFiles.of(scan, values)
 
   override def scanPlan(
       partition: InputPartition,

@@ -1,0 +1,66 @@
+package io.icekeel.planner
+
+import scala.collection.mutable
+
+import io.icekeel.Settings
+import io.icekeel.join.KeySource
+import org.apache.spark.sql.catalyst.expressions.BindReferences
+import org.apache.spark.sql.execution.{LimitExec, SampleExec, SortExec, SparkPlan, TakeOrderedAndProjectExec}
+import org.apache.spark.sql.execution.adaptive.QueryStageExec
+import org.apache.spark.sql.execution.exchange.{BroadcastExchangeLike, Exchange}
+
+/** An exchange, or AQE's stage of one, whose rows have every key that one side of a join has. */
+private final class FilterSource(val exchange: SparkPlan, val trail: KeyTrail) {
+  private val sources: mutable.Map[Seq[Int], KeySource] = mutable.LinkedHashMap.empty
+
+  lazy val estimate: Estimate = Estimate.of(exchange)
+
+  def isDone: Boolean = Some(exchange).collect { case stage: QueryStageExec => stage }.exists(_.isMaterialized)
+
+  /** Scans that are filtered by the same keys share one. */
+  def keysAt(places: Seq[Int]): KeySource = sources.getOrElseUpdate(
+    places, {
+      val keys = trail.only(places).values.map(BindReferences.bindReference(_, exchange.output))
+      val timeout = Settings.RuntimeFilterTimeout.get(exchange.conf)
+      val source = new KeySource(keys, (exchange.canonicalized, keys.map(_.canonicalized)), timeout)
+      if (isDone) source.readFrom(exchange)
+      source
+    }
+  )
+
+  def used: Seq[KeySource] = sources.values.toList
+
+  /** Whether a filter is likely to spare a scan of so many rows more than it costs. */
+  def paysFor(rows: Double): Boolean =
+    if (!estimate.isFiltered) estimate.rows * FilterSource.UnfilteredRatio <= rows && estimate.rows <= KeySource.MostKeys
+    else if (isDone) estimate.rows * FilterSource.FilteredRatio <= rows && estimate.rows <= KeySource.MostKeys
+    else estimate.rows <= rows * FilterSource.AwaitedRatio
+}
+
+private object FilterSource {
+
+  /** A whole table mostly has every key that is looked for, unless it is far smaller. */
+  private val UnfilteredRatio: Int = 16
+  private val FilteredRatio: Int = 2
+
+  /** A side that is yet to be filtered may read so many times the scan's rows. */
+  private val AwaitedRatio: Int = 10
+
+  /** Without AQE only an exchange of the join itself is sure to stay as it is. */
+  def of(side: SparkPlan, trail: KeyTrail, isAdaptive: Boolean): Option[FilterSource] = side match {
+    case _ if trail.keys.isEmpty => None
+    case _: Exchange => Some(new FilterSource(side, trail)).filter(_ => isRepeatable(side))
+    case _: QueryStageExec if isAdaptive && Stages.top(side).isInstanceOf[Exchange] =>
+      Some(new FilterSource(side, trail)).filter(_ => isRepeatable(side))
+    case _ if isAdaptive || side.isInstanceOf[SortExec] =>
+      val found = side.children.zip(trail.inChildren(side)).flatMap { case (child, below) => of(child, below, isAdaptive) }
+      found.sortBy(-_.trail.keys.size).headOption
+    case _ => None
+  }
+
+  /** Spark computes a shuffle's rows again if they are lost, and the filter would not have their new keys. */
+  private def isRepeatable(plan: SparkPlan): Boolean = Stages.operators(plan).forall {
+    case _: LimitExec | _: TakeOrderedAndProjectExec | _: SampleExec => Stages.top(plan).isInstanceOf[BroadcastExchangeLike]
+    case operator => operator.expressions.forall(_.deterministic)
+  }
+}
