@@ -59,7 +59,7 @@ object Settings {
     switch(
       "exchange.enabled",
       default = true,
-      "Off, every [shuffle, sort](shuffling.md) and final aggregate stays with Spark.")
+      "Off, every [shuffle, sort](shuffling.md), shuffled join and final aggregate stays with Spark.")
 
   val JoinEnabled: Setting[Boolean] =
     switch("join.enabled", default = true, "Off, every [join](joins.md) stays with Spark.")

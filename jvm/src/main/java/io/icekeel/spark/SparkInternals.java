@@ -15,6 +15,8 @@ import org.apache.spark.TaskContext$;
 import org.apache.spark.TaskKilledException;
 import org.apache.spark.executor.CommitDeniedException;
 import org.apache.spark.executor.TaskMetrics;
+import org.apache.spark.shuffle.ShuffleHandle;
+import org.apache.spark.shuffle.sort.SerializedShuffleHandle;
 import org.apache.spark.sql.catalyst.expressions.BinaryArithmetic;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.metric.SQLMetric;
@@ -129,6 +131,16 @@ public final class SparkInternals {
   /** For records whose key is their partition. */
   public static Partitioner partitionsAsKeys(int partitions) {
     return new PartitionIdPassthrough(partitions);
+  }
+
+  /** The handle by which Spark's shuffle manager chooses a writer. */
+  public static ShuffleHandle shuffleHandle(ShuffleDependency<?, ?, ?> shuffle, boolean writesOneFile) {
+    return writesOneFile ? serializedHandle(shuffle) : SparkEnv.get().shuffleManager().registerShuffle(shuffle.shuffleId(), shuffle);
+  }
+
+  @SuppressWarnings("unchecked")
+  private static <K, V> ShuffleHandle serializedHandle(ShuffleDependency<K, V, ?> shuffle) {
+    return new SerializedShuffleHandle<>(shuffle.shuffleId(), (ShuffleDependency<K, V, V>) shuffle);
   }
 
   /** {@code T} is Spark's {@code MapOutputStatistics}, which Scala code here cannot name. */

@@ -4,7 +4,7 @@ import scala.concurrent.Future
 
 import io.icekeel.feed.{BatchedRows, FedStage, FeedExec, FeedTerms}
 import io.icekeel.pipeline.Keys
-import io.icekeel.spark.SparkInternals
+import io.icekeel.spark.{MappedRDD, SparkInternals}
 import org.apache.spark.ShuffleDependency
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
@@ -12,7 +12,7 @@ import org.apache.spark.sql.catalyst.expressions.{Ascending, SortOrder, UnsafePr
 import org.apache.spark.sql.catalyst.plans.logical.Statistics
 import org.apache.spark.sql.catalyst.plans.physical._
 import org.apache.spark.sql.execution._
-import org.apache.spark.sql.execution.exchange.{ShuffleExchangeExec, ShuffleExchangeLike, ShuffleOrigin}
+import org.apache.spark.sql.execution.exchange.{ENSURE_REQUIREMENTS, ShuffleExchangeLike, ShuffleOrigin}
 import org.apache.spark.sql.execution.metric._
 import org.apache.spark.sql.internal.SQLConf
 
@@ -71,15 +71,12 @@ final case class NativeExchangeExec(
     metrics("numPartitions").set(routing.partitions.toLong)
     val execution = sparkContext.getLocalProperty(SQLExecution.EXECUTION_ID_KEY)
     SQLMetrics.postDriverMetricUpdates(sparkContext, execution, Seq(metrics("numPartitions")))
-    new ShuffleDependency[Int, InternalRow, InternalRow](
-      input.mapPartitions(mapSide(_)),
-      SparkInternals.partitionsAsKeys(routing.partitions),
-      new UnsafeRowSerializer(Records.Columns.size, metrics("dataSize")),
-      None,
-      None,
-      false,
-      ShuffleExchangeExec.createShuffleWriteProcessor(writeMetrics)
-    )
+    new FrameShuffle(
+      MappedRDD(input)(mapSide(_)),
+      routing.partitions,
+      metrics("dataSize"),
+      writeMetrics,
+      writesOneFile = shuffleOrigin == ENSURE_REQUIREMENTS)
   }
 
   private def keyRows: RDD[InternalRow] = keyScan.map(_.execute()).getOrElse {
@@ -112,8 +109,7 @@ final case class NativeExchangeExec(
     val rowsRead = metrics(SQLShuffleReadMetricsReporter.RECORDS_READ)
     val (reduceSide, columns) =
       (new ReduceSide(output, keys.nativeColumns, terms, rowsRead, metrics("tasksPastCap")), types)
-    new SectionedRDD(records, sections.map(_.size))
-      .mapPartitions(parts => BatchedRows.inSections(parts.map(reduceSide(_)), columns))
+    MappedRDD(new SectionedRDD(records, sections.map(_.size)))(parts => BatchedRows.inSections(parts.map(reduceSide(_)), columns))
   }
 
   @transient private lazy val whole: RDD[InternalRow] =

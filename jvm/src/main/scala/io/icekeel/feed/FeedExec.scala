@@ -1,5 +1,6 @@
 package io.icekeel.feed
 
+import io.icekeel.spark.MappedRDD
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
@@ -26,9 +27,7 @@ final case class ScanBatchesExec(child: SparkPlan) extends ColumnarToRowTransiti
 
   override protected def doExecute(): RDD[InternalRow] = {
     val columns = types
-    child
-      .executeColumnar()
-      .mapPartitions(batches => new BatchedRows(batches.map(new BatchCarrier(_)), columns))
+    MappedRDD(child.executeColumnar())(batches => new BatchedRows(batches.map(new BatchCarrier(_)), columns))
   }
 
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(child = newChild)
@@ -51,7 +50,7 @@ final case class PickExec(columns: Seq[NamedExpression], ordinals: Seq[Int], chi
 
   override protected def doExecute(): RDD[InternalRow] = {
     val (picked, pickedTypes) = (ordinals.toArray, types)
-    child.execute().mapPartitions { rows =>
+    MappedRDD(child.execute()) { rows =>
       lazy val project = UnsafeProjection.create(
         picked.indices.map(place => BoundReference(picked(place), pickedTypes(place), nullable = true)))
       val carried = BatchedRows.carried(rows).map[InternalRow] {

@@ -1,6 +1,7 @@
 package io.icekeel.feed
 
 import io.icekeel.pipeline.{AggregateStage, GeneratedCode, Stage}
+import io.icekeel.spark.MappedRDD
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeSet, NamedExpression, SortOrder}
@@ -51,7 +52,7 @@ final case class StagesExec(
   override protected def doExecute(): RDD[InternalRow] = {
     val stages = new TaskStages(work.stages, work.wholeStage.map(GeneratedCode.of), terms, metrics("tasksPastCap"))
     val (rowsGiven, columns) = (metrics("numOutputRows"), types)
-    child.execute().mapPartitions(rows => new BatchedRows(BatchedRows.counted(stages(rows), rowsGiven), columns))
+    MappedRDD(child.execute())(rows => new BatchedRows(BatchedRows.counted(stages(rows), rowsGiven), columns))
   }
 
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(child = newChild)

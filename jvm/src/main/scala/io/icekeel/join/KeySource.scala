@@ -37,8 +37,12 @@ final class KeySource(val keys: Seq[Expression], val identity: Any, timeoutMilli
     case reused: ReusedExchangeExec => read(reused.child)
     case shuffle: ShuffleExchangeLike => collect(shuffle)
     case broadcast: BroadcastExchangeLike =>
-      val relation = broadcast.executeBroadcast[AnyRef]().value
-      KeySummary.of(keys, KeySource.MostKeys)(take => Relations.forAllRows(relation, take(_))).toRight(KeySource.TooMany)
+      val forAllRows: (InternalRow => Boolean) => Boolean = broadcast.executeBroadcast[AnyRef]().value match {
+        // That of a join with no keys.
+        case rows: Array[InternalRow] => rows.forall(_)
+        case relation => take => Relations.forAllRows(relation, take(_))
+      }
+      KeySummary.of(keys, KeySource.MostKeys)(forAllRows).toRight(KeySource.TooMany)
     case _ => Left("its other side is neither shuffled nor broadcast")
   }
 

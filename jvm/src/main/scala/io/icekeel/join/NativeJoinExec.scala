@@ -2,7 +2,7 @@ package io.icekeel.join
 
 import io.icekeel.exchange.SectionedRDD
 import io.icekeel.feed.{BatchedRows, FedStage, FeedExec, FeedTerms}
-import io.icekeel.spark.SparkInternals
+import io.icekeel.spark.{MappedRDD, SparkInternals}
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression, SortOrder}
@@ -81,7 +81,7 @@ final case class NativeJoinExec(
         val join = SparkInternals.inSessionOf(
           this,
           () => new BroadcastJoin(work, relation, inSpark.broadcast(sparkContext, relation, isNullAware), terms, metrics))
-        probe.execute().mapPartitions(rows => new BatchedRows(join(rows), columns))
+        MappedRDD(probe.execute())(rows => new BatchedRows(join(rows), columns))
       case _ =>
         val join = SparkInternals.inSessionOf(this, () => new ShuffledJoin(work, inSpark.merging(sparkContext), terms, metrics))
         val (builds, probes) = SectionedRDD.inStep(build, probe)

@@ -1,6 +1,8 @@
 package io.icekeel.join
 
-import io.icekeel.functions.{InKeySet, KeySet}
+import io.icekeel.functions.{Expressions, InKeySet, KeySet}
+import io.icekeel.functions.Expressions.allOf
+import io.icekeel.proto
 import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, _}
 
 /**
@@ -20,7 +22,7 @@ final case class RuntimeFilter(columns: Seq[Attribute], keys: Seq[Expression], s
   def tests(mostBytes: Long): Either[String, RuntimeFilter.Tests] = source.summary.flatMap { summary =>
     val isHashed = KeySummary.isHashed(keys)
     val bounds = summary.keys.head.values.filterNot(_ => isHashed).map(_.asInstanceOf[Number].longValue)
-    KeySet.of(summary.words, bounds.headOption.zip(bounds.lastOption).headOption, mostBytes).toRight(KeySource.TooMany).map { set =>
+    KeySet.of(summary.words, bounds.headOption.zip(bounds.lastOption).headOption, mostBytes).toRight(KeySource.TooMany).flatMap { set =>
       val known = keys.zip(summary.keys).filterNot(_._2.isUnknown)
       val skipping = known.flatMap {
         case (key, KeyValues(Seq(), _)) => Seq(IsNull(key))
@@ -33,7 +35,10 @@ final case class RuntimeFilter(columns: Seq[Attribute], keys: Seq[Expression], s
       val inSet = InKeySet(KeySummary.wordOf(keys), set, isHashed, mayRest = !isFirm)
       // A bloom filter passes some keys that the lists and bounds rule out, in just the pages that are read.
       val ofRows = inSet +: skipping.filter(_ => isFirm && set.lowest.isEmpty)
-      RuntimeFilter.Tests(ofRows, skipping, known.collect { case (column: Attribute, values) => (column.name, values) })
+      val ofFiles = known.collect { case (column: Attribute, values) => (column.name, values) }
+      val expressions = new Expressions(columns)
+      for (native <- allOf(ofRows.map(expressions.value)); nativeSkipping <- allOf(skipping.map(expressions.value)))
+        yield RuntimeFilter.Tests(ofRows.zip(native), nativeSkipping, ofFiles)
     }
   }
 }
@@ -41,7 +46,7 @@ final case class RuntimeFilter(columns: Seq[Attribute], keys: Seq[Expression], s
 object RuntimeFilter {
 
   /** `skipping` is for row groups and pages, and `ofFiles` has the values of those keys that are columns. */
-  final case class Tests(ofRows: Seq[Expression], skipping: Seq[Expression], ofFiles: Seq[(String, KeyValues)])
+  final case class Tests(ofRows: Seq[(Expression, proto.Expression)], skipping: Seq[proto.Expression], ofFiles: Seq[(String, KeyValues)])
 
   def describe(keys: Seq[Expression]): String = keys.mkString("IcekeelRuntimeFilter[", ", ", "]")
 }

@@ -2,6 +2,7 @@ package io.icekeel.merge
 
 import io.icekeel.feed.{BatchedRows, FedStage, FeedExec, FeedTerms}
 import io.icekeel.proto
+import io.icekeel.spark.MappedRDD
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeSet, UnsafeProjection}
@@ -46,13 +47,13 @@ final case class NativeMergeExec(
     val partials = new Partials(keys, functions)
     val (merge, columns) =
       (new TaskMerge(partials, native, terms, metrics), child.output.map(_.dataType).toArray)
-    val merged = child.execute().mapPartitions[InternalRow](rows => new BatchedRows(merge(rows), columns))
+    val merged: RDD[InternalRow] = MappedRDD(child.execute())(rows => new BatchedRows(merge(rows), columns))
     if (!isFinal) merged
     else {
       // Not in a projection above, whose generated code would put off an overflow's error.
       val values = keys ++ functions.map(_.evaluateExpression)
       val buffers = keys ++ functions.flatMap(_.aggBufferAttributes)
-      merged.mapPartitions(_.map(UnsafeProjection.create(values, buffers)))
+      MappedRDD(merged)(_.map(UnsafeProjection.create(values, buffers)))
     }
   }
 

@@ -29,6 +29,7 @@ private final class Filtering(plan: SparkPlan, isAdaptive: Boolean) {
   def postponed: Map[Outcome, Postponement] = waiting.toMap
 
   private def visit(operator: SparkPlan): SparkPlan = operator match {
+    case join: BaseJoinExec if Joining.isStreaming(join) => join.mapChildren(visit)
     // Dynamic pruning shares the broadcast only while that is equal to a plan of its own.
     case join: BroadcastHashJoinExec if Joining.prunesPartitions(join) =>
       val sent = sending(join)
@@ -106,7 +107,7 @@ private final class Filtering(plan: SparkPlan, isAdaptive: Boolean) {
     val (work, source) = (target.scan.work, way.source)
     val postponement = Postponing.of(target.exec)
     if (source.isDone) postponement.foreach(_.end())
-    if (target.scan.refusal.nonEmpty || work.isStream || work.stages.nonEmpty || !source.paysFor(Estimate.of(target.exec).rows))
+    if (target.scan.refusal.nonEmpty || work.stages.nonEmpty || !source.paysFor(Estimate.of(target.exec).rows))
       target.exec
     else if (source.isDone || !isAdaptive) {
       val filter = RuntimeFilter(target.output, trail.values, source.keysAt(trail.places), way.hasAggregate)

@@ -4,6 +4,7 @@ import io.icekeel.join.NativeJoinExec
 import org.apache.spark.sql.catalyst.expressions.{Alias, AttributeSet, SortOrder}
 import org.apache.spark.sql.catalyst.plans.logical
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
+import org.apache.spark.sql.catalyst.plans.physical.OrderedDistribution
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag
 import org.apache.spark.sql.execution.{SortExec, SparkPlan}
 
@@ -27,11 +28,11 @@ private object JoinOrders {
       plan.children.foreach(mark(_, sorted ++ AttributeSet(renamed) ++ equated.getOrElse(AttributeSet.empty)))
   }
 
-  /** Sorts `native` as `join` was, if Spark may have dropped a sort for that. In one partition even a global one. */
+  /** Sorts `native` as `join` was, if Spark may have dropped a sort for that. A global one too, if its tasks are in order. */
   def kept(join: SparkPlan, native: SparkPlan): SparkPlan = {
     val order = join.outputOrdering
     val keys = AttributeSet(order.flatMap(_.children))
-    val isReliedOn = join.outputPartitioning.numPartitions == 1 ||
+    val isReliedOn = order.nonEmpty && join.outputPartitioning.satisfies(OrderedDistribution(order)) ||
       join.logicalLink.forall(_.getTagValue(Sorted).exists(_.intersect(keys).nonEmpty))
     if (isReliedOn && !SortOrder.orderingSatisfies(native.outputOrdering, order)) InPlaceOf.only(join)(sorted(order, native))
     else native

@@ -40,7 +40,7 @@ private final class Joining(join: BaseJoinExec, scans: Seq[IcekeelScan]) {
     val stopsEarly = LeftExistence.unapply(join.joinType).nonEmpty
     unless(Settings.JoinEnabled.get(join.conf), s"${Settings.JoinEnabled.key} is false")
       .orElse(scans.flatMap(_.refusal).headOption)
-      .orElse(unless(!scans.exists(_.work.isStream), "a stream counts the rows that its scan gives"))
+      .orElse(unless(!Joining.isStreaming(join), "a stream counts the rows that its scan gives"))
       .orElse(unless(
         !(stopsEarly && join.condition.exists(Functions.isOrderSensitive)),
         "its condition can raise an error for a row that Spark would not try"))
@@ -86,9 +86,13 @@ private object Joining {
     case scans if scans.isEmpty || !isByKeys(join) => join
     case scans =>
       val attempt = new Joining(join, scans).native
-      attempt.left.foreach(scans.head.outcome.noteKept("join", _))
+      // Under AQE a join below may yet become native, and this one then has another turn.
+      val isSettled = !join.children.exists(_.exists { case below: BaseJoinExec => isAwaitedByAqe(below); case _ => false })
+      if (isSettled) attempt.left.foreach(scans.head.outcome.noteKept("join", _))
       attempt.getOrElse(join)
   }
+
+  def isStreaming(join: SparkPlan): Boolean = join.logicalLink.exists(_.isStreaming)
 
   def isByKeys(plan: SparkPlan): Boolean = plan.isInstanceOf[HashJoin] || plan.isInstanceOf[SortMergeJoinExec]
 

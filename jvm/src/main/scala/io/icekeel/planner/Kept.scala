@@ -3,20 +3,21 @@ package io.icekeel.planner
 import java.util.Locale
 
 import io.icekeel.feed.FeedExec
+import io.icekeel.join.KeySourceExec
 import io.icekeel.read.NativeRowsExec
 import io.icekeel.report.Outcome
 import io.icekeel.write.BatchHandoffExec
 import org.apache.spark.sql.execution.{ProjectExec, SparkPlan, TakeOrderedAndProjectExec}
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
-import org.apache.spark.sql.execution.exchange.Exchange
+import org.apache.spark.sql.execution.exchange.{BroadcastExchangeExec, Exchange}
 
 /**
  * Says why an operator next to a native scan or write stays with Spark, where [[Fusion]], [[Joining]] or [[Feeding]] has
  * not.
  */
 private object Kept {
-  def note(operator: SparkPlan): Unit = if (Renaming.unapply(operator).isEmpty && !Joining.isByKeys(operator)) {
+  def note(operator: SparkPlan): Unit = if (Renaming.unapply(operator).isEmpty && !isPartOfJoin(operator)) {
     val write = NativeWrite.of(operator).map(_.outcome)
     for (child <- operator.children.map(working)) (child, write) match {
       case (Joined(source), None) if !operator.isInstanceOf[FeedExec] && !operator.isInstanceOf[Exchange] && !operator.isInstanceOf[BatchHandoffExec] =>
@@ -32,7 +33,10 @@ private object Kept {
   }
 
   def noteNoStage(outcome: Outcome, operator: SparkPlan): Unit =
-    if (!outcome.explains(nameOf(operator)) && !Joining.isByKeys(operator)) outcome.noteKept(nameOf(operator), "no native stage does this")
+    if (!outcome.explains(nameOf(operator)) && !isPartOfJoin(operator)) outcome.noteKept(nameOf(operator), "no native stage does this")
+
+  private def isPartOfJoin(operator: SparkPlan): Boolean =
+    Joining.isByKeys(operator) || operator.isInstanceOf[BroadcastExchangeExec] || operator.isInstanceOf[KeySourceExec]
 
   /** In lower case, so that whoever counts the operators in a plan's text does not count these. */
   private def nameOf(operator: SparkPlan): String = operator match {

@@ -1,6 +1,7 @@
 package io.icekeel.read
 
 import io.icekeel.pipeline.BatchRows
+import io.icekeel.spark.MappedRDD
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Attribute, SortOrder}
@@ -20,7 +21,7 @@ final case class NativeRowsExec(child: SparkPlan) extends ColumnarToRowTransitio
   override protected def doExecute(): RDD[InternalRow] = {
     // Each task deserialises these, and attributes would take it longer.
     val types = output.map(_.dataType).toArray
-    child.executeColumnar().mapPartitions { batches =>
+    MappedRDD(child.executeColumnar()) { batches =>
       val rowsOf = new BatchRows(types)
       batches.flatMap(rowsOf(_))
     }

@@ -2,12 +2,10 @@ package io.icekeel.read
 
 import scala.collection.compat._
 
-import io.icekeel.functions.Expressions
 import io.icekeel.iceberg.Iceberg
 import io.icekeel.pipeline.{FilterStage, GeneratedCode}
 import io.icekeel.report.Outcome
 import io.icekeel.spark.SparkInternals
-import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.connector.read.Scan
 
 /** Turns a scan's runtime filters into tests of its files, row groups, pages and rows. */
@@ -24,18 +22,16 @@ private object RuntimeFiltering {
     if (tests.isEmpty) work
     else {
       val columns = filters.head.columns
-      def translated(all: Seq[Expression]) =
-        all.map(new Expressions(columns).value(_).fold(why => throw new IllegalStateException(why), identity))
       val (own, later) = work.stages.headOption
         .collect { case filter: FilterStage => (filter, work.stages.tail) }
         .getOrElse((FilterStage(columns, Nil, Nil, columns), work.stages))
       val ofRows = tests.flatMap(_.ofRows)
-      val stages = own.copy(conjuncts = own.conjuncts ++ ofRows, native = own.native ++ translated(ofRows)) +: later
+      val stages = own.copy(conjuncts = own.conjuncts ++ ofRows.map(_._1), native = own.native ++ ofRows.map(_._2)) +: later
       val ofFiles = tests.flatMap(_.ofFiles)
       work.copy(
         stages = stages,
         skipsPages = true,
-        skipping = translated(tests.flatMap(_.skipping)),
+        skipping = tests.flatMap(_.skipping),
         files = Option.when(ofFiles.nonEmpty)(Iceberg.of(iceberg).filesWith(iceberg, ofFiles)).flatten.map(new FileChoice(_)),
         wholeStage = work.wholeStage.flatMap(SparkInternals.inSessionOf(_, () => GeneratedCode.plan(stages)))
       )

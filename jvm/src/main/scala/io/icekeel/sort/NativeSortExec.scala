@@ -3,6 +3,7 @@ package io.icekeel.sort
 import io.icekeel.feed.{BatchedRows, FedStage, FeedExec, FeedTerms}
 import io.icekeel.pipeline.{Keys, TaskInputExec}
 import io.icekeel.proto
+import io.icekeel.spark.MappedRDD
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Attribute, SortOrder}
@@ -42,7 +43,7 @@ final case class NativeSortExec(
     val inSpark = SortExec(order, global = false, TaskInputExec(output, supportsColumnar = false))
     val (sort, columns) =
       (new TaskSort(keys, limit, inSpark, terms, metrics("spillSize"), metrics("tasksPastCap")), types)
-    child.execute().mapPartitions(rows => new BatchedRows(sort(rows), columns))
+    MappedRDD(child.execute())(rows => new BatchedRows(sort(rows), columns))
   }
 
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(child = newChild)

@@ -69,7 +69,11 @@ class ExecutorsSuite extends SqlSuite {
     "read.split.target-size" -> 1000000)
 
   /** Returns the writers of the new table's files, and the job's output. */
-  private def insert(event: String, settings: (String, Any)*): (Set[String], String) = {
+  private def insert(event: String, settings: (String, Any)*): (Set[String], String) =
+    insertFrom(s"SELECT * FROM $source", event, settings: _*)
+
+  /** `query` gives the rows of `source`. */
+  private def insertFrom(query: String, event: String, settings: (String, Any)*): (Set[String], String) = {
     val table = createAs(s"SELECT * FROM $source LIMIT 0", "PARTITIONED BY (k)")()
     byJava(s"ALTER TABLE $table WRITE ORDERED BY text")
     val library = Env.scratch()
@@ -85,7 +89,7 @@ class ExecutorsSuite extends SqlSuite {
     val job = Jobs.submit(DisturbedJob, all.map { case (key, value) => (key, value.toString) })(
       event,
       library.toString,
-      s"INSERT INTO $table SELECT * FROM $source")
+      s"INSERT INTO $table $query")
     val output = Jobs.outputOf(job)
     assertMentions(output, "IcekeelExchange", "IcekeelSort", "struck=true")
     def total(name: String) = off(
@@ -117,6 +121,17 @@ class ExecutorsSuite extends SqlSuite {
   test("a killed executor's frames are sent again, as rows, by one without the library") {
     val (writers, output) = insert("kill", "spark.shuffle.compress" -> false)
     assert(writers("parquet-mr") && !output.contains(s"shuffled=$Rows\n"), output)
+  }
+
+  test("joins and their filters run on executors with the library, and on those that replace them without") {
+    val parts = Seq("k < 1", "k >= 1").map(filter => s"""SELECT /*+ MERGE(b), BROADCAST(c) */ a.id, c.k, b.text, a.list
+         |FROM (SELECT * FROM $source WHERE $filter OR k > 99) a JOIN (SELECT * FROM $source WHERE $filter) b ON a.id = b.id
+         |JOIN (SELECT int(id) AS k FROM range(20)) c ON a.k = c.k""".stripMargin)
+    for ((event, writer) <- Seq("none" -> "Icekeel", "kill" -> "parquet-mr")) {
+      val (writers, output) = insertFrom(parts.mkString(" UNION ALL "), event)
+      assertMentions(output, "Inner, shuffled", "Inner, broadcast", "IcekeelRuntimeFilter")
+      assert(writers(writer), writers)
+    }
   }
 
   test("a decommissioned executor hands its frames on") {

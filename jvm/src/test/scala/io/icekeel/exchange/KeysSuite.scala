@@ -102,7 +102,7 @@ class KeysSuite extends LayoutChecks {
       (text: String) => String.valueOf(text).getBytes.padTo(8, 1.toByte).take(8))
     val (ours, java, tab) =
       copies(s"SELECT INTERLEAVE_BYTES(array(other_bytes(few), other_bytes(many))) AS z FROM $table")
-    assertMentions(tab.text, "expression: this Iceberg's z-order key is not ours")
+    assertMentions(tab.text, "IcekeelAskSpark[INTERLEAVE_BYTES", "expression: scalaudf is not native")
     assertEquals(rowsInOrder(ours), rowsInOrder(java))
   }
 }

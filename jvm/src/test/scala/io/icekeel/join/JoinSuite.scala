@@ -35,6 +35,12 @@ class JoinSuite extends JoinChecks {
     for (kind <- Seq("LEFT", "FULL")) joined(s"SELECT * FROM $nested a $kind JOIN $nested b ON a.k = b.k + 1L")
   }
 
+  test("variants pass through either side") {
+    needsSpark("4.0")
+    val table = createAs(s"SELECT k, parse_json(to_json(struct(v, s))) AS j FROM $names", catalog = "disk")("format-version" -> 3)
+    for (kind <- Seq("LEFT", "FULL")) joined(s"SELECT * FROM $table a $kind JOIN $table b ON a.k = b.k + 1")
+  }
+
   test("NOT IN is as in Spark, whether the list is empty, has a null or has none") {
     for (filter <- Seq("k IS NOT NULL", "v >= 0", "v * 1D > 9"))
       adaptive(isOn = false)(joined(s"SELECT id FROM $facts WHERE k NOT IN (SELECT k FROM $names WHERE $filter)", "null-aware"))

@@ -1,6 +1,7 @@
 package io.icekeel.join
 
 import io.icekeel.dev.SqlTab
+import io.icekeel.support.Env
 import munit.Location
 import org.apache.spark.sql.execution.exchange.{ReusedExchangeExec, ShuffleExchangeLike}
 
@@ -47,6 +48,13 @@ class RuntimeFilterSuite extends JoinChecks {
       val tab = adaptive(isAdaptive)(filtered(s"SELECT /*+ BROADCAST(b) */ * FROM ($rows) a JOIN $few b ON a.key = b.id"))
       assert(rowsDecoded(tab) < Rows / 10, s"$rows: ${tab.metrics}")
     }
+  }
+
+  test("keys are also read from the broadcast of a join that has none, and EXPLAIN shows the wait") {
+    val side = s"(SELECT /*+ BROADCAST(b) */ b.id FROM $facts a JOIN $few b ON a.id < b.v)"
+    val query = s"SELECT /*+ MERGE(a) */ * FROM $log a JOIN $side b USING (id)"
+    assert(rowsDecoded(filtered(query)) < Rows / 10)
+    assertMentions(explain(s"FORMATTED $query"), "IcekeelAwaitKeys", "IcekeelRuntimeFilter", "IcekeelJoin")
   }
 
   test("no filter reaches a side whose rows all count, or crosses what depends on other rows") {
@@ -101,6 +109,18 @@ class RuntimeFilterSuite extends JoinChecks {
     val tab = filtered(s"SELECT * FROM $table a JOIN $few b USING (id)")
     assertEquals(tab.metric("number of file splits read"), 3L)
     assert(netUsesOf(s"SELECT * FROM $table a JOIN $few b USING (id)", 1) > 0)
+    val buckets = createAs(s"SELECT * FROM $table", "PARTITIONED BY (bucket(20, text))", "disk")()
+    assertEquals(filtered(s"SELECT * FROM $buckets a JOIN $few b ON text = string(b.id)").metric("number of file splits read"), 3L)
+  }
+
+  test("a file that a compaction replaces after the scan was planned is still read") {
+    withCatalog(s"file:${Env.scratch()}", "cache-enabled" -> "true") { catalog =>
+      val table = createAs("SELECT id FROM range(0, 4000, 1, 20)", catalog = catalog)()
+      val frame = sql(s"SELECT id FROM $table a JOIN $few b USING (id)")
+      assertMentions(frame.queryExecution.executedPlan.toString, "IcekeelRuntimeFilter")
+      sql(s"CALL $catalog.system.rewrite_data_files('$table')")
+      assertEquals(nativeRows(frame), Seq("(350)", "(3850)"))
+    }
   }
 
   test("a filter that drops few rows is mostly left out") {

@@ -69,7 +69,12 @@ class PlansSuite extends SqlSuite with AdaptiveSparkPlanHelper {
       "spark.sql.sources.v2.bucketing.pushPartValues.enabled" -> true,
       "spark.sql.autoBroadcastJoinThreshold" -> -1
     ) {
-      assertEquals(checkShape(s"SELECT f.id, o.id FROM $facts f JOIN $other o ON f.p = o.p")._1, 0)
+      val query = s"SELECT f.id, o.id FROM $facts f JOIN $other o ON f.p = o.p"
+      assertEquals(withConf("spark.icekeel.join.enabled" -> false)(checkShape(query))._1, 0)
+      // A native join does not read the partition that the other side lacks.
+      val tab = watch(nativeRows(sql(query)))
+      assert(tab.has("IcekeelJoin") && !tab.has("Exchange"), tab.text)
+      check(query)
     }
   }
 
