@@ -29,7 +29,9 @@ pub(crate) fn xxhash64(call: &CallSite) -> Built {
 }
 
 pub(crate) fn xxhash64_of(keys: &[ArrayRef], seed: i64) -> Result<Vec<i64>> {
-    hashes(keys, keys[0].len(), seed, |bytes, seed| XxHash64::oneshot(seed.cast_unsigned(), bytes).cast_signed())
+    hashes(keys, keys[0].len(), seed, |bytes, seed| {
+        XxHash64::oneshot(seed.cast_unsigned(), bytes).cast_signed()
+    })
 }
 
 /// Each key's hash is the seed of the next. A null changes nothing.

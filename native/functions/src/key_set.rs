@@ -34,7 +34,8 @@ impl KeySet {
             None => BooleanBuffer::collect_bool(words.len(), |row| {
                 let hash = words[row].into().cast_unsigned().wrapping_mul(GOLDEN_RATIO);
                 let hash = (hash ^ hash >> 32).wrapping_mul(GOLDEN_RATIO);
-                let mask = [8, 14, 20, 26].into_iter().fold(0, |mask, shift| mask | 1 << (hash >> shift & 63));
+                let mask =
+                    [8, 14, 20, 26].into_iter().fold(0, |mask, shift| mask | 1 << (hash >> shift & 63));
                 self.bits[(((hash >> 32) * self.bits.len() as u64) >> 32) as usize] & mask == mask
             }),
         }
@@ -95,5 +96,7 @@ pub(crate) fn might_contain(call: &CallSite) -> Built {
             false => is_set(i64::from(first) * i64::from(i32::MAX) + i64::from(turn) * i64::from(step)),
         })
     };
-    call.kernel(move |[values]| Ok(Arc::new(BooleanArray::from_unary(values.as_primitive::<Int64Type>(), &contains))))
+    call.kernel(move |[values]| {
+        Ok(Arc::new(BooleanArray::from_unary(values.as_primitive::<Int64Type>(), &contains)))
+    })
 }

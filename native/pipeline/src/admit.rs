@@ -33,7 +33,8 @@ impl Stage for Admit {
     fn take(&mut self, batch: &Batch) -> Result<Intake> {
         let (Handling { copies, row_bytes }, rows) = (self.handling, batch.rows.len());
         let load = Load::of(batch.rows.columns(), rows);
-        let (whole, longest) = (copies * load.bytes + rows * row_bytes, copies * load.longest_row + row_bytes);
+        let (whole, longest) =
+            (copies * load.bytes + rows * row_bytes, copies * load.longest_row + row_bytes);
         let most = self.reservation.memory().share() / PARTS_OF_SHARE;
         let slice_rows = if whole <= most { rows } else { (most / longest).max(1) };
         if let Err(refusal) = self.reservation.resize(whole.min(slice_rows * longest)) {

@@ -110,10 +110,14 @@ impl Pipeline {
                 Work::Sort(ordering) => Box::new(Sort::new(ordering, interrupt, memory)?),
                 Work::ToFrames(distribution) => Box::new(ToFrames::new(distribution, memory)?),
                 Work::FromFrames(columns) => Box::new(FromFrames::new(&columns, memory)),
-                Work::Admit => Box::new(Admit::new(of_stages.fold(Handling::ONE_COPY, Handling::and), memory)),
+                Work::Admit => {
+                    Box::new(Admit::new(of_stages.fold(Handling::ONE_COPY, Handling::and), memory))
+                }
                 Work::Hold(holding) => Box::new(Hold::new(holding, memory)),
                 Work::Join(joining) => Box::new(Join::new(joining, interrupt, memory)?),
-                Work::Divide { side, level, scratch } => Box::new(Divide::new(side, level, &scratch, memory)?),
+                Work::Divide { side, level, scratch } => {
+                    Box::new(Divide::new(side, level, &scratch, memory)?)
+                }
                 Work::ToSpark | Work::Write(_) => return Err(misplaced()),
             };
             stages.insert(0, RunningStage { stage, input: Input::Open });

@@ -18,7 +18,11 @@ fn side(message: Option<proto::JoinSide>) -> Result<Side> {
 }
 
 pub fn hold(message: proto::Hold) -> Result<Work> {
-    Ok(Work::Hold(Holding { table: message.table, side: side(message.side)?, can_be_divided: message.can_be_divided }))
+    Ok(Work::Hold(Holding {
+        table: message.table,
+        side: side(message.side)?,
+        can_be_divided: message.can_be_divided,
+    }))
 }
 
 pub fn divide(message: proto::Divide) -> Result<Work> {

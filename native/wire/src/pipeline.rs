@@ -29,7 +29,8 @@ const BULK_FACTOR: usize = 3;
 
 /// Also returns what a plan of `plan_bytes` takes.
 pub fn task_slot(message: &[u8], plan_bytes: usize) -> Result<(Arc<Slot>, usize)> {
-    let proto::TaskBudget { attempt, cap, slots, refuses_one_in, refusal_seed, bulk_bytes } = decode(message)?;
+    let proto::TaskBudget { attempt, cap, slots, refuses_one_in, refusal_seed, bulk_bytes } =
+        decode(message)?;
     let refusals = (refuses_one_in > 0).then_some(Refusals { one_in: refuses_one_in, seed: refusal_seed });
     let budget = Budget { cap: cap as usize, slots: positive(slots, "slot")?, refusals };
     let slot = attempt.map_or_else(|| EXECUTOR.shared_slot(budget), |attempt| EXECUTOR.slot(attempt, budget));

@@ -72,14 +72,19 @@ impl Rows {
         if let Some(table) = &self.table {
             return Ok(Arc::clone(table));
         }
-        let joined = std::mem::take(&mut self.pieces).into_iter().zip(&self.shape.types).map(|(pieces, ty)| {
-            if pieces.is_empty() {
-                return Ok(new_empty_array(ty));
-            }
-            let column = concat(&Vec::from_iter(pieces.iter().map(AsRef::as_ref))).map_err(Error::internal)?;
-            // Each batch that is made of a column lists all of its buffers.
-            Ok(column.as_binary_view_opt().map(|texts| Arc::new(texts.gc()) as ArrayRef).unwrap_or(column))
-        });
+        let joined =
+            std::mem::take(&mut self.pieces).into_iter().zip(&self.shape.types).map(|(pieces, ty)| {
+                if pieces.is_empty() {
+                    return Ok(new_empty_array(ty));
+                }
+                let column =
+                    concat(&Vec::from_iter(pieces.iter().map(AsRef::as_ref))).map_err(Error::internal)?;
+                // Each batch that is made of a column lists all of its buffers.
+                Ok(column
+                    .as_binary_view_opt()
+                    .map(|texts| Arc::new(texts.gc()) as ArrayRef)
+                    .unwrap_or(column))
+            });
         let columns = joined.collect::<Result<_>>()?;
         self.reservation.shrink_to(self.load.bytes + self.count * INDEX_ROW_BYTES);
         let reservation = self.reservation.split_off(usize::MAX);

@@ -38,7 +38,8 @@ impl Side {
 
     /// In their carriers, with one NaN and one zero.
     fn keys_of(&self, columns: &[ArrayRef]) -> Result<Vec<ArrayRef>> {
-        let key = |&place: &usize| carried(&columns[place], &self.columns[place].ty).map(|key| normalised(&key));
+        let key =
+            |&place: &usize| carried(&columns[place], &self.columns[place].ty).map(|key| normalised(&key));
         self.keys.iter().map(key).collect::<Result<_, _>>().map_err(Error::internal)
     }
 }

@@ -35,7 +35,13 @@ pub struct Probe {
 
 impl Probe {
     /// Where one match is enough, each row tries one candidate at first, and twice as many in each later round.
-    pub fn new(batch: Batch, keys: Vec<ArrayRef>, table: &Table, room: Room, needs_one: bool) -> Result<Self> {
+    pub fn new(
+        batch: Batch,
+        keys: Vec<ArrayRef>,
+        table: &Table,
+        room: Room,
+        needs_one: bool,
+    ) -> Result<Self> {
         Ok(Self {
             candidates: table.first_candidates(&keys)?,
             is_matched: vec![false; batch.rows.len()],
@@ -57,7 +63,8 @@ impl Probe {
             rows.reserve(last - self.cursor);
         }
         let weight = |columns: &[ArrayRef], row: usize| Weight::of(columns, row..row + 1).bytes;
-        let has_room = |pairs: &Pairs, bytes| pairs.len() < most && most_bytes.is_none_or(|most| bytes < most);
+        let has_room =
+            |pairs: &Pairs, bytes| pairs.len() < most && most_bytes.is_none_or(|most| bytes < most);
         while self.cursor < last && has_room(&pairs, bytes) {
             let (row, mut left) = (self.cursor, self.quota);
             let own_bytes = most_bytes.map_or(0, |_| weight(self.batch.rows.columns(), row));

@@ -33,7 +33,10 @@ const NULL_BYTES: usize = 16;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Matching {
     /// Every pair that matches, and the rows of either side that match none, with nulls for the other side.
-    Pairs { keeps_lone_probe_rows: bool, keeps_lone_build_rows: bool },
+    Pairs {
+        keeps_lone_probe_rows: bool,
+        keeps_lone_build_rows: bool,
+    },
     Semi,
     Anti,
     /// `NOT IN`, where the build side has no null key.
@@ -180,7 +183,10 @@ impl Join {
             }
         };
         let (mut lone, mut bytes) = (Pairs::default(), 0);
-        while self.given < self.table.rows() && lone.len() < room.pairs && room.bytes.is_none_or(|most| bytes <= most) {
+        while self.given < self.table.rows()
+            && lone.len() < room.pairs
+            && room.bytes.is_none_or(|most| bytes <= most)
+        {
             if !self.table.is_matched(self.given) {
                 lone.push(NO_ROW, self.given as u32);
                 bytes += room.null_bytes + Weight::of(&self.table.columns, self.given..self.given + 1).bytes;

@@ -36,14 +36,20 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn new(side: &Side, columns: Vec<ArrayRef>, longest_row: usize, reservation: Reservation) -> Result<Self> {
+    pub fn new(
+        side: &Side,
+        columns: Vec<ArrayRef>,
+        longest_row: usize,
+        reservation: Reservation,
+    ) -> Result<Self> {
         let keys = side.keys_of(&columns)?;
         let (words, nulls) = (words_of(&keys)?, nulls_of(&keys));
         let (mut heads, mut links) = (HashTable::with_capacity(words.len()), vec![NO_ROW; words.len()]);
         for (row, &word) in words.iter().enumerate().rev() {
             if nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)) {
                 let word_of = |head: &u32| words[*head as usize];
-                let entry = heads.entry(spread(word), |head| word_of(head) == word, |head| spread(word_of(head)));
+                let entry =
+                    heads.entry(spread(word), |head| word_of(head) == word, |head| spread(word_of(head)));
                 links[row] = std::mem::replace(entry.or_insert(NO_ROW).get_mut(), row as u32);
             }
         }
@@ -63,7 +69,9 @@ impl Table {
     /// For each row of `keys`, the first of ours that may match it.
     pub fn first_candidates(&self, keys: &[ArrayRef]) -> Result<Vec<u32>> {
         let find = |word: u64| {
-            self.heads.find(spread(word), |&head| self.words[head as usize] == word).map_or(NO_ROW, |&head| head)
+            self.heads
+                .find(spread(word), |&head| self.words[head as usize] == word)
+                .map_or(NO_ROW, |&head| head)
         };
         let mut first = Vec::from_iter(words_of(keys)?.into_iter().map(find));
         if let Some(nulls) = nulls_of(keys) {

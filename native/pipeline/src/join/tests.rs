@@ -18,7 +18,8 @@ type Row = Vec<Option<i64>>;
 const WIDTH: usize = 3;
 
 fn fed(work: Work, cap: usize) -> Pipeline {
-    chain(vec![Work::FromSpark(SparkInput::new(fields(WIDTH), Vec::new())), work, Work::ToSpark], cap).unwrap()
+    chain(vec![Work::FromSpark(SparkInput::new(fields(WIDTH), Vec::new())), work, Work::ToSpark], cap)
+        .unwrap()
 }
 
 fn side(keys: usize) -> Side {
@@ -37,14 +38,17 @@ fn random_rows(random: &mut Rng, count: usize, keys: i64) -> Vec<Row> {
 }
 
 fn offer(pipeline: &mut Pipeline, rows: &[Row]) {
-    let column = |place: usize| Arc::new(Int64Array::from_iter(rows.iter().map(|row| row[place]))) as ArrayRef;
+    let column =
+        |place: usize| Arc::new(Int64Array::from_iter(rows.iter().map(|row| row[place]))) as ArrayRef;
     let batch = Batch::new((0..WIDTH).map(column).collect(), rows.len(), None).unwrap();
     pipeline.input().unwrap().offer(batch).unwrap();
 }
 
 /// It leaves out a column of flags.
 fn rows_of(batch: &Batch) -> Vec<Row> {
-    let columns = Vec::from_iter(batch.rows.columns().iter().filter_map(|column| column.as_primitive_opt::<Int64Type>()));
+    let columns = Vec::from_iter(
+        batch.rows.columns().iter().filter_map(|column| column.as_primitive_opt::<Int64Type>()),
+    );
     let row = |row| columns.iter().map(|column| column.is_valid(row).then(|| column.value(row))).collect();
     (0..batch.rows.len()).map(row).collect()
 }
@@ -68,7 +72,8 @@ fn drain(pipeline: &mut Pipeline) -> Vec<Row> {
         match pipeline.advance(&mut NoFiles).unwrap() {
             Step::Output(batch) => rows.extend(rows_of(&batch)),
             Step::InDoubt(stage, batch) => {
-                let flags = Vec::from_iter(rows_of(&batch).iter().take(100).map(|row| passes(row[0], row[1])));
+                let flags =
+                    Vec::from_iter(rows_of(&batch).iter().take(100).map(|row| passes(row[0], row[1])));
                 answer(pipeline, stage, Arc::new(BooleanArray::from(flags))).unwrap();
             }
             Step::Refused(refusal) => panic!("{refusal}"),
@@ -77,13 +82,22 @@ fn drain(pipeline: &mut Pipeline) -> Vec<Row> {
     }
 }
 
-fn nested_loops(probe: &[Row], build: &[Row], matching: Matching, is_match: impl Fn(&Row, &Row) -> bool) -> Vec<Row> {
+fn nested_loops(
+    probe: &[Row],
+    build: &[Row],
+    matching: Matching,
+    is_match: impl Fn(&Row, &Row) -> bool,
+) -> Vec<Row> {
     let (nulls, mut rows) = (vec![None; WIDTH], Vec::new());
     for row in probe {
         let matches = Vec::from_iter(build.iter().filter(|other| is_match(row, other)));
         match matching {
-            Matching::Pairs { keeps_lone_probe_rows: true, .. } if matches.is_empty() => rows.push([&row[..], &nulls].concat()),
-            Matching::Pairs { .. } => rows.extend(matches.into_iter().map(|other| [&row[..], other].concat())),
+            Matching::Pairs { keeps_lone_probe_rows: true, .. } if matches.is_empty() => {
+                rows.push([&row[..], &nulls].concat())
+            }
+            Matching::Pairs { .. } => {
+                rows.extend(matches.into_iter().map(|other| [&row[..], other].concat()))
+            }
             Matching::NullAwareAnti if row[0].is_none() && !build.is_empty() => {}
             _ if matches.is_empty() == (matching == Matching::Semi) => {}
             _ => rows.push(row.clone()),
@@ -123,7 +137,8 @@ fn every_kind_of_join_gives_the_rows_of_nested_loops_in_their_order() {
             tested: vec![2, WIDTH + 2],
             columns: (0..if outer.contains(&matching) { 2 * WIDTH } else { WIDTH }).collect(),
         };
-        let (mut join, mut found) = (fed(Work::Join(joining), random.choice([1 << 17, 1 << 30]).unwrap()), Vec::new());
+        let (mut join, mut found) =
+            (fed(Work::Join(joining), random.choice([1 << 17, 1 << 30]).unwrap()), Vec::new());
         for rows in probe.chunks(100) {
             offer(&mut join, rows);
             found.extend(drain(&mut join));

@@ -134,8 +134,11 @@ public final class SparkInternals {
   }
 
   /** The handle by which Spark's shuffle manager chooses a writer. */
-  public static ShuffleHandle shuffleHandle(ShuffleDependency<?, ?, ?> shuffle, boolean writesOneFile) {
-    return writesOneFile ? serializedHandle(shuffle) : SparkEnv.get().shuffleManager().registerShuffle(shuffle.shuffleId(), shuffle);
+  public static ShuffleHandle shuffleHandle(
+      ShuffleDependency<?, ?, ?> shuffle, boolean writesOneFile) {
+    return writesOneFile
+        ? serializedHandle(shuffle)
+        : SparkEnv.get().shuffleManager().registerShuffle(shuffle.shuffleId(), shuffle);
   }
 
   @SuppressWarnings("unchecked")

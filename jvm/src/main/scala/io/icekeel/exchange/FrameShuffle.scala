@@ -13,8 +13,8 @@ import org.apache.spark.sql.execution.metric.SQLMetric
  * Spark's shuffle of [[Records]].
  *
  * @param writesOneFile
- *   whether it takes the writer that Spark has for over 200 partitions. The other opens a file for each partition,
- *   which is most of the work for the few frames that a filtered or aggregated scan sends.
+ *   whether it takes the writer that Spark has for over 200 partitions. The other opens a file for each
+ *   partition, which is most of the work for the few frames that a filtered or aggregated scan sends.
  */
 private final class FrameShuffle(
     records: RDD[Product2[Int, InternalRow]],
@@ -29,6 +29,7 @@ private final class FrameShuffle(
       None,
       None,
       false,
-      ShuffleExchangeExec.createShuffleWriteProcessor(writeMetrics)) {
+      ShuffleExchangeExec.createShuffleWriteProcessor(writeMetrics)
+    ) {
   override val shuffleHandle: ShuffleHandle = SparkInternals.shuffleHandle(this, writesOneFile)
 }

@@ -109,7 +109,8 @@ final case class NativeExchangeExec(
     val rowsRead = metrics(SQLShuffleReadMetricsReporter.RECORDS_READ)
     val (reduceSide, columns) =
       (new ReduceSide(output, keys.nativeColumns, terms, rowsRead, metrics("tasksPastCap")), types)
-    MappedRDD(new SectionedRDD(records, sections.map(_.size)))(parts => BatchedRows.inSections(parts.map(reduceSide(_)), columns))
+    MappedRDD(new SectionedRDD(records, sections.map(_.size)))(parts =>
+      BatchedRows.inSections(parts.map(reduceSide(_)), columns))
   }
 
   @transient private lazy val whole: RDD[InternalRow] =

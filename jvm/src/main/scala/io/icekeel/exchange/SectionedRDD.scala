@@ -35,8 +35,8 @@ object SectionedRDD {
   }
 
   /**
-   * The rows of a join's two sides, in sections that have the same keys. A task has several only where both come
-   * straight from shuffles, and `sized` is large.
+   * The rows of a join's two sides, in sections that have the same keys. A task has several only where both
+   * come straight from shuffles, and `sized` is large.
    */
   def inStep(sized: SparkPlan, other: SparkPlan): (RDD[Iterator[InternalRow]], RDD[Iterator[InternalRow]]) = {
     def range(spec: ShufflePartitionSpec): Option[(Int, Int)] =
@@ -44,11 +44,15 @@ object SectionedRDD {
     // Running a read also reports its metrics.
     val (whole, otherWhole) = (sized.execute(), other.execute())
     (sized, other) match {
-      case (AQEShuffleReadExec(stage: ShuffleQueryStageExec, specs), AQEShuffleReadExec(otherStage: ShuffleQueryStageExec, others))
+      case (
+            AQEShuffleReadExec(stage: ShuffleQueryStageExec, specs),
+            AQEShuffleReadExec(otherStage: ShuffleQueryStageExec, others))
           if specs.forall(range(_).nonEmpty) && specs.map(range) == others.map(range) =>
         val sections = specs.map(sectionsOf)
         def read(from: ShuffleQueryStageExec): RDD[Iterator[InternalRow]] =
-          new SectionedRDD(from.shuffle.getShuffleRDD(sections.flatten.toArray).asInstanceOf[RDD[InternalRow]], sections.map(_.size))
+          new SectionedRDD(
+            from.shuffle.getShuffleRDD(sections.flatten.toArray).asInstanceOf[RDD[InternalRow]],
+            sections.map(_.size))
         (read(stage), read(otherStage))
       case _ => (undivided(whole), undivided(otherWhole))
     }

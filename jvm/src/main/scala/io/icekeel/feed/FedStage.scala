@@ -16,7 +16,11 @@ import org.apache.spark.sql.vectorized.ColumnarBatch
  * One task's native stage, fed with pieces. Spark's own code must see to a piece that it turns down, which is
  * every piece on an executor without the library. Any `later` stages take its batches.
  */
-final class FedStage(stage: NativeStage, terms: FeedTerms, tasksPastCap: SQLMetric, later: Seq[NativeStage] = Nil)
+final class FedStage(
+    stage: NativeStage,
+    terms: FeedTerms,
+    tasksPastCap: SQLMetric,
+    later: Seq[NativeStage] = Nil)
     extends AutoCloseable {
   private val stages: Seq[NativeStage] = stage +: later
 
@@ -25,7 +29,13 @@ final class FedStage(stage: NativeStage, terms: FeedTerms, tasksPastCap: SQLMetr
     val isDeep =
       (stage.input ++ stage.output).exists(column => Wire.depth(column.dataType) > LargeStack.ShallowDepth)
     val running =
-      new RunningPipeline(terms.memory.ofTask, Pipelines.fed(stages), source, stages, null, LargeStack.ifNeeded(isDeep))
+      new RunningPipeline(
+        terms.memory.ofTask,
+        Pipelines.fed(stages),
+        source,
+        stages,
+        null,
+        LargeStack.ifNeeded(isDeep))
     TaskContext.get().addTaskCompletionListener[Unit](_ => running.close())
     running
   }
@@ -85,7 +95,8 @@ final class FedStage(stage: NativeStage, terms: FeedTerms, tasksPastCap: SQLMetr
     val rows = pieces.find(offer(_).isEmpty) match {
       case Some(refused) => inSpark(held ++ refused.rows ++ pieces.flatMap(_.rows))
       case None =>
-        FedStage.carriers(finish()) ++ (if (wasRefusedLate) { noteRefusal(); inSpark(held) } else Iterator.empty)
+        FedStage.carriers(finish()) ++ (if (wasRefusedLate) { noteRefusal(); inSpark(held) }
+                                        else Iterator.empty)
     }
     rows ++ { noteSpill(spillSize); Iterator.empty }
   }
@@ -94,7 +105,8 @@ final class FedStage(stage: NativeStage, terms: FeedTerms, tasksPastCap: SQLMetr
    * Runs a stage that gives rows as it goes, and gives carriers. Once the stage is refused memory, `inSpark`
    * takes the rest, which may be nothing. The stage's input has then not been ended for it.
    */
-  def stream(pieces: Iterator[Piece])(inSpark: Iterator[InternalRow] => Iterator[InternalRow]): Iterator[InternalRow] = {
+  def stream(pieces: Iterator[Piece])(
+      inSpark: Iterator[InternalRow] => Iterator[InternalRow]): Iterator[InternalRow] = {
     var refused: Option[Piece] = None
     val taken = pieces.map(piece => offer(piece).orElse { refused = Some(piece); None }).takeWhile(_.nonEmpty)
     FedStage.carriers(taken.flatMap(_.get) ++ (if (refused.isEmpty) finish() else Iterator.empty)) ++ {

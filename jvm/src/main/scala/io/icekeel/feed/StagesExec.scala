@@ -41,16 +41,19 @@ final case class StagesExec(
 
   override protected def stringArgs: Iterator[Any] = work.stages.iterator.map(_.describe)
 
-  override def producedAttributes: AttributeSet = AttributeSet(output ++ outputExpressions.map(_.toAttribute)) -- child.outputSet
+  override def producedAttributes: AttributeSet =
+    AttributeSet(output ++ outputExpressions.map(_.toAttribute)) -- child.outputSet
 
-  override protected def orderingExpressions: Seq[SortOrder] = if (work.aggregates) Nil else child.outputOrdering
+  override protected def orderingExpressions: Seq[SortOrder] =
+    if (work.aggregates) Nil else child.outputOrdering
 
   override lazy val metrics: Map[String, SQLMetric] = Map(
     "numOutputRows" -> SQLMetrics.createMetric(sparkContext, "number of output rows"),
     "tasksPastCap" -> FedStage.pastCapMetric(sparkContext))
 
   override protected def doExecute(): RDD[InternalRow] = {
-    val stages = new TaskStages(work.stages, work.wholeStage.map(GeneratedCode.of), terms, metrics("tasksPastCap"))
+    val stages =
+      new TaskStages(work.stages, work.wholeStage.map(GeneratedCode.of), terms, metrics("tasksPastCap"))
     val (rowsGiven, columns) = (metrics("numOutputRows"), types)
     MappedRDD(child.execute())(rows => new BatchedRows(BatchedRows.counted(stages(rows), rowsGiven), columns))
   }

@@ -28,8 +28,8 @@ object Functions extends Registry[Translation] {
   private def canFailInSpark(part: Expression): Boolean = part match {
     case math: BinaryArithmetic => SparkInternals.evalMode(math) == EvalMode.ANSI
     case _: Attribute | _: Literal | _: GetStructField | _: IsNaN | _: InitCap | _: StringSplitSQL |
-        _: GetDateField | _: GetTimeField | _: HashExpression[_] |
-        _: PlanExpression[_] | _: SubqueryValue | _: MultiLikeBase =>
+        _: GetDateField | _: GetTimeField | _: HashExpression[_] | _: PlanExpression[_] | _: SubqueryValue |
+        _: MultiLikeBase =>
       false
     case _ => true
   }

@@ -6,8 +6,8 @@ import org.apache.spark.sql.catalyst.expressions.{Expression, Predicate, UnaryEx
 import org.apache.spark.sql.catalyst.expressions.codegen.{CodegenContext, ExprCode}
 
 /**
- * A set of words, each of which is a join's one integer key or else the `xxhash64` of its keys. It is a bitmap
- * from `lowest` on, or without that a bloom filter. `native/functions/src/key_set.rs` reads it too.
+ * A set of words, each of which is a join's one integer key or else the `xxhash64` of its keys. It is a
+ * bitmap from `lowest` on, or without that a bloom filter. `native/functions/src/key_set.rs` reads it too.
  */
 final class KeySet private (private val bits: Array[Long], val lowest: Option[Long]) extends Serializable {
   def contains(word: Long): Boolean = {
@@ -51,11 +51,14 @@ object KeySet {
     (hash ^ hash >>> 32) * GoldenRatio
   }
 
-  /** `bounds` are those of words that are keys. None if `mostBytes` would leave under a byte for each word. */
+  /**
+   * `bounds` are those of words that are keys. None if `mostBytes` would leave under a byte for each word.
+   */
   def of(words: Seq[Array[Long]], bounds: Option[(Long, Long)], mostBytes: Long): Option[KeySet] = {
     val count = words.map(_.length.toLong).sum
     val bitmap = bounds.collect {
-      case (lowest, highest) if (highest - lowest) >>> 3 < mostBytes.min(SmallBytes.max(BitmapBytesPerWord * count)) =>
+      case (lowest, highest)
+          if (highest - lowest) >>> 3 < mostBytes.min(SmallBytes.max(BitmapBytesPerWord * count)) =>
         new KeySet(new Array(((highest - lowest) >>> 6).toInt + 1), Some(lowest))
     }
     val set = bitmap.orElse(Some(count).filter(_ <= mostBytes).map { _ =>

@@ -26,8 +26,8 @@ trait Iceberg {
   def inputPartitions(batch: Batch): Array[InputPartition]
 
   /**
-   * The locations of the scan's files that its manifests leave room for such values in, by the names of columns.
-   * None if that is all of them, or cannot be told.
+   * The locations of the scan's files that its manifests leave room for such values in, by the names of
+   * columns. None if that is all of them, or cannot be told.
    */
   def filesWith(scan: Scan, values: Seq[(String, KeyValues)]): Option[Set[String]]
 

@@ -12,8 +12,8 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow
 import org.apache.spark.sql.execution.metric.SQLMetric
 
 /**
- * Joins a task's rows to Spark's own broadcast, of which an executor makes one native table. So dynamic pruning
- * can still share the broadcast, and `inSpark` can go on with it.
+ * Joins a task's rows to Spark's own broadcast, of which an executor makes one native table. So dynamic
+ * pruning can still share the broadcast, and `inSpark` can go on with it.
  */
 private final class BroadcastJoin(
     work: JoinWork,
@@ -25,7 +25,8 @@ private final class BroadcastJoin(
   private val id: UUID = UUID.randomUUID
 
   def apply(probe: Iterator[InternalRow]): Iterator[InternalRow] =
-    if (Relations.hasNullKey(relation.value) || Relations.isEmpty(relation.value) && work.needsBuildRows) Iterator.empty
+    if (Relations.hasNullKey(relation.value) || Relations.isEmpty(relation.value) && work.needsBuildRows)
+      Iterator.empty
     else run(Iterator.empty, keyed(work.probe, probe))((_, rows) => joined(rows), (_, rows) => inSpark(rows))
 
   private def joined(probe: Rows): Rows = {

@@ -14,11 +14,20 @@ private final class JoinInSpark(join: NativeJoinExec, work: JoinWork) {
   /** Takes the probe side's rows. */
   def broadcast(context: SparkContext, relation: Broadcast[AnyRef], isNullAware: Boolean): PlanInTask =
     PlanInTask.of(context, probe.columns) { inputs =>
-      val (leftKeys, rightKeys) = join.buildFirst[Seq[Expression]](join.buildFirst(join.leftKeys, join.rightKeys)._1, probe.keys)
+      val (leftKeys, rightKeys) =
+        join.buildFirst[Seq[Expression]](join.buildFirst(join.leftKeys, join.rightKeys)._1, probe.keys)
       val (left, right) = join.buildFirst(PlanInTask.BroadcastExec(build.input, relation), inputs.head)
       ProjectExec(
         work.output,
-        BroadcastHashJoinExec(leftKeys, rightKeys, join.joinType, join.buildSide, join.condition, left, right, isNullAware))
+        BroadcastHashJoinExec(
+          leftKeys,
+          rightKeys,
+          join.joinType,
+          join.buildSide,
+          join.condition,
+          left,
+          right,
+          isNullAware))
     }
 
   /**
@@ -32,7 +41,9 @@ private final class JoinInSpark(join: NativeJoinExec, work: JoinWork) {
       val isProbed = Alias(Literal(true), "isProbed")()
       val (leftKeys, rightKeys) = join.buildFirst(build.keys, probe.keys)
       val (left, right) =
-        join.buildFirst(sorted(build, inputs.head), sorted(probe, ProjectExec(probe.columns :+ isProbed, inputs.last)))
+        join.buildFirst(
+          sorted(build, inputs.head),
+          sorted(probe, ProjectExec(probe.columns :+ isProbed, inputs.last)))
       val merged = SortMergeJoinExec(leftKeys, rightKeys, join.joinType, join.condition, left, right)
       val isNew = Or(IsNotNull(isProbed.toAttribute), Not(build.wasMatched))
       ProjectExec(work.output, if (work.keepsLoneBuildRows) FilterExec(isNew, merged) else merged)

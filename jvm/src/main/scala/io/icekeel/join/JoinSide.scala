@@ -8,7 +8,13 @@ import io.icekeel.functions.Expressions.allOf
 import io.icekeel.functions.Wire
 import io.icekeel.pipeline.{Keys, NativeStage, Pipelines, ProjectStage, RunningPipeline}
 import io.icekeel.proto
-import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, AttributeReference, Expression, NamedExpression}
+import org.apache.spark.sql.catalyst.expressions.{
+  Alias,
+  Attribute,
+  AttributeReference,
+  Expression,
+  NamedExpression
+}
 import org.apache.spark.sql.types.{BooleanType, StructType}
 
 /**

@@ -10,7 +10,15 @@ import io.icekeel.proto.Join.Kind
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeSet, Expression, UnsafeRow}
 import org.apache.spark.sql.catalyst.optimizer.BuildLeft
-import org.apache.spark.sql.catalyst.plans.{FullOuter, Inner, Cross, LeftAnti, LeftOuter, LeftSemi, RightOuter}
+import org.apache.spark.sql.catalyst.plans.{
+  FullOuter,
+  Inner,
+  Cross,
+  LeftAnti,
+  LeftOuter,
+  LeftSemi,
+  RightOuter
+}
 
 /** What a join does with the rows of its sides. `native` lacks the number of its table. */
 final class JoinWork private (
@@ -52,7 +60,8 @@ object JoinWork {
   } yield {
     val placeOf = (probe.columns ++ build.columns).map(_.exprId).zipWithIndex.toMap
     def places(columns: Seq[Attribute]) = columns.map(column => Int.box(placeOf(column.exprId))).asJava
-    val (ofBuild, ofProbe) = if (join.buildSide == BuildLeft) (LeftOuter, RightOuter) else (RightOuter, LeftOuter)
+    val (ofBuild, ofProbe) =
+      if (join.buildSide == BuildLeft) (LeftOuter, RightOuter) else (RightOuter, LeftOuter)
     val native = proto.Join.newBuilder
       .setProbe(probe.native)
       .setKind(kind)

@@ -12,12 +12,16 @@ import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression, SortOrd
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning
 import org.apache.spark.sql.execution.{CoalescedPartitionSpec, ShufflePartitionSpec, SparkPlan, UnaryExecNode}
 import org.apache.spark.sql.execution.adaptive.QueryStageExec
-import org.apache.spark.sql.execution.exchange.{BroadcastExchangeLike, ReusedExchangeExec, ShuffleExchangeLike}
+import org.apache.spark.sql.execution.exchange.{
+  BroadcastExchangeLike,
+  ReusedExchangeExec,
+  ShuffleExchangeLike
+}
 import org.apache.spark.broadcast.Broadcast
 
 /**
- * The keys of one side of a join, which the driver reads from the exchange that the join itself reads. So that side
- * is computed once.
+ * The keys of one side of a join, which the driver reads from the exchange that the join itself reads. So
+ * that side is computed once.
  *
  * @param keys
  *   bound to the exchange's columns
@@ -54,7 +58,9 @@ final class KeySource(val keys: Seq[Expression], val identity: Any, timeoutMilli
       CoalescedPartitionSpec(first, shuffle.numPartitions.min(first + width), None): ShufflePartitionSpec)
     // Spark fails a job whose results pass this.
     val resultBytes = Some(context.getConf.getSizeAsBytes("spark.driver.maxResultSize", "1g")).filter(_ > 0)
-    val (bound, mostWords) = (keys, 2 * resultBytes.fold(KeySource.MostKeys)(bytes => KeySource.MostKeys.min(bytes / 64)) / specs.size)
+    val (bound, mostWords) = (
+      keys,
+      2 * resultBytes.fold(KeySource.MostKeys)(bytes => KeySource.MostKeys.min(bytes / 64)) / specs.size)
     val parts = new Array[Option[KeySummary]](specs.size)
     val job = context.submitJob[InternalRow, Option[KeySummary], Unit](
       shuffle.getShuffleRDD(specs.toArray).asInstanceOf[RDD[InternalRow]],
@@ -64,7 +70,10 @@ final class KeySource(val keys: Seq[Expression], val identity: Any, timeoutMilli
       ())
     try {
       Await.result(job, timeoutMillis.millis)
-      Either.cond(parts.forall(_.nonEmpty), KeySummary.merged(parts.toList.flatten, keys.map(_.dataType)), KeySource.TooMany)
+      Either.cond(
+        parts.forall(_.nonEmpty),
+        KeySummary.merged(parts.toList.flatten, keys.map(_.dataType)),
+        KeySource.TooMany)
     } catch { case _: TimeoutException => Left(KeySource.TooLate) }
     finally if (!job.isCompleted) job.cancel()
   }
@@ -79,7 +88,8 @@ object KeySource {
 }
 
 /** Without AQE, tells `sources` of the exchange under it, once Spark has made the last copy of that. */
-final case class KeySourceExec(@transient sources: KeySourceExec.Sources, child: SparkPlan) extends UnaryExecNode {
+final case class KeySourceExec(@transient sources: KeySourceExec.Sources, child: SparkPlan)
+    extends UnaryExecNode {
   override def nodeName: String = "IcekeelKeys"
   override def output: Seq[Attribute] = child.output
   override def outputPartitioning: Partitioning = child.outputPartitioning

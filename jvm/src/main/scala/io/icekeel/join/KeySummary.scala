@@ -13,7 +13,10 @@ final case class KeyValues(values: Seq[Any], isWhole: Boolean) {
   def isUnknown: Boolean = values.isEmpty && !isWhole
 }
 
-/** The keys of some rows that have no null key: a word for each, as a `KeySet` takes it, and each key's values. */
+/**
+ * The keys of some rows that have no null key: a word for each, as a `KeySet` takes it, and each key's
+ * values.
+ */
 final case class KeySummary(words: Seq[Array[Long]], keys: Seq[KeyValues])
 
 object KeySummary {
@@ -29,9 +32,11 @@ object KeySummary {
    * `keys` are bound, and `forAllRows` shows rows until one is turned down. None if there are more than
    * `mostWords`.
    */
-  def of(keys: Seq[Expression], mostWords: Long)(forAllRows: (InternalRow => Boolean) => Boolean): Option[KeySummary] = {
+  def of(keys: Seq[Expression], mostWords: Long)(
+      forAllRows: (InternalRow => Boolean) => Boolean): Option[KeySummary] = {
     val (project, place) = (UnsafeProjection.create(keys :+ wordOf(keys)), keys.size)
-    val (columns, words) = (keys.map(key => new Gatherer(key.dataType)).toArray, new mutable.ArrayBuilder.ofLong)
+    val (columns, words) =
+      (keys.map(key => new Gatherer(key.dataType)).toArray, new mutable.ArrayBuilder.ofLong)
     val isShort = wordOf(keys).dataType == IntegerType
     var (count, last) = (0L, 0L)
     val fits = forAllRows { row =>
@@ -91,6 +96,8 @@ object KeySummary {
     }
 
     def result: KeyValues =
-      KeyValues(if (isUnknown) Nil else if (isWhole) listed.toList else List(lowest, highest), isWhole && !isUnknown)
+      KeyValues(
+        if (isUnknown) Nil else if (isWhole) listed.toList else List(lowest, highest),
+        isWhole && !isUnknown)
   }
 }

@@ -43,9 +43,12 @@ final case class NativeJoinExec(
     with FeedExec {
   override def nodeName: String = "IcekeelJoin"
 
-  override protected def stringArgs: Iterator[Any] = Iterator(leftKeys, rightKeys, joinType, form, buildSide, condition)
+  override protected def stringArgs: Iterator[Any] =
+    Iterator(leftKeys, rightKeys, joinType, form, buildSide, condition)
 
-  /** Takes something of the left and the right side, and gives the build side's first, or the other way round. */
+  /**
+   * Takes something of the left and the right side, and gives the build side's first, or the other way round.
+   */
   def buildFirst[T](one: T, other: T): (T, T) = if (buildSide == BuildLeft) (one, other) else (other, one)
 
   /** Its rows must lie, and come to lie, as those of this one. */
@@ -80,13 +83,23 @@ final case class NativeJoinExec(
         val relation = build.executeBroadcast[AnyRef]()
         val join = SparkInternals.inSessionOf(
           this,
-          () => new BroadcastJoin(work, relation, inSpark.broadcast(sparkContext, relation, isNullAware), terms, metrics))
+          () =>
+            new BroadcastJoin(
+              work,
+              relation,
+              inSpark.broadcast(sparkContext, relation, isNullAware),
+              terms,
+              metrics))
         MappedRDD(probe.execute())(rows => new BatchedRows(join(rows), columns))
       case _ =>
-        val join = SparkInternals.inSessionOf(this, () => new ShuffledJoin(work, inSpark.merging(sparkContext), terms, metrics))
+        val join = SparkInternals.inSessionOf(
+          this,
+          () => new ShuffledJoin(work, inSpark.merging(sparkContext), terms, metrics))
         val (builds, probes) = SectionedRDD.inStep(build, probe)
         builds.zipPartitions(probes) { (buildSections, probeSections) =>
-          new BatchedRows(buildSections.zip(probeSections).flatMap(sides => join(sides._1, sides._2)), columns)
+          new BatchedRows(
+            buildSections.zip(probeSections).flatMap(sides => join(sides._1, sides._2)),
+            columns)
         }
     }
   }

@@ -1,7 +1,13 @@
 package io.icekeel.join
 
 import java.util.UUID
-import java.util.concurrent.{CompletableFuture, Executors, Future => JavaFuture, ScheduledExecutorService, TimeUnit}
+import java.util.concurrent.{
+  CompletableFuture,
+  Executors,
+  Future => JavaFuture,
+  ScheduledExecutorService,
+  TimeUnit
+}
 
 import scala.concurrent.{ExecutionContext, Future, Promise}
 
@@ -20,14 +26,15 @@ import org.apache.spark.sql.execution.exchange.BroadcastExchangeLike
  * How long one scan has waited for the other side of a join.
  *
  * AQE starts no stage above an unfinished one, and plans anew whenever one ends. So a timer in the guise of a
- * stage holds the scan back until a plan has its keys. Since the timer ends by itself, nothing hangs if AQE turns
- * that plan down, or has no other stage to wait for.
+ * stage holds the scan back until a plan has its keys. Since the timer ends by itself, nothing hangs if AQE
+ * turns that plan down, or has no other stage to wait for.
  */
 final class Postponement {
   private var since: Option[Long] = None
   private var timer: Promise[Unit] = Promise.successful(())
 
-  def waitedMillis: Long = synchronized(since).fold(0L)(start => TimeUnit.NANOSECONDS.toMillis(System.nanoTime - start))
+  def waitedMillis: Long =
+    synchronized(since).fold(0L)(start => TimeUnit.NANOSECONDS.toMillis(System.nanoTime - start))
 
   /** Lets an earlier plan go on too, in case AQE keeps that. */
   def end(): Unit = synchronized(timer).trySuccess(()): Unit
@@ -76,7 +83,10 @@ object PostponedExec {
 }
 
 /** It broadcasts nothing. AQE would count a shuffle against the plan. */
-private final case class TimerExec(@transient postponement: Postponement, override val runId: UUID, child: SparkPlan)
+private final case class TimerExec(
+    @transient postponement: Postponement,
+    override val runId: UUID,
+    child: SparkPlan)
     extends BroadcastExchangeLike {
   override def nodeName: String = "IcekeelTimer"
   override def stringArgs: Iterator[Any] = Iterator.empty
@@ -88,7 +98,8 @@ private final case class TimerExec(@transient postponement: Postponement, overri
   override protected def completionFuture: Future[Broadcast[Any]] =
     postponement.nextAlarm().map(_ => null: Broadcast[Any])(TimerExec.AtOnce)
 
-  override protected def doExecute(): RDD[InternalRow] = throw new UnsupportedOperationException("A timer gives no rows")
+  override protected def doExecute(): RDD[InternalRow] = throw new UnsupportedOperationException(
+    "A timer gives no rows")
 
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(child = newChild)
 }

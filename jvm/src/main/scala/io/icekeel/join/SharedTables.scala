@@ -37,8 +37,8 @@ private object SharedTables {
   }
 
   /**
-   * The number of a join's table, which lasts as long as the task, or why there is none. `hold` gives a pipeline
-   * that has taken the rows under that number, or has been refused.
+   * The number of a join's table, which lasts as long as the task, or why there is none. `hold` gives a
+   * pipeline that has taken the rows under that number, or has been refused.
    */
   def forThisTask(join: UUID)(hold: Long => RunningPipeline): Either[Leftover, Long] = {
     val entry = synchronized {

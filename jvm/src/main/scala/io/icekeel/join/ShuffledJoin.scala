@@ -11,8 +11,8 @@ import org.apache.spark.sql.execution.metric.SQLMetric
 import org.apache.spark.sql.types.BooleanType
 
 /**
- * Joins rows that no other task needs. If the build side does not fit, both sides are divided on disk and each
- * part is joined alone. What still has no room goes to `merging`, as [[JoinInSpark]] describes it.
+ * Joins rows that no other task needs. If the build side does not fit, both sides are divided on disk and
+ * each part is joined alone. What still has no room goes to `merging`, as [[JoinInSpark]] describes it.
  */
 private final class ShuffledJoin(
     work: JoinWork,
@@ -27,7 +27,8 @@ private final class ShuffledJoin(
   private def joined(build: Rows, probe: Rows, level: Int): Rows = {
     val (table, canBeDivided) = (TaskJoin.newTableNumber(), level < ShuffledJoin.MostLevels)
     val held = new FedStage(work.build.holding(table, canBeDivided), terms, tasksPastCap)
-    val pieces = Piece.all(BatchedRows.counted(BatchedRows.carried(build), metrics("buildRows")), work.build.schema)
+    val pieces =
+      Piece.all(BatchedRows.counted(BatchedRows.carried(build), metrics("buildRows")), work.build.schema)
     val isEmpty = !pieces.hasNext
     val rows =
       if (isEmpty && work.needsBuildRows) Iterator.empty
@@ -35,7 +36,11 @@ private final class ShuffledJoin(
         pieces.find(held.attempt(_).isEmpty) match {
           case None if !isEmpty || held.isOpen =>
             probed(table, probe) { rest =>
-              merging(BatchedRows.plain(FedStage.carriers(held.finish()), work.build.columns :+ work.build.wasMatched), rest)
+              merging(
+                BatchedRows.plain(
+                  FedStage.carriers(held.finish()),
+                  work.build.columns :+ work.build.wasMatched),
+                rest)
             }
           case refused =>
             val places = work.build.columns.indices.toArray
@@ -78,7 +83,9 @@ private final class ShuffledJoin(
     private val stage: FedStage = new FedStage(side.dividing(level), terms, tasksPastCap)
     private val pieces: Iterator[Piece] = Piece.all(rows, side.schema)
     private val refused: Option[Piece] = pieces.find(stage.offer(_).isEmpty)
-    private val stored: Rows = FedStage.carriers(stage.finish()) ++ { stage.noteSpill(metrics("spillSize")); Iterator.empty }
+    private val stored: Rows = FedStage.carriers(stage.finish()) ++ {
+      stage.noteSpill(metrics("spillSize")); Iterator.empty
+    }
 
     def isWhole: Boolean = refused.isEmpty
 

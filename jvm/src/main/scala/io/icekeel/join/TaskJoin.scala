@@ -21,8 +21,12 @@ private abstract class TaskJoin(work: JoinWork, terms: FeedTerms, metrics: Map[S
   protected def keyed(side: JoinSide, rows: Rows): Rows =
     side.keying.fold(rows)(stage => new TaskStages(Seq(stage), None, terms, tasksPastCap)(rows))
 
-  /** It takes no input until it is asked for a row. `inSpark` is what a task that is verified compares with. */
-  protected def run(build: Rows, probe: Rows)(native: (Rows, Rows) => Rows, inSpark: (Rows, Rows) => Rows): Rows = {
+  /**
+   * It takes no input until it is asked for a row. `inSpark` is what a task that is verified compares with.
+   */
+  protected def run(build: Rows, probe: Rows)(
+      native: (Rows, Rows) => Rows,
+      inSpark: (Rows, Rows) => Rows): Rows = {
     val joined = Iterator.single(check.filter(_ => terms.verified.includesThisTask)).flatMap {
       case Some(verifying) => verifying(build, probe)(native, inSpark)
       case None => native(build, probe)

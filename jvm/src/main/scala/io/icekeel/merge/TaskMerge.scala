@@ -22,7 +22,9 @@ private final class TaskMerge(
 
   def apply(rows: Iterator[InternalRow]): Iterator[InternalRow] = {
     val sections = BatchedRows.sections(rows).map(Piece.all(_, schema))
-    BatchedRows.counted(sections.flatMap(if (terms.verified.includesThisTask) verified else merged), metrics("numOutputRows"))
+    BatchedRows.counted(
+      sections.flatMap(if (terms.verified.includesThisTask) verified else merged),
+      metrics("numOutputRows"))
   }
 
   private def merged(pieces: Iterator[Piece]): Iterator[InternalRow] = {

@@ -11,7 +11,10 @@ import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.aggregate.{BaseAggregateExec, HashAggregateExec, SortAggregateExec}
 import org.apache.spark.sql.types.{BooleanType, DataType, DateType, StringType}
 
-/** Moves a partial aggregate into the native scans or onto the native join under it, through projections, an expansion and unions. */
+/**
+ * Moves a partial aggregate into the native scans or onto the native join under it, through projections, an
+ * expansion and unions.
+ */
 private final class Aggregating(partial: BaseAggregateExec) {
   import Aggregating._
 
@@ -59,7 +62,8 @@ private final class Aggregating(partial: BaseAggregateExec) {
             work.mapInputs(_.transformUp { case column: Attribute => renamed.getOrElse(column, column) }),
             projections)
         }
-        Option.when(found.forall(_.exists(_.forall(_._1.isInstanceOf[NativeScanExec]))))(found.flatten.flatten)
+        Option
+          .when(found.forall(_.exists(_.forall(_._1.isInstanceOf[NativeScanExec]))))(found.flatten.flatten)
       case _ => None
     }
 
@@ -87,7 +91,8 @@ private final class Aggregating(partial: BaseAggregateExec) {
         DecimalOverflow.isFinal(partial))
       steps = Seq(filtering, expanding, grouping)
       stages = earlier ++ steps.flatMap(_.stages)
-      _ <- Option.unless(givesBuffers)("only the first, partial step of an aggregate is native")
+      _ <- Option
+        .unless(givesBuffers)("only the first, partial step of an aggregate is native")
         .orElse(Option.unless(paysToAsk(stages))(
           "Spark aggregates short numbers faster than it can be asked for each"))
         .toLeft(())
@@ -97,7 +102,8 @@ private final class Aggregating(partial: BaseAggregateExec) {
       val wholeStage = if (isGenerated) GeneratedCode.plan(stages) else None
       val keys = work.keys.zip(partial.output).map {
         case (key, column) if key.semanticEquals(column) && key.isInstanceOf[Attribute] => column
-        case (key, column) => Alias(key.transformUp { case alias: Alias => alias.child }, column.name)(column.exprId)
+        case (key, column) =>
+          Alias(key.transformUp { case alias: Alias => alias.child }, column.name)(column.exprId)
       }
       source.aggregated(stages, wholeStage, keys.filter(_ => work.expansion.isEmpty), partial.output)
     }

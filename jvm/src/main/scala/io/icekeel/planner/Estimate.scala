@@ -7,8 +7,8 @@ import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.adaptive.{LogicalQueryStage, QueryStageExec}
 
 /**
- * How many rows a plan gives: the count if AQE has one, and else that of its largest input. Spark's own estimate
- * of a join is the product of its sides.
+ * How many rows a plan gives: the count if AQE has one, and else that of its largest input. Spark's own
+ * estimate of a join is the product of its sides.
  *
  * @param isFiltered
  *   whether a filter may have left far fewer rows than its tables have
@@ -33,13 +33,16 @@ private object Estimate extends PredicateHelper {
     case stage: LogicalQueryStage =>
       stage.physicalPlan.collectLeaves().flatMap(counted).headOption.getOrElse(rowsOf(stage.logicalPlan))
     case union: logical.Union => union.children.map(rowsOf).sum
-    case _ if plan.children.nonEmpty => plan.maxRows.fold(Double.MaxValue)(_.toDouble).min(plan.children.map(rowsOf).max)
-    case leaf => leaf.stats.rowCount.getOrElse(leaf.stats.sizeInBytes / leaf.schema.defaultSize.max(1)).toDouble
+    case _ if plan.children.nonEmpty =>
+      plan.maxRows.fold(Double.MaxValue)(_.toDouble).min(plan.children.map(rowsOf).max)
+    case leaf =>
+      leaf.stats.rowCount.getOrElse(leaf.stats.sizeInBytes / leaf.schema.defaultSize.max(1)).toDouble
   }
 
   private def isFiltered(plan: LogicalPlan): Boolean = plan.exists {
     case stage: LogicalQueryStage => isFiltered(stage.logicalPlan)
-    case filter: logical.Filter => !splitConjunctivePredicates(filter.condition).forall(_.isInstanceOf[IsNotNull])
+    case filter: logical.Filter =>
+      !splitConjunctivePredicates(filter.condition).forall(_.isInstanceOf[IsNotNull])
     case _ => false
   }
 }

@@ -18,8 +18,8 @@ import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
 import org.apache.spark.sql.internal.SQLConf
 
 /**
- * Makes native what feeds one native write, join or final aggregate: from the top down, its projections, sorts and
- * shuffles.
+ * Makes native what feeds one native write, join or final aggregate: from the top down, its projections,
+ * sorts and shuffles.
  */
 private final class Feeding(outcome: Outcome, terms: FeedTerms, mayDropShuffles: Boolean = true) {
 
@@ -64,7 +64,8 @@ private final class Feeding(outcome: Outcome, terms: FeedTerms, mayDropShuffles:
   } yield {
     val (child, partitioning) = (convert(exchange.child), exchange.outputPartitioning)
     def keyScan = if (partitioning.isInstanceOf[RangePartitioning]) KeyScan.of(keys.values, child) else None
-    if (mayDropShuffles && partitioning.numPartitions == 1 && Feeding.isOneTask(child)) DirectExchangeExec(partitioning, child)
+    if (mayDropShuffles && partitioning.numPartitions == 1 && Feeding.isOneTask(child))
+      DirectExchangeExec(partitioning, child)
     else
       NativeExchangeExec(
         partitioning,

@@ -15,7 +15,8 @@ private final class FilterSource(val exchange: SparkPlan, val trail: KeyTrail) {
 
   lazy val estimate: Estimate = Estimate.of(exchange)
 
-  def isDone: Boolean = Some(exchange).collect { case stage: QueryStageExec => stage }.exists(_.isMaterialized)
+  def isDone: Boolean =
+    Some(exchange).collect { case stage: QueryStageExec => stage }.exists(_.isMaterialized)
 
   /** Scans that are filtered by the same keys share one. */
   def keysAt(places: Seq[Int]): KeySource = sources.getOrElseUpdate(
@@ -32,7 +33,8 @@ private final class FilterSource(val exchange: SparkPlan, val trail: KeyTrail) {
 
   /** Whether a filter is likely to spare a scan of so many rows more than it costs. */
   def paysFor(rows: Double): Boolean =
-    if (!estimate.isFiltered) estimate.rows * FilterSource.UnfilteredRatio <= rows && estimate.rows <= KeySource.MostKeys
+    if (!estimate.isFiltered)
+      estimate.rows * FilterSource.UnfilteredRatio <= rows && estimate.rows <= KeySource.MostKeys
     else if (isDone) estimate.rows * FilterSource.FilteredRatio <= rows && estimate.rows <= KeySource.MostKeys
     else estimate.rows <= rows * FilterSource.AwaitedRatio
 }
@@ -53,14 +55,17 @@ private object FilterSource {
     case _: QueryStageExec if isAdaptive && Stages.top(side).isInstanceOf[Exchange] =>
       Some(new FilterSource(side, trail)).filter(_ => isRepeatable(side))
     case _ if isAdaptive || side.isInstanceOf[SortExec] =>
-      val found = side.children.zip(trail.inChildren(side)).flatMap { case (child, below) => of(child, below, isAdaptive) }
+      val found = side.children.zip(trail.inChildren(side)).flatMap { case (child, below) =>
+        of(child, below, isAdaptive)
+      }
       found.sortBy(-_.trail.keys.size).headOption
     case _ => None
   }
 
   /** Spark computes a shuffle's rows again if they are lost, and the filter would not have their new keys. */
   private def isRepeatable(plan: SparkPlan): Boolean = Stages.operators(plan).forall {
-    case _: LimitExec | _: TakeOrderedAndProjectExec | _: SampleExec => Stages.top(plan).isInstanceOf[BroadcastExchangeLike]
+    case _: LimitExec | _: TakeOrderedAndProjectExec | _: SampleExec =>
+      Stages.top(plan).isInstanceOf[BroadcastExchangeLike]
     case operator => operator.expressions.forall(_.deterministic)
   }
 }

@@ -15,15 +15,16 @@ import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
 import org.apache.spark.sql.execution.joins.{BaseJoinExec, BroadcastHashJoinExec}
 
 /**
- * Gives the native scans of a plan runtime filters from the joins above them. Under AQE a scan gets a filter once
- * the other side has run, and is postponed until then.
+ * Gives the native scans of a plan runtime filters from the joins above them. Under AQE a scan gets a filter
+ * once the other side has run, and is postponed until then.
  */
 private final class Filtering(plan: SparkPlan, isAdaptive: Boolean) {
   private val waiting: mutable.Map[Outcome, Postponement] = mutable.Map.empty
 
   private lazy val shuffles: Seq[SparkPlan] = plan.collect { case exchange: ShuffleExchangeExec => exchange }
 
-  lazy val filtered: SparkPlan = if (plan.exists(Joining.isByKeys) && Settings.RuntimeFilterEnabled.get(plan.conf)) visit(plan) else plan
+  lazy val filtered: SparkPlan =
+    if (plan.exists(Joining.isByKeys) && Settings.RuntimeFilterEnabled.get(plan.conf)) visit(plan) else plan
 
   /** The scans of `filtered` whose stages must wait, by their outcomes. */
   def postponed: Map[Outcome, Postponement] = waiting.toMap
@@ -48,7 +49,8 @@ private final class Filtering(plan: SparkPlan, isAdaptive: Boolean) {
       case _ => Nil
     }
     join match {
-      case broadcast: BroadcastHashJoinExec => sound.filter(_ == (if (broadcast.buildSide == BuildLeft) 1 else 0))
+      case broadcast: BroadcastHashJoinExec =>
+        sound.filter(_ == (if (broadcast.buildSide == BuildLeft) 1 else 0))
       case _ => sound
     }
   }
@@ -62,7 +64,9 @@ private final class Filtering(plan: SparkPlan, isAdaptive: Boolean) {
     } yield (target, source)
     // Only one side may wait for the other.
     val (done, later) = sources.partition(_._2.isDone)
-    val chosen = done ++ later.sortBy { case (_, source) => (!source.estimate.isFiltered, source.estimate.rows.toLong) }.take(1)
+    val chosen = done ++ later
+      .sortBy { case (_, source) => (!source.estimate.isFiltered, source.estimate.rows.toLong) }
+      .take(1)
     chosen.foldLeft[SparkPlan](join) { case (sent, (target, source)) =>
       val narrowed = push(sent.children(target), trails(target).only(source.trail.places), Way(source))
       val other = sent.children(1 - target)
@@ -82,14 +86,18 @@ private final class Filtering(plan: SparkPlan, isAdaptive: Boolean) {
     case _ if trail.keys.isEmpty => operator
     case NativeScanExec(scan) => attached(scan, trail, way)
     case exchange: ShuffleExchangeExec =>
-      val isByRows = exchange.outputPartitioning.isInstanceOf[HashPartitioning] || exchange.outputPartitioning.isInstanceOf[RangePartitioning]
-      if (!isByRows || !exchange.outputPartitioning.asInstanceOf[Expression].deterministic || isReused(exchange)) exchange
+      val isByRows = exchange.outputPartitioning.isInstanceOf[HashPartitioning] || exchange.outputPartitioning
+        .isInstanceOf[RangePartitioning]
+      if (!isByRows || !exchange.outputPartitioning.asInstanceOf[Expression].deterministic || isReused(
+          exchange)) exchange
       else exchange.mapChildren(push(_, trail, way.copy(hasShuffle = true)))
     // A branch that took no filter would leave an aggregate with part of a group.
     case union: UnionExec if !way.hasAggregate =>
       union.mapChildren { branch =>
         val renamed = AttributeMap(union.output.zip(branch.output))
-        val keys = trail.keys.map { case (place, key) => (place, key.transformUp { case column: Attribute => renamed(column) }) }
+        val keys = trail.keys.map { case (place, key) =>
+          (place, key.transformUp { case column: Attribute => renamed(column) })
+        }
         push(branch, KeyTrail(keys), way)
       }
     case _ =>
@@ -107,7 +115,8 @@ private final class Filtering(plan: SparkPlan, isAdaptive: Boolean) {
     val (work, source) = (target.scan.work, way.source)
     val postponement = Postponing.of(target.exec)
     if (source.isDone) postponement.foreach(_.end())
-    if (target.scan.refusal.nonEmpty || work.stages.nonEmpty || !source.paysFor(Estimate.of(target.exec).rows))
+    if (target.scan.refusal.nonEmpty || work.stages.nonEmpty || !source.paysFor(
+        Estimate.of(target.exec).rows))
       target.exec
     else if (source.isDone || !isAdaptive) {
       val filter = RuntimeFilter(target.output, trail.values, source.keysAt(trail.places), way.hasAggregate)

@@ -15,7 +15,8 @@ private final class Joined(plan: SparkPlan) extends Upstream {
   override def outcome: Outcome = scan.outcome
   override def output: Seq[Attribute] = plan.output
   override def stages: Seq[Stage] = Nil
-  override def whyNotAggregated: Option[String] = Some("its rows are aggregated already").filter(_ => aggregates)
+  override def whyNotAggregated: Option[String] =
+    Some("its rows are aggregated already").filter(_ => aggregates)
 
   override def aggregated(
       all: Seq[Stage],
@@ -61,7 +62,8 @@ private object Joined {
    */
   def picked(project: ProjectExec): SparkPlan = {
     val narrowed = project.child match {
-      case join: NativeJoinExec => InPlaceOf.only(join)(join.copy(output = join.output.filter(project.references.contains)))
+      case join: NativeJoinExec =>
+        InPlaceOf.only(join)(join.copy(output = join.output.filter(project.references.contains)))
       case other => other
     }
     Feeding.renamed(project.withNewChildren(Seq(narrowed)))

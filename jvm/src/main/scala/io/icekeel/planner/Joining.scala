@@ -23,10 +23,22 @@ private final class Joining(join: BaseJoinExec, scans: Seq[IcekeelScan]) {
 
   private def native: Either[String, SparkPlan] = for {
     _ <- refusal.toLeft(())
-    template = NativeJoinExec(join.leftKeys, join.rightKeys, join.joinType, join.condition, buildSide, form, join.output, scan.feedTerms, join.left, join.right)
+    template = NativeJoinExec(
+      join.leftKeys,
+      join.rightKeys,
+      join.joinType,
+      join.condition,
+      buildSide,
+      form,
+      join.output,
+      scan.feedTerms,
+      join.left,
+      join.right)
     _ <- JoinWork.of(template)
     (build, probe) = template.buildFirst(unsorted(join.left), unsorted(join.right))
-    inputs <- if (join.isInstanceOf[BroadcastHashJoinExec]) fed(probe).map(Seq(build, _)) else allOf(Seq(build, probe).map(fed))
+    inputs <-
+      if (join.isInstanceOf[BroadcastHashJoinExec]) fed(probe).map(Seq(build, _))
+      else allOf(Seq(build, probe).map(fed))
     // Spark's own code is faster where it makes the probe side's rows and does not have to sort them.
     _ <- Either.cond(
       inputs.drop(if (join.isInstanceOf[SortMergeJoinExec]) 0 else 1).exists(Joining.isColumnar),
@@ -44,13 +56,16 @@ private final class Joining(join: BaseJoinExec, scans: Seq[IcekeelScan]) {
       .orElse(unless(
         !(stopsEarly && join.condition.exists(Functions.isOrderSensitive)),
         "its condition can raise an error for a row that Spark would not try"))
-      .orElse(unless(!putOff.exists(Functions.isOrderSensitive), "Spark works out a column that can raise an error only for the rows that match"))
+      .orElse(unless(
+        !putOff.exists(Functions.isOrderSensitive),
+        "Spark works out a column that can raise an error only for the rows that match"))
   }
 
   /** What Spark's generated code may not evaluate for every row of the probe side. */
   private def putOff: Seq[Expression] = join match {
     case hashed: HashJoin =>
-      val projections = Iterator.iterate(Joining.probeOf(hashed))(_.children.head).takeWhile(_.isInstanceOf[ProjectExec])
+      val projections =
+        Iterator.iterate(Joining.probeOf(hashed))(_.children.head).takeWhile(_.isInstanceOf[ProjectExec])
       projections.flatMap(_.expressions).toList ++ join.leftKeys.filter(_ => join.joinType == LeftAnti)
     case _ => Nil
   }
@@ -74,7 +89,8 @@ private final class Joining(join: BaseJoinExec, scans: Seq[IcekeelScan]) {
 
   private def fed(input: SparkPlan): Either[String, SparkPlan] = input match {
     case keys: KeySourceExec => fed(keys.child).map(child => keys.withNewChildren(Seq(child)))
-    case exchange: ShuffleExchangeExec => feeding.native(exchange, isMerged = false).map(InPlaceOf(exchange)(_))
+    case exchange: ShuffleExchangeExec =>
+      feeding.native(exchange, isMerged = false).map(InPlaceOf(exchange)(_))
     case _ => Right(feeding.convert(input))
   }
 }
@@ -87,7 +103,9 @@ private object Joining {
     case scans =>
       val attempt = new Joining(join, scans).native
       // Under AQE a join below may yet become native, and this one then has another turn.
-      val isSettled = !join.children.exists(_.exists { case below: BaseJoinExec => isAwaitedByAqe(below); case _ => false })
+      val isSettled = !join.children.exists(_.exists {
+        case below: BaseJoinExec => isAwaitedByAqe(below); case _ => false
+      })
       if (isSettled) attempt.left.foreach(scans.head.outcome.noteKept("join", _))
       attempt.getOrElse(join)
   }
@@ -97,8 +115,8 @@ private object Joining {
   def isByKeys(plan: SparkPlan): Boolean = plan.isInstanceOf[HashJoin] || plan.isInstanceOf[SortMergeJoinExec]
 
   /**
-   * Whether one of AQE's rules looks for Spark's own class: to weigh a plan that splits skewed partitions, to read
-   * a shuffle locally, or to prune partitions by a broadcast.
+   * Whether one of AQE's rules looks for Spark's own class: to weigh a plan that splits skewed partitions, to
+   * read a shuffle locally, or to prune partitions by a broadcast.
    */
   def isAwaitedByAqe(join: BaseJoinExec): Boolean = join match {
     case broadcast: BroadcastHashJoinExec =>
@@ -116,7 +134,8 @@ private object Joining {
 
   /** Whether its rows come as batches all the way from a scan. */
   private def isColumnar(plan: SparkPlan): Boolean = Stages.top(plan) match {
-    case passing @ (_: NativeExchangeExec | _: KeySourceExec | _: PickExec) => isColumnar(passing.children.head)
+    case passing @ (_: NativeExchangeExec | _: KeySourceExec | _: PickExec) =>
+      isColumnar(passing.children.head)
     case merge: NativeMergeExec => !merge.isFinal
     case other => Feeding.givesBatches(other)
   }

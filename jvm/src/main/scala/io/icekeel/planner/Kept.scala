@@ -13,14 +13,16 @@ import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
 import org.apache.spark.sql.execution.exchange.{BroadcastExchangeExec, Exchange}
 
 /**
- * Says why an operator next to a native scan or write stays with Spark, where [[Fusion]], [[Joining]] or [[Feeding]] has
- * not.
+ * Says why an operator next to a native scan or write stays with Spark, where [[Fusion]], [[Joining]] or
+ * [[Feeding]] has not.
  */
 private object Kept {
   def note(operator: SparkPlan): Unit = if (Renaming.unapply(operator).isEmpty && !isPartOfJoin(operator)) {
     val write = NativeWrite.of(operator).map(_.outcome)
     for (child <- operator.children.map(working)) (child, write) match {
-      case (Joined(source), None) if !operator.isInstanceOf[FeedExec] && !operator.isInstanceOf[Exchange] && !operator.isInstanceOf[BatchHandoffExec] =>
+      case (Joined(source), None)
+          if !operator.isInstanceOf[FeedExec] && !operator.isInstanceOf[Exchange] && !operator
+            .isInstanceOf[BatchHandoffExec] =>
         if (!source.aggregates && !operator.isInstanceOf[ProjectExec]) noteNoStage(source.outcome, operator)
       case (_: BatchHandoffExec | _: FeedExec, _) =>
       case (NativeScanExec(source), Some(written)) =>
@@ -33,10 +35,12 @@ private object Kept {
   }
 
   def noteNoStage(outcome: Outcome, operator: SparkPlan): Unit =
-    if (!outcome.explains(nameOf(operator)) && !isPartOfJoin(operator)) outcome.noteKept(nameOf(operator), "no native stage does this")
+    if (!outcome.explains(nameOf(operator)) && !isPartOfJoin(operator))
+      outcome.noteKept(nameOf(operator), "no native stage does this")
 
   private def isPartOfJoin(operator: SparkPlan): Boolean =
-    Joining.isByKeys(operator) || operator.isInstanceOf[BroadcastExchangeExec] || operator.isInstanceOf[KeySourceExec]
+    Joining.isByKeys(operator) || operator.isInstanceOf[BroadcastExchangeExec] || operator
+      .isInstanceOf[KeySourceExec]
 
   /** In lower case, so that whoever counts the operators in a plan's text does not count these. */
   private def nameOf(operator: SparkPlan): String = operator match {

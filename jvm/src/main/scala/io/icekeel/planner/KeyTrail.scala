@@ -31,8 +31,8 @@ private final case class KeyTrail(keys: Seq[(Int, Expression)]) {
   }
 
   /**
-   * The keys in each of `plan`'s children, where each row of `plan` has the values of a row of that child, and
-   * depends on no row with other values. So they cross no limit, sample or window.
+   * The keys in each of `plan`'s children, where each row of `plan` has the values of a row of that child,
+   * and depends on no row with other values. So they cross no limit, sample or window.
    */
   def inChildren(plan: SparkPlan): Seq[KeyTrail] = {
     val followed = plan match {
@@ -42,7 +42,10 @@ private final case class KeyTrail(keys: Seq[(Int, Expression)]) {
       case merge: NativeMergeExec => Seq(within(AttributeSet(merge.keys)))
       case aggregate: BaseAggregateExec =>
         val groups = aggregate.groupingExpressions
-        Seq(inlined(aggregate.resultExpressions).within(AttributeSet(groups.map(_.toAttribute))).inlined(groups))
+        Seq(
+          inlined(aggregate.resultExpressions)
+            .within(AttributeSet(groups.map(_.toAttribute)))
+            .inlined(groups))
       // A side that is padded with nulls would give other rows if it had fewer.
       case join: BaseJoinExec =>
         join.joinType match {
@@ -53,7 +56,9 @@ private final case class KeyTrail(keys: Seq[(Int, Expression)]) {
         }
       case _ => Nil
     }
-    plan.children.zipWithIndex.map { case (child, place) => followed.lift(place).fold(KeyTrail.Lost)(_.native(child)) }
+    plan.children.zipWithIndex.map { case (child, place) =>
+      followed.lift(place).fold(KeyTrail.Lost)(_.native(child))
+    }
   }
 }
 

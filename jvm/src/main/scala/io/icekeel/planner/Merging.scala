@@ -13,8 +13,8 @@ import org.apache.spark.sql.execution.aggregate.{BaseAggregateExec, HashAggregat
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
 
 /**
- * Makes native the aggregate that merges the groups of native scans or joins by their keys, and any shuffle in
- * between.
+ * Makes native the aggregate that merges the groups of native scans or joins by their keys, and any shuffle
+ * in between.
  */
 private object Merging {
 
@@ -28,10 +28,12 @@ private object Merging {
 
   private def isAggregated(partials: SparkPlan): Boolean = partials match {
     case exchange: ShuffleExchangeExec =>
-      val branches = if (exchange.child.isInstanceOf[UnionExec]) exchange.child.children else exchange.children
+      val branches =
+        if (exchange.child.isInstanceOf[UnionExec]) exchange.child.children else exchange.children
       branches.forall(NativeScanExec.unapply(_).exists(_.aggregates))
     case Joined(source) => source.aggregates
-    case _ => Some(Stages.top(partials)).collect { case exchange: NativeExchangeExec => exchange }.exists(_.isMerged)
+    case _ =>
+      Some(Stages.top(partials)).collect { case exchange: NativeExchangeExec => exchange }.exists(_.isMerged)
   }
 
   private def over(last: BaseAggregateExec, partials: SparkPlan, sort: Option[SortExec]): SparkPlan =

@@ -7,14 +7,14 @@ import org.apache.spark.sql.execution.exchange.ValidateRequirements
 import org.apache.spark.sql.execution.joins.BaseJoinExec
 
 /**
- * The one pass over a physical plan. Scans are first given the runtime filters of the joins above them. From the
- * leaves up, each operator next to a native scan or join then becomes native, or the scan notes why it stays
- * with Spark. Then what feeds a native write becomes native from the write down, and each pipeline is joined to
- * what takes its batches.
+ * The one pass over a physical plan. Scans are first given the runtime filters of the joins above them. From
+ * the leaves up, each operator next to a native scan or join then becomes native, or the scan notes why it
+ * stays with Spark. Then what feeds a native write becomes native from the write down, and each pipeline is
+ * joined to what takes its batches.
  *
  * Under AQE it prepares the whole plan, so that `EXPLAIN` shows its work. Without AQE, and for a write above
- * an adaptive plan, the only hook is a columnar rule. AQE runs that on each stage again, which takes the joins
- * that AQE's own rules had to see first.
+ * an adaptive plan, the only hook is a columnar rule. AQE runs that on each stage again, which takes the
+ * joins that AQE's own rules had to see first.
  */
 object NativePass extends Rule[SparkPlan] {
   override def apply(plan: SparkPlan): SparkPlan = {
@@ -39,7 +39,8 @@ object NativePass extends Rule[SparkPlan] {
         case join: BaseJoinExec => JoinOrders.restored(if (mayReplace(join)) Joining.fused(join) else join)
         case operator => JoinOrders.restored(Fusion.offer(operator))
       }
-      if (ValidateRequirements.validate(joined) || !ValidateRequirements.validate(plan)) joined else withoutJoins
+      if (ValidateRequirements.validate(joined) || !ValidateRequirements.validate(plan)) joined
+      else withoutJoins
     }
   }
 

@@ -12,7 +12,8 @@ import org.apache.spark.sql.execution.datasources.v2.DataSourceV2ScanExecBase
  * Spark's exec of a native scan. It stays Spark's whatever stages the scan takes on, so dynamic pruning and
  * locality need no exec of ours.
  */
-private final class NativeScanExec(val exec: DataSourceV2ScanExecBase, val scan: IcekeelScan) extends Upstream {
+private final class NativeScanExec(val exec: DataSourceV2ScanExecBase, val scan: IcekeelScan)
+    extends Upstream {
   override def outcome: Outcome = scan.outcome
   override def output: Seq[Attribute] = exec.output
   override def stages: Seq[Stage] = scan.work.stages
@@ -26,7 +27,8 @@ private final class NativeScanExec(val exec: DataSourceV2ScanExecBase, val scan:
       all: Seq[Stage],
       wholeStage: Option[WholeStageCodegenExec],
       keys: Seq[NamedExpression],
-      columns: Seq[Attribute]): SparkPlan = withWork(scan.work.copy(stages = all, wholeStage = wholeStage), columns)
+      columns: Seq[Attribute]): SparkPlan =
+    withWork(scan.work.copy(stages = all, wholeStage = wholeStage), columns)
 
   def aggregates: Boolean = stages.exists(_.isInstanceOf[AggregateStage])
 
@@ -43,7 +45,8 @@ private final class NativeScanExec(val exec: DataSourceV2ScanExecBase, val scan:
 private object NativeScanExec {
 
   /** Those that `plan`'s rows come from, also in earlier stages. */
-  def allUnder(plan: SparkPlan): Iterator[IcekeelScan] = Stages.operators(plan).flatMap(unapply(_).iterator).map(_.scan)
+  def allUnder(plan: SparkPlan): Iterator[IcekeelScan] =
+    Stages.operators(plan).flatMap(unapply(_).iterator).map(_.scan)
 
   def unapply(plan: SparkPlan): Option[NativeScanExec] = plan match {
     case exec: DataSourceV2ScanExecBase =>

@@ -12,13 +12,14 @@ private object Postponing {
   private val Tag: TreeNodeTag[Postponement] = TreeNodeTag("icekeelPostponement")
 
   /** It is kept on the logical relation, which lasts through AQE's plannings. */
-  def of(scan: SparkPlan): Option[Postponement] = scan.logicalLink.map(_.collectLeaves().head).map { relation =>
-    relation.getTagValue(Tag).getOrElse {
-      val postponement = new Postponement
-      relation.setTagValue(Tag, postponement)
-      postponement
+  def of(scan: SparkPlan): Option[Postponement] =
+    scan.logicalLink.map(_.collectLeaves().head).map { relation =>
+      relation.getTagValue(Tag).getOrElse {
+        val postponement = new Postponement
+        relation.setTagValue(Tag, postponement)
+        postponement
+      }
     }
-  }
 
   def apply(plan: SparkPlan, scans: Map[Outcome, Postponement]): SparkPlan = {
     def ofStage(operator: SparkPlan): Seq[Postponement] = operator match {
@@ -28,7 +29,8 @@ private object Postponing {
     }
     def hasOtherWork: Boolean = plan.exists {
       case stage: QueryStageExec => !stage.isMaterialized
-      case exchange: Exchange => ofStage(exchange.child).isEmpty && !exchange.child.exists(_.isInstanceOf[Exchange])
+      case exchange: Exchange =>
+        ofStage(exchange.child).isEmpty && !exchange.child.exists(_.isInstanceOf[Exchange])
       case _ => false
     }
     if (scans.isEmpty || !hasOtherWork) plan
@@ -38,7 +40,9 @@ private object Postponing {
       }
   }
 
-  def undone(plan: SparkPlan): SparkPlan = plan.transformUp { case postponed: PostponedExec => postponed.left }
+  def undone(plan: SparkPlan): SparkPlan = plan.transformUp { case postponed: PostponedExec =>
+    postponed.left
+  }
 
   /** For a stage that starts. */
   def givenUp(stage: SparkPlan): SparkPlan = {

@@ -38,7 +38,8 @@ final case class ScanJob(
       whole.clearColumns.addAllColumns(columns.asJava)
     Skipping.narrow(whole, work.unseenConjuncts)
     val splits = whole.getSplitsList.asScala.toVector
-    val places = splits.indices.filter(place => work.files.forall(_.includes(splits(place).getFile.getLocation.getUri)))
+    val places =
+      splits.indices.filter(place => work.files.forall(_.includes(splits(place).getFile.getLocation.getUri)))
     val scan = whole.clearSplits
       .addAllSplits(places.map(splits).asJava)
       .setScanId(id)
@@ -57,7 +58,8 @@ final case class ScanJob(
         work.columns.fold(schema)(places => StructType(places.map(schema))),
         work.stages,
         bridge,
-        LargeStack.ifNeeded(needsLargeStack)),
+        LargeStack.ifNeeded(needsLargeStack)
+      ),
       new ScanNet(net, partition, javaReaders, schema, taskRoute),
       inSpark,
       work.isStream

@@ -57,7 +57,8 @@ private final class ScanReader(
         case None => pipeline.batch.exists(giveNative)
         case Some(first) =>
           currentSplit = -1
-          fromJava = stages(runFrom(first).flatMap(left => net.batches(left.toBuilder.setSplit(places(left.getSplit)).build, locationOf(left.getSplit))))
+          fromJava = stages(runFrom(first).flatMap(left =>
+            net.batches(left.toBuilder.setSplit(places(left.getSplit)).build, locationOf(left.getSplit))))
           next()
       }
     }

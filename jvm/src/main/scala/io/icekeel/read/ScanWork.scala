@@ -57,14 +57,18 @@ final case class ScanWork(
   }
 
   /** Of the bits in its filters. */
-  def bulkBytes: Long = stages.collect { case filter: FilterStage => filter.native.map(KeyTests.bulkBytes).sum }.sum
+  def bulkBytes: Long = stages.collect { case filter: FilterStage =>
+    filter.native.map(KeyTests.bulkBytes).sum
+  }.sum
 
   /** Call it on the driver, as the scan starts to run. */
   def inSpark(): StagesInSpark = new StagesInSpark(stages, columns, wholeStage.map(GeneratedCode.of))
 
   /** Equal for equal work, whatever ids Spark has given the columns. */
-  def identity: Product = (stages.map(_.identity), skipsPages, limit, top.map(_.native), columns, runtimeFilters.map(_.identity))
+  def identity: Product =
+    (stages.map(_.identity), skipsPages, limit, top.map(_.native), columns, runtimeFilters.map(_.identity))
 
   def texts: Seq[String] =
-    runtimeFilters.map(filter => RuntimeFilter.describe(filter.keys)) ++ stages.map(_.describe) ++ top.map(_.description) ++ limit.map(rows => s"IcekeelLimit($rows)")
+    runtimeFilters.map(filter => RuntimeFilter.describe(filter.keys)) ++ stages.map(_.describe) ++ top.map(
+      _.description) ++ limit.map(rows => s"IcekeelLimit($rows)")
 }

@@ -49,7 +49,8 @@ final class DeclinedScan(iceberg: Scan, outcome: Outcome) extends WrappedScan(ic
 /** `refusal` says why the scan can take no stages, if it cannot. */
 final class IcekeelScan(iceberg: Scan, val outcome: Outcome, job: ScanJob, val refusal: Option[String])
     extends WrappedScan(iceberg, outcome) {
-  override def description(): String = (super.description() +: (outcome.awaited ++ work.texts ++ outcome.keptText)).mkString(" ")
+  override def description(): String =
+    (super.description() +: (outcome.awaited ++ work.texts ++ outcome.keptText)).mkString(" ")
 
   def work: ScanWork = job.work
 

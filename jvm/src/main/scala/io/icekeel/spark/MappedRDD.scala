@@ -5,7 +5,9 @@ import scala.reflect.ClassTag
 import org.apache.spark.{Partition, TaskContext}
 import org.apache.spark.rdd.RDD
 
-/** As `mapPartitions`, which would first read the function's class file and serialise it, before each stage. */
+/**
+ * As `mapPartitions`, which would first read the function's class file and serialise it, before each stage.
+ */
 final class MappedRDD[T: ClassTag, U: ClassTag] private (parent: RDD[T], change: Iterator[T] => Iterator[U])
     extends RDD[U](parent) {
   override protected def getPartitions: Array[Partition] = firstParent[T].partitions

@@ -28,7 +28,8 @@ object PlanInTask {
   /** Call it on the driver, in the session. `plan` puts the operators over leaves that have these columns. */
   def of(context: SparkContext, inputs: Seq[Attribute]*)(plan: Seq[SparkPlan] => SparkPlan): PlanInTask = {
     val slots: Seq[Slot] = inputs.toList.map(_ => new Slot(context))
-    val rows = plan(inputs.toList.zip(slots).map { case (columns, slot) => SlotExec(columns, slot) }).execute()
+    val rows =
+      plan(inputs.toList.zip(slots).map { case (columns, slot) => SlotExec(columns, slot) }).execute()
     new PlanInTask(new Packed((rows, rows.partitions.head, slots)))
   }
 

@@ -9,15 +9,19 @@ import org.apache.spark.sql.catalyst.expressions.{Ascending, Attribute, SortOrde
 import org.apache.spark.sql.execution.SortExec
 
 /**
- * Compares a join's rows with those of Spark's join. `sides` are the columns and the keys of its build side and
- * its probe side. Make it in the session.
+ * Compares a join's rows with those of Spark's join. `sides` are the columns and the keys of its build side
+ * and its probe side. Make it in the session.
  */
-final class JoinCheck(sides: Seq[(Seq[Attribute], Seq[Attribute])], output: Seq[Attribute]) extends Serializable {
+final class JoinCheck(sides: Seq[(Seq[Attribute], Seq[Attribute])], output: Seq[Attribute])
+    extends Serializable {
   private type Rows = Iterator[InternalRow]
 
   /** They keep a copy of each side, on disk if need be. */
   private val sorts: Seq[SortExec] = sides.map { case (columns, keys) =>
-    SortExec(keys.map(SortOrder(_, Ascending)), global = false, TaskInputExec(columns, supportsColumnar = false))
+    SortExec(
+      keys.map(SortOrder(_, Ascending)),
+      global = false,
+      TaskInputExec(columns, supportsColumnar = false))
   }
 
   /** Gives what `native` does, and fails at the end if `inSpark` gives other rows. */
@@ -27,7 +31,8 @@ final class JoinCheck(sides: Seq[(Seq[Attribute], Seq[Attribute])], output: Seq[
       val rowsOf = new BatchRows(sorts(side).schema)
       BatchedRows
         .carried(rows)
-        .tapEach(BatchedRows.unpacked(_, rowsOf).foreach(row => copies(side).insertRow(row.asInstanceOf[UnsafeRow])))
+        .tapEach(
+          BatchedRows.unpacked(_, rowsOf).foreach(row => copies(side).insertRow(row.asInstanceOf[UnsafeRow])))
     }
     val schema = RunningPipeline.schemaOf(output)
     val (tally, rowsOf) = (Tally.ofRow(schema), new BatchRows(schema))

@@ -124,7 +124,8 @@ class ExecutorsSuite extends SqlSuite {
   }
 
   test("joins and their filters run on executors with the library, and on those that replace them without") {
-    val parts = Seq("k < 1", "k >= 1").map(filter => s"""SELECT /*+ MERGE(b), BROADCAST(c) */ a.id, c.k, b.text, a.list
+    val parts =
+      Seq("k < 1", "k >= 1").map(filter => s"""SELECT /*+ MERGE(b), BROADCAST(c) */ a.id, c.k, b.text, a.list
          |FROM (SELECT * FROM $source WHERE $filter OR k > 99) a JOIN (SELECT * FROM $source WHERE $filter) b ON a.id = b.id
          |JOIN (SELECT int(id) AS k FROM range(20)) c ON a.k = c.k""".stripMargin)
     for ((event, writer) <- Seq("none" -> "Icekeel", "kill" -> "parquet-mr")) {

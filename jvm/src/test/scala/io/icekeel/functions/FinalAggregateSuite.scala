@@ -99,12 +99,12 @@ class FinalAggregateSuite extends OperatorChecks with AdaptiveSparkPlanHelper {
     val groups = s"(SELECT name, max(text) AS text FROM $log GROUP BY name)"
     for (isAdaptive <- Seq(true, false))
       withConf("spark.sql.adaptive.enabled" -> isAdaptive, "spark.sql.autoBroadcastJoinThreshold" -> -1) {
-        native(
-          s"SELECT * FROM $groups a JOIN $groups b ON a.name = b.name",
-          "ReusedExchange",
-          "IcekeelJoin")
+        native(s"SELECT * FROM $groups a JOIN $groups b ON a.name = b.name", "ReusedExchange", "IcekeelJoin")
         withConf("spark.icekeel.join.enabled" -> false)(
-          native(s"SELECT * FROM $groups a JOIN $groups b ON a.name = b.name", "SortMergeJoin", "IcekeelSort"))
+          native(
+            s"SELECT * FROM $groups a JOIN $groups b ON a.name = b.name",
+            "SortMergeJoin",
+            "IcekeelSort"))
       }
   }
 

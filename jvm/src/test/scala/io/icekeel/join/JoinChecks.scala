@@ -16,11 +16,13 @@ abstract class JoinChecks extends OperatorChecks with AdaptiveSparkPlanHelper {
     s"""SELECT id, if(id % 17 = 3, NULL, int(pmod(hash(id, $keys), $keys) + $keys DIV 4)) AS k, int(id % 5) AS v,
        |  if(id % 11 = 0, NULL, concat('a longer name ', id % 6)) AS s
        |FROM range(0, $rows, 1, $files)""".stripMargin,
-    catalog = "disk")()
+    catalog = "disk"
+  )()
 
   protected def shuffled[T](body: => T): T = withConf("spark.sql.autoBroadcastJoinThreshold" -> -1)(body)
 
-  protected def adaptive[T](isOn: Boolean)(body: => T): T = withConf("spark.sql.adaptive.enabled" -> isOn)(body)
+  protected def adaptive[T](isOn: Boolean)(body: => T): T =
+    withConf("spark.sql.adaptive.enabled" -> isOn)(body)
 
   /** The plan that ran. The SQL tab also has those that AQE gave up. */
   protected def lastPlan(query: String): SparkPlan = {

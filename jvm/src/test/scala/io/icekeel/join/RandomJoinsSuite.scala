@@ -30,11 +30,17 @@ class RandomJoinsSuite extends JoinChecks {
     private def join(left: String, right: String, isFirst: Boolean): String = {
       val kind = pick("INNER", "INNER", "LEFT", "RIGHT", "FULL", "LEFT SEMI", "LEFT ANTI")
       val ids = Seq("a.id = b.id", "a.k = b.id", "a.id = b.id AND a.k <=> b.k")
-      val keys = pick(ids ++ Seq("a.k = b.k AND a.s = b.s AND a.v = b.v", "a.k <=> b.k AND a.id % 50 = b.id % 50").filter(_ => isFirst): _*)
+      val keys = pick(
+        ids ++ Seq("a.k = b.k AND a.s = b.s AND a.v = b.v", "a.k <=> b.k AND a.id % 50 = b.id % 50").filter(
+          _ => isFirst): _*)
       val other = if (kind.startsWith("LEFT ")) "a" else "b"
       val hint = pick("", "", "/*+ SHUFFLE_HASH(a) */", "/*+ MERGE(a) */")
       s"""(SELECT $hint ${pick("a", other)}.id, ${pick("a", other)}.k, $other.v, a.s
-         |FROM $left a $kind JOIN $right b ON $keys${pick("", "", " AND a.v <= b.v", " AND (a.s < b.s OR b.v = 1)")})""".stripMargin
+         |FROM $left a $kind JOIN $right b ON $keys${pick(
+          "",
+          "",
+          " AND a.v <= b.v",
+          " AND (a.s < b.s OR b.v = 1)")})""".stripMargin
     }
 
     def next(): String = {

@@ -11,7 +11,9 @@ class RuntimeFilterSuite extends JoinChecks {
 
   private def filtered(query: String)(implicit at: Location): SqlTab = {
     val (outcome, tab) = same(query)
-    assert(outcome.exists(_.nonEmpty) && tab.has("IcekeelRuntimeFilter") && !tab.has("runtime filter:"), s"$query: $outcome\n${tab.text}")
+    assert(
+      outcome.exists(_.nonEmpty) && tab.has("IcekeelRuntimeFilter") && !tab.has("runtime filter:"),
+      s"$query: $outcome\n${tab.text}")
     tab
   }
 
@@ -25,13 +27,17 @@ class RuntimeFilterSuite extends JoinChecks {
       withConf("spark.sql.adaptive.enabled" -> isAdaptive, "spark.icekeel.join.enabled" -> isNative) {
         val query = s"SELECT * FROM $log a JOIN $few b USING (id)"
         // The smaller side's rows are decoded once.
-        for (tab <- Seq(filtered(query), shuffled(filtered(query)))) assert(rowsDecoded(tab) <= 2 * 128 + 90, tab.metrics)
+        for (tab <- Seq(filtered(query), shuffled(filtered(query))))
+          assert(rowsDecoded(tab) <= 2 * 128 + 90, tab.metrics)
       }
     }
 
   test("keys of every type and of several columns reach the scan, as lists, bitmaps and bloom filters") {
     for (keys <- Seq("f", "d", "i", "l", "d9, day", "d38, bin", "many", "bool, ts"); most <- Seq(9, 900)) {
-      val on = keys.split(", ").map(key => s"a.$key ${if (most > 9 && key == "d") "<=>" else "="} b.$key").mkString(" AND ")
+      val on = keys
+        .split(", ")
+        .map(key => s"a.$key ${if (most > 9 && key == "d") "<=>" else "="} b.$key")
+        .mkString(" AND ")
       val query = s"SELECT a.id, b.id FROM $every a JOIN (SELECT * FROM $every WHERE id < $most) b ON $on"
       if (keys.length % 2 == 0) verified(filtered(query)) else shuffled(filtered(query))
     }
@@ -45,7 +51,8 @@ class RuntimeFilterSuite extends JoinChecks {
       s"SELECT id AS key, sum(h) / count(*) FROM $log GROUP BY id"
     )
     for (rows <- inner; isAdaptive <- Seq(true, false)) {
-      val tab = adaptive(isAdaptive)(filtered(s"SELECT /*+ BROADCAST(b) */ * FROM ($rows) a JOIN $few b ON a.key = b.id"))
+      val tab = adaptive(isAdaptive)(
+        filtered(s"SELECT /*+ BROADCAST(b) */ * FROM ($rows) a JOIN $few b ON a.key = b.id"))
       assert(rowsDecoded(tab) < Rows / 10, s"$rows: ${tab.metrics}")
     }
   }
@@ -58,7 +65,8 @@ class RuntimeFilterSuite extends JoinChecks {
   }
 
   test("no filter reaches a side whose rows all count, or crosses what depends on other rows") {
-    for (kind <- Seq("LEFT", "FULL", "LEFT ANTI")) unfiltered(s"SELECT a.id FROM $log a $kind JOIN $few b USING (id)")
+    for (kind <- Seq("LEFT", "FULL", "LEFT ANTI"))
+      unfiltered(s"SELECT a.id FROM $log a $kind JOIN $few b USING (id)")
     val inner = Seq(
       s"SELECT id FROM $log ORDER BY id LIMIT 4000",
       s"SELECT id FROM $log TABLESAMPLE (99 PERCENT) REPEATABLE (3)",
@@ -68,12 +76,14 @@ class RuntimeFilterSuite extends JoinChecks {
       s"SELECT max(id) AS id FROM $log WHERE id <= 350 GROUP BY k"
     )
     for (rows <- inner) unfiltered(s"SELECT /*+ BROADCAST(b) */ * FROM ($rows) a JOIN $few b USING (id)")
-    withConf("spark.icekeel.runtimeFilter.enabled" -> false)(unfiltered(s"SELECT * FROM $log a JOIN $few b USING (id)"))
+    withConf("spark.icekeel.runtimeFilter.enabled" -> false)(
+      unfiltered(s"SELECT * FROM $log a JOIN $few b USING (id)"))
   }
 
   test("under an aggregate, a group keeps all its rows or none, also where Java reads some") {
     val keys = s"(SELECT name FROM $log WHERE id < 95)"
-    val query = s"SELECT * FROM (SELECT name, 1 DIV (count(*) DIV 600) FROM $log GROUP BY name) JOIN $keys USING (name)"
+    val query =
+      s"SELECT * FROM (SELECT name, 1 DIV (count(*) DIV 600) FROM $log GROUP BY name) JOIN $keys USING (name)"
     filtered(query)
     assert(netUsesOf(query, 1, 30, 100) > 0)
   }
@@ -81,25 +91,30 @@ class RuntimeFilterSuite extends JoinChecks {
   test("an exchange that is used twice is still computed once, and a cached plan keeps all its rows") {
     val groups = s"(SELECT id, max(h) AS h FROM $log GROUP BY id)"
     for (isAdaptive <- Seq(true, false)) adaptive(isAdaptive) {
-      val query = s"SELECT h FROM $groups JOIN $few USING (id) UNION ALL SELECT max(h + id) FROM $groups WHERE id IS NOT NULL"
+      val query =
+        s"SELECT h FROM $groups JOIN $few USING (id) UNION ALL SELECT max(h + id) FROM $groups WHERE id IS NOT NULL"
       same(query)
       assertEquals(collect(lastPlan(query)) { case reused: ReusedExchangeExec => reused }.size, 1)
-      val twice = Seq("id < 9", "id > 80").map(filter => s"SELECT h FROM $groups JOIN (SELECT id FROM $names WHERE $filter) USING (id)")
+      val twice = Seq("id < 9", "id > 80").map(filter =>
+        s"SELECT h FROM $groups JOIN (SELECT id FROM $names WHERE $filter) USING (id)")
       same(twice.mkString(" UNION ALL "))
     }
     val cached = sql(s"SELECT id, h FROM $log").cache()
-    try assertEquals((cached.join(sql(s"SELECT * FROM $few"), "id").count(), cached.count()), (2L, Rows.toLong))
+    try
+      assertEquals((cached.join(sql(s"SELECT * FROM $few"), "id").count(), cached.count()), (2L, Rows.toLong))
     finally cached.unpersist()
   }
 
-  test("AQE learns the smaller side's size before it shuffles the larger, and does without keys that are late") {
+  test(
+    "AQE learns the smaller side's size before it shuffles the larger, and does without keys that are late") {
     val query = s"SELECT * FROM $log a JOIN $few b USING (id)"
     shuffled(withConf("spark.sql.adaptive.autoBroadcastJoinThreshold" -> "1m") {
       filtered(query)
       assertEquals(collect(lastPlan(query)) { case exchange: ShuffleExchangeLike => exchange }.size, 1)
     })
     for (isAdaptive <- Seq(true, false)) {
-      val tab = shuffled(adaptive(isAdaptive)(withConf("spark.icekeel.runtimeFilter.timeout" -> "0s")(same(query)._2)))
+      val tab = shuffled(
+        adaptive(isAdaptive)(withConf("spark.icekeel.runtimeFilter.timeout" -> "0s")(same(query)._2)))
       assert(rowsDecoded(tab) >= Rows, tab.metrics)
     }
   }
@@ -110,7 +125,10 @@ class RuntimeFilterSuite extends JoinChecks {
     assertEquals(tab.metric("number of file splits read"), 3L)
     assert(netUsesOf(s"SELECT * FROM $table a JOIN $few b USING (id)", 1) > 0)
     val buckets = createAs(s"SELECT * FROM $table", "PARTITIONED BY (bucket(20, text))", "disk")()
-    assertEquals(filtered(s"SELECT * FROM $buckets a JOIN $few b ON text = string(b.id)").metric("number of file splits read"), 3L)
+    assertEquals(
+      filtered(s"SELECT * FROM $buckets a JOIN $few b ON text = string(b.id)").metric(
+        "number of file splits read"),
+      3L)
   }
 
   test("a file that a compaction replaces after the scan was planned is still read") {
@@ -126,7 +144,8 @@ class RuntimeFilterSuite extends JoinChecks {
   test("a filter that drops few rows is mostly left out") {
     val most = "(SELECT id * 2 AS key FROM range(0, 100) WHERE id <> 50)"
     val rows = s"(SELECT substring(name, 6) AS name, id FROM $log)"
-    val tab = filtered(s"SELECT /*+ MERGE(b) */ a.id FROM $rows a JOIN (SELECT string(key) AS name FROM $most) b USING (name)")
+    val tab = filtered(
+      s"SELECT /*+ MERGE(b) */ a.id FROM $rows a JOIN (SELECT string(key) AS name FROM $most) b USING (name)")
     val shuffledRows = tab.metric("internal.metrics.shuffle.write.recordsWritten")
     assert(shuffledRows > Rows - Rows / 200, shuffledRows)
   }

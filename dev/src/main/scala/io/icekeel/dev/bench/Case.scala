@@ -95,7 +95,8 @@ final class TpchQuery(number: Int) extends Collected(s"tpch-$number", 1, Cases.T
 
   override def tables: Seq[String] = Tpch.tables.map(Cases.TpchPrefix + _)
 
-  override def reset(spark: SparkSession): Unit = Tpch.register(spark, s"${Cases.Database}.${Cases.TpchPrefix}")
+  override def reset(spark: SparkSession): Unit =
+    Tpch.register(spark, s"${Cases.Database}.${Cases.TpchPrefix}")
 }
 
 sealed abstract class WriteCase(name: String, first: Double, table: Option[String])

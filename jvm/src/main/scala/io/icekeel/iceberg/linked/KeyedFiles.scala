@@ -14,7 +14,9 @@ import org.apache.spark.sql.connector.read.Scan
 import org.apache.spark.sql.types.Decimal
 import org.apache.spark.unsafe.types.UTF8String
 
-/** Reads a scan's manifests once more, for a join's keys. Iceberg's own tasks have lost their columns' bounds. */
+/**
+ * Reads a scan's manifests once more, for a join's keys. Iceberg's own tasks have lost their columns' bounds.
+ */
 private object KeyedFiles {
 
   /** With fewer, reading their footers is as quick as reading the manifests again. */
@@ -23,28 +25,39 @@ private object KeyedFiles {
   private val OrderedAsInSpark: Set[TypeID] =
     Set(TypeID.INTEGER, TypeID.LONG, TypeID.DATE, TypeID.TIMESTAMP, TypeID.DECIMAL, TypeID.STRING)
 
-  /** A failure costs only the skipping. The scan itself is not changed, since Spark may have planned it twice. */
+  /**
+   * A failure costs only the skipping. The scan itself is not changed, since Spark may have planned it twice.
+   */
   def of(scan: Scan, keys: Seq[(String, KeyValues)]): Option[Set[String]] = Try {
     val groups = Reflect.call[JList[ScanTaskGroup[ScanTask]]](scan, "taskGroups").asScala
     val planned = groups.iterator.flatMap(_.tasks.asScala).map(FileSplit.of(_).task.file.location).toSet
     for {
       files <- Some(Reflect.field[AnyRef](scan, "scan")).collect { case files: BatchScan => files }
       if planned.size >= LeastFiles
-      test <- keys.flatMap { case (name, values) => testOf(scan, name, values) }.reduceOption(Expressions.and(_, _))
-      wanted = planned -- ruledOut(files.includeColumnStats(keys.map(_._1).filter(isColumn(scan, _)).asJava), ScanMembers.projection(scan), test)
+      test <- keys
+        .flatMap { case (name, values) => testOf(scan, name, values) }
+        .reduceOption(Expressions.and(_, _))
+      wanted = planned -- ruledOut(
+        files.includeColumnStats(keys.map(_._1).filter(isColumn(scan, _)).asJava),
+        ScanMembers.projection(scan),
+        test)
       if wanted.size < planned.size
     } yield wanted
   }.toOption.flatten
 
-  /** Each by its own entry, since the table may have a new snapshot by now, which lacks some planned files. */
+  /**
+   * Each by its own entry, since the table may have a new snapshot by now, which lacks some planned files.
+   */
   private def ruledOut(files: BatchScan, schema: Schema, test: Expression): Set[String] = {
-    val (bounds, partitions) = (new InclusiveMetricsEvaluator(schema, test), mutable.Map.empty[Int, ResidualEvaluator])
+    val (bounds, partitions) =
+      (new InclusiveMetricsEvaluator(schema, test), mutable.Map.empty[Int, ResidualEvaluator])
     def mayMatch(task: ContentScanTask[DataFile]): Boolean = bounds.eval(task.file) &&
       partitions
         .getOrElseUpdate(task.spec.specId, ResidualEvaluator.of(task.spec, test, true))
         .residualFor(task.file.partition)
         .op != Expression.Operation.FALSE
-    Using.resource(files.planFiles)(_.asScala.iterator.map(FileSplit.of(_).task).filterNot(mayMatch).map(_.file.location).toSet)
+    Using.resource(files.planFiles)(
+      _.asScala.iterator.map(FileSplit.of(_).task).filterNot(mayMatch).map(_.file.location).toSet)
   }
 
   /** Iceberg may bind the name in the table's latest schema, where it can be another column's. */
@@ -68,7 +81,9 @@ private object KeyedFiles {
         if (all.isEmpty) Expressions.alwaysFalse
         else {
           // Iceberg does not compare a long list with bounds.
-          val bounds = Expressions.and(Expressions.greaterThanOrEqual(name, all.head), Expressions.lessThanOrEqual(name, all.last))
+          val bounds = Expressions.and(
+            Expressions.greaterThanOrEqual(name, all.head),
+            Expressions.lessThanOrEqual(name, all.last))
           if (keys.isWhole) Expressions.and(bounds, Expressions.in[AnyRef](name, all.asJava)) else bounds
         }
       }
