@@ -4,10 +4,14 @@ import scala.collection.mutable
 
 import io.icekeel.Settings
 import io.icekeel.join.KeySource
+import io.icekeel.read.WrappedScan
 import org.apache.spark.sql.catalyst.expressions.BindReferences
-import org.apache.spark.sql.execution.{LimitExec, SampleExec, SortExec, SparkPlan, TakeOrderedAndProjectExec}
+import org.apache.spark.sql.catalyst.expressions.aggregate.{Collect, First, Last, MaxMinBy}
+import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.adaptive.QueryStageExec
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2ScanExecBase
 import org.apache.spark.sql.execution.exchange.{BroadcastExchangeLike, Exchange}
+import org.apache.spark.sql.execution.window.WindowExecBase
 
 /** An exchange, or AQE's stage of one, whose rows have every key that one side of a join has. */
 private final class FilterSource(val exchange: SparkPlan, val trail: KeyTrail) {
@@ -62,10 +66,20 @@ private object FilterSource {
     case _ => None
   }
 
-  /** Spark computes a shuffle's rows again if they are lost, and the filter would not have their new keys. */
-  private def isRepeatable(plan: SparkPlan): Boolean = Stages.operators(plan).forall {
-    case _: LimitExec | _: TakeOrderedAndProjectExec | _: SampleExec =>
-      Stages.top(plan).isInstanceOf[BroadcastExchangeLike]
-    case operator => operator.expressions.forall(_.deterministic)
-  }
+  /** Spark computes a shuffle's rows again if they are lost, and the filter would not have any new keys. */
+  private def isRepeatable(exchange: SparkPlan): Boolean =
+    Stages.top(exchange).isInstanceOf[BroadcastExchangeLike] || Stages.operators(exchange).forall {
+      case _: LimitExec | _: TakeOrderedAndProjectExec | _: SampleExec | _: WindowExecBase => false
+      case scan: DataSourceV2ScanExecBase => scan.scan.isInstanceOf[WrappedScan]
+      case _: FileSourceScanExec | _: LocalTableScanExec | _: RangeExec => true
+      // Such as a database, or an RDD.
+      case leaf if leaf.children.isEmpty => leaf.output.isEmpty
+      case operator => operator.expressions.forall(_.deterministic) && !dependsOnOrder(operator)
+    }
+
+  /** A shuffle's rows come in no fixed order. */
+  private def dependsOnOrder(operator: SparkPlan): Boolean = operator.expressions.exists(_.exists {
+    case _: First | _: Last | _: MaxMinBy | _: Collect[_] => true
+    case _ => false
+  })
 }

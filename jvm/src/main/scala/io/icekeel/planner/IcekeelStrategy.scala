@@ -92,8 +92,8 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
     Some(s"${Settings.PushdownEnabled.key} is false").filterNot(_ => Settings.PushdownEnabled.get(conf))
 
   private def refusal(relation: DataSourceV2ScanRelation): Option[String] = switchedOff.orElse(
-    Some("an UPDATE, a DELETE or a MERGE needs every row of the files that it replaces")
-      .filter(_ => SparkLine.isRunning && SparkLine.isRowLevelOperation(relation)))
+    Some("a copy-on-write statement needs every row of the files that it replaces")
+      .filter(_ => SparkLine.isRunning && SparkLine.replacesFiles(relation)))
 
   /** Iceberg answers some aggregates from metadata, with a `LocalScan`. */
   private def wantsScan(scan: Scan): Boolean =

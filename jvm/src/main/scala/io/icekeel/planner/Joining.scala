@@ -17,8 +17,7 @@ import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
 import org.apache.spark.sql.execution.joins._
 
 /** Puts a native join in place of one of Spark's joins by keys, and makes native what feeds it. */
-private final class Joining(join: BaseJoinExec, scans: Seq[IcekeelScan]) {
-  private val scan: IcekeelScan = scans.head
+private final class Joining(join: BaseJoinExec, scan: IcekeelScan) {
   private val feeding: Feeding = new Feeding(scan.outcome, scan.feedTerms, mayDropShuffles = false)
 
   private def native: Either[String, SparkPlan] = for {
@@ -50,8 +49,8 @@ private final class Joining(join: BaseJoinExec, scans: Seq[IcekeelScan]) {
   private def refusal: Option[String] = {
     def unless(isFine: Boolean, why: String): Option[String] = Some(why).filterNot(_ => isFine)
     val stopsEarly = LeftExistence.unapply(join.joinType).nonEmpty
-    unless(Settings.JoinEnabled.get(join.conf), s"${Settings.JoinEnabled.key} is false")
-      .orElse(scans.flatMap(_.refusal).headOption)
+    Seq(Settings.JoinEnabled, Settings.PushdownEnabled)
+      .collectFirst { case switch if !switch.get(join.conf) => s"${switch.key} is false" }
       .orElse(unless(!Joining.isStreaming(join), "a stream counts the rows that its scan gives"))
       .orElse(unless(
         !(stopsEarly && join.condition.exists(Functions.isOrderSensitive)),
@@ -98,17 +97,14 @@ private final class Joining(join: BaseJoinExec, scans: Seq[IcekeelScan]) {
 private object Joining {
 
   /** What takes the place of `join`, whose children have had their turn. */
-  def fused(join: BaseJoinExec): SparkPlan = NativeScanExec.allUnder(join).toList match {
-    case scans if scans.isEmpty || !isByKeys(join) => join
-    case scans =>
-      val attempt = new Joining(join, scans).native
+  def fused(join: BaseJoinExec): SparkPlan =
+    NativeScanExec.allUnder(join).find(_ => isByKeys(join)).fold[SparkPlan](join) { scan =>
+      val attempt = new Joining(join, scan).native
       // Under AQE a join below may yet become native, and this one then has another turn.
-      val isSettled = !join.children.exists(_.exists {
-        case below: BaseJoinExec => isAwaitedByAqe(below); case _ => false
-      })
-      if (isSettled) attempt.left.foreach(scans.head.outcome.noteKept("join", _))
+      val below = join.children.flatMap(_.collect { case other: BaseJoinExec => other })
+      if (!below.exists(isAwaitedByAqe)) attempt.left.foreach(scan.outcome.noteKept("join", _))
       attempt.getOrElse(join)
-  }
+    }
 
   def isStreaming(join: SparkPlan): Boolean = join.logicalLink.exists(_.isStreaming)
 

@@ -37,7 +37,7 @@ private object KeyScan {
       filter = Seq(FilterStage(input, conjuncts, native, input)).filter(_ => conjuncts.nonEmpty)
       work = source.scan.work.copy(
         stages = filter :+ project,
-        columns = Some(source.scan.work.columns.fold(places)(places.map)),
+        columns = Some(source.scan.work.columns.fold(places)(earlier => places.map(earlier))),
         runtimeFilters = Nil,
         isSample = true)
     } yield NativeRowsExec(source.withWork(work, project.output))

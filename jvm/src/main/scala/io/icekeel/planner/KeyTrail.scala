@@ -2,11 +2,14 @@ package io.icekeel.planner
 
 import io.icekeel.functions.{Expressions, Functions}
 import io.icekeel.merge.NativeMergeExec
+import io.icekeel.spark.SparkLine
 import org.apache.spark.sql.catalyst.expressions.{AttributeSet, Expression, NamedExpression}
 import org.apache.spark.sql.catalyst.plans.{InnerLike, LeftExistence, LeftOuter, RightOuter}
+import org.apache.spark.sql.catalyst.plans.logical.MergeRows
 import org.apache.spark.sql.execution.{FilterExec, ProjectExec, SortExec, SparkPlan}
 import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2ScanRelation
 import org.apache.spark.sql.execution.joins.BaseJoinExec
 
 /** Some of a join's keys on their way down one of its sides, each with its place among the join's. */
@@ -36,7 +39,7 @@ private final case class KeyTrail(keys: Seq[(Int, Expression)]) {
    */
   def inChildren(plan: SparkPlan): Seq[KeyTrail] = {
     val followed = plan match {
-      case _ if !plan.expressions.forall(_.deterministic) => Nil
+      case _ if !plan.expressions.forall(_.deterministic) && !KeyTrail.numbersMergeTarget(plan) => Nil
       case project: ProjectExec => Seq(inlined(project.projectList))
       case _: FilterExec | _: SortExec | _: AQEShuffleReadExec => Seq(this)
       case merge: NativeMergeExec => Seq(within(AttributeSet(merge.keys)))
@@ -64,6 +67,19 @@ private final case class KeyTrail(keys: Seq[(Int, Expression)]) {
 
 private object KeyTrail {
   val Lost: KeyTrail = KeyTrail(Nil)
+
+  /**
+   * Spark numbers the rows of a MERGE's target to find those that match twice. Any distinct numbers will do.
+   */
+  private def numbersMergeTarget(plan: SparkPlan): Boolean = plan match {
+    case ProjectExec(columns, _) =>
+      val isOfTarget = plan.logicalLink.exists(_.collectLeaves().forall {
+        case relation: DataSourceV2ScanRelation => SparkLine.isRowLevelOperation(relation)
+        case _ => false
+      })
+      isOfTarget && columns.forall(column => column.deterministic || column.name == MergeRows.ROW_ID)
+    case _ => false
+  }
 
   def of(keys: Seq[Expression], side: SparkPlan): KeyTrail = KeyTrail(keys.indices.zip(keys)).native(side)
 }

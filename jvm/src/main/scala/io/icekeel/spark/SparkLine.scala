@@ -3,6 +3,7 @@ package io.icekeel.spark
 import org.apache.spark.SPARK_VERSION
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.trees.TreeNode
+import org.apache.spark.sql.connector.write.SupportsDelta
 import org.apache.spark.sql.connector.write.streaming.StreamingWrite
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2ScanRelation
 import org.apache.spark.sql.execution.streaming.sources.MicroBatchWrite
@@ -22,6 +23,10 @@ object SparkLine extends MajorShims with MinorShims {
   /** The class is private to Spark. */
   def isRowLevelOperation(scan: DataSourceV2ScanRelation): Boolean =
     scan.relation.table.getClass.getSimpleName == "RowLevelOperationTable"
+
+  /** Whether the scan is that of a copy-on-write statement, which writes anew all that it does not change. */
+  def replacesFiles(scan: DataSourceV2ScanRelation): Boolean = isRowLevelOperation(scan) &&
+    !scan.relation.table.asInstanceOf[Product].productIterator.exists(_.isInstanceOf[SupportsDelta])
 
   /** Copies a node with one argument swapped, without naming the others, which change between releases. */
   def swapArgument[T <: TreeNode[T]](node: T, current: AnyRef, replacement: AnyRef): T = {

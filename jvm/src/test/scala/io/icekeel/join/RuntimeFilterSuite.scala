@@ -80,6 +80,18 @@ class RuntimeFilterSuite extends JoinChecks {
       unfiltered(s"SELECT * FROM $log a JOIN $few b USING (id)"))
   }
 
+  test("no keys are taken from a shuffle whose rows may differ when it is computed again") {
+    val sources = Seq(
+      "SELECT id FROM range(9) WHERE rand(1) < 0.99",
+      s"SELECT first(id) AS id FROM $names WHERE id = 7 GROUP BY k DISTRIBUTE BY 1",
+      "SELECT id FROM plain_rdd WHERE id > 0"
+    )
+    spark
+      .createDataFrame(spark.range(9).toDF().rdd, spark.range(9).schema)
+      .createOrReplaceTempView("plain_rdd")
+    for (rows <- sources) shuffled(unfiltered(s"SELECT * FROM $log a JOIN ($rows) b USING (id)"))
+  }
+
   test("under an aggregate, a group keeps all its rows or none, also where Java reads some") {
     val keys = s"(SELECT name FROM $log WHERE id < 95)"
     val query =
