@@ -95,6 +95,7 @@ def answer_with(monkeypatch, status, code, when):
         (503, None, ".metadata.json"),
         (409, "ConditionalRequestConflict", ".metadata.json"),
         (503, "SlowDown", ".parquet"),
+        (500, "InternalError", ".parquet"),
     ],
 )
 def test_a_commit_waits_out_throttling(s3, monkeypatch, status, code, suffix):

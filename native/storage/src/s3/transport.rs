@@ -1,4 +1,4 @@
-//! S3's HTTP client: whom it trusts, and how it waits out throttling.
+//! S3's HTTP client: whom it trusts, and how it waits out throttling and the server's passing errors.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
@@ -61,7 +61,11 @@ impl HttpTransport for Transport {
         let attempt = || async {
             let outcome = self.0.fetch(request.clone()).await;
             match outcome.as_ref().map(Response::status) {
-                Ok(StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS) => Err(outcome),
+                Ok(
+                    StatusCode::SERVICE_UNAVAILABLE
+                    | StatusCode::TOO_MANY_REQUESTS
+                    | StatusCode::INTERNAL_SERVER_ERROR,
+                ) => Err(outcome),
                 _ => Ok(outcome),
             }
         };

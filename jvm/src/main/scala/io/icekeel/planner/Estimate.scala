@@ -1,5 +1,7 @@
 package io.icekeel.planner
 
+import scala.util.Try
+
 import org.apache.spark.sql.catalyst.expressions.{IsNotNull, PredicateHelper}
 import org.apache.spark.sql.catalyst.plans.logical
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
@@ -35,8 +37,10 @@ private object Estimate extends PredicateHelper {
     case union: logical.Union => union.children.map(rowsOf).sum
     case _ if plan.children.nonEmpty =>
       plan.maxRows.fold(Double.MaxValue)(_.toDouble).min(plan.children.map(rowsOf).max)
+    // A leaf need not have statistics.
     case leaf =>
-      leaf.stats.rowCount.getOrElse(leaf.stats.sizeInBytes / leaf.schema.defaultSize.max(1)).toDouble
+      Try(leaf.stats.rowCount.getOrElse(leaf.stats.sizeInBytes / leaf.schema.defaultSize.max(1)).toDouble)
+        .getOrElse(Double.MaxValue)
   }
 
   private def isFiltered(plan: LogicalPlan): Boolean = plan.exists {

@@ -90,7 +90,7 @@ private object Feeding {
   def ofMarked(plan: SparkPlan): SparkPlan =
     plan.logicalLink.flatMap(_.getTagValue(Tag)).fold(plan)(_.convert(plan))
 
-  def givesBatches(plan: SparkPlan): Boolean = Stages.top(plan) match {
+  def givesBatches(plan: SparkPlan): Boolean = AdaptivePlans.top(plan) match {
     case adaptive: AdaptiveSparkPlanExec => givesBatches(adaptive.executedPlan)
     case other => other.isInstanceOf[FeedExec]
   }

@@ -56,7 +56,7 @@ private object FilterSource {
   def of(side: SparkPlan, trail: KeyTrail, isAdaptive: Boolean): Option[FilterSource] = side match {
     case _ if trail.keys.isEmpty => None
     case _: Exchange => Some(new FilterSource(side, trail)).filter(_ => isRepeatable(side))
-    case _: QueryStageExec if isAdaptive && Stages.top(side).isInstanceOf[Exchange] =>
+    case _: QueryStageExec if isAdaptive && AdaptivePlans.top(side).isInstanceOf[Exchange] =>
       Some(new FilterSource(side, trail)).filter(_ => isRepeatable(side))
     case _ if isAdaptive || side.isInstanceOf[SortExec] =>
       val found = side.children.zip(trail.inChildren(side)).flatMap { case (child, below) =>
@@ -68,7 +68,9 @@ private object FilterSource {
 
   /** Spark computes a shuffle's rows again if they are lost, and the filter would not have any new keys. */
   private def isRepeatable(exchange: SparkPlan): Boolean =
-    Stages.top(exchange).isInstanceOf[BroadcastExchangeLike] || Stages.operators(exchange).forall {
+    AdaptivePlans
+      .top(exchange)
+      .isInstanceOf[BroadcastExchangeLike] || AdaptivePlans.operators(exchange).forall {
       case _: LimitExec | _: TakeOrderedAndProjectExec | _: SampleExec | _: WindowExecBase => false
       case scan: DataSourceV2ScanExecBase => scan.scan.isInstanceOf[WrappedScan]
       case _: FileSourceScanExec | _: LocalTableScanExec | _: RangeExec => true

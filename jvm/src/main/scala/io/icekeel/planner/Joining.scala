@@ -106,6 +106,10 @@ private object Joining {
       attempt.getOrElse(join)
     }
 
+  /** Whether the plan has both a join and a native scan. Any other is left exactly as it is. */
+  def isNearNativeScan(plan: SparkPlan): Boolean =
+    plan.exists(isByKeys) && NativeScanExec.allUnder(plan).hasNext
+
   def isStreaming(join: SparkPlan): Boolean = join.logicalLink.exists(_.isStreaming)
 
   def isByKeys(plan: SparkPlan): Boolean = plan.isInstanceOf[HashJoin] || plan.isInstanceOf[SortMergeJoinExec]
@@ -129,7 +133,7 @@ private object Joining {
     Some(join).collect { case shuffled: ShuffledJoin => shuffled }.exists(_.isSkewJoin)
 
   /** Whether its rows come as batches all the way from a scan. */
-  private def isColumnar(plan: SparkPlan): Boolean = Stages.top(plan) match {
+  private def isColumnar(plan: SparkPlan): Boolean = AdaptivePlans.top(plan) match {
     case passing @ (_: NativeExchangeExec | _: KeySourceExec | _: PickExec) =>
       isColumnar(passing.children.head)
     case merge: NativeMergeExec => !merge.isFinal

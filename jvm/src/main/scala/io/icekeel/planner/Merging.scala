@@ -33,7 +33,9 @@ private object Merging {
       branches.forall(NativeScanExec.unapply(_).exists(_.aggregates))
     case Joined(source) => source.aggregates
     case _ =>
-      Some(Stages.top(partials)).collect { case exchange: NativeExchangeExec => exchange }.exists(_.isMerged)
+      Some(AdaptivePlans.top(partials))
+        .collect { case exchange: NativeExchangeExec => exchange }
+        .exists(_.isMerged)
   }
 
   private def over(last: BaseAggregateExec, partials: SparkPlan, sort: Option[SortExec]): SparkPlan =

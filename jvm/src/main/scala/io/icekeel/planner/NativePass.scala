@@ -18,22 +18,22 @@ import org.apache.spark.sql.execution.joins.BaseJoinExec
  */
 object NativePass extends Rule[SparkPlan] {
   override def apply(plan: SparkPlan): SparkPlan = {
-    val filtering = new Filtering(Postponing.undone(plan), isAdaptive = true)
-    val native = connected(Feeding.ofMarked(fused(filtering.filtered, !Joining.isAwaitedByAqe(_))))
-    Postponing(native, filtering.postponed)
+    val sending = new KeySending(Postponing.undone(plan), isAdaptive = true)
+    val native = connected(Feeding.ofMarked(fused(sending.filtered, !Joining.isAwaitedByAqe(_))))
+    Postponing(native, sending.postponed)
   }
 
   /** It sees no more than one stage of an adaptive plan, so it leaves the marks alone. */
   val asColumnarRule: ColumnarRule = new ColumnarRule {
     override def preColumnarTransitions: Rule[SparkPlan] = new Rule[SparkPlan] {
       override def apply(plan: SparkPlan): SparkPlan =
-        connected(fused(new Filtering(Postponing.givenUp(plan), isAdaptive = false).filtered, _ => true))
+        connected(fused(new KeySending(Postponing.givenUp(plan), isAdaptive = false).filtered, _ => true))
     }
   }
 
   private def fused(plan: SparkPlan, mayReplace: BaseJoinExec => Boolean): SparkPlan = {
     def withoutJoins: SparkPlan = plan.transformUp { case operator => Fusion.offer(operator) }
-    if (!plan.exists(_.isInstanceOf[BaseJoinExec]) || namesFiles(plan)) withoutJoins
+    if (!Joining.isNearNativeScan(plan) || namesFiles(plan)) withoutJoins
     else {
       val joined = plan.transformUp {
         case join: BaseJoinExec => JoinOrders.restored(if (mayReplace(join)) Joining.fused(join) else join)

@@ -46,7 +46,7 @@ private object NativeScanExec {
 
   /** Those that `plan`'s rows come from, also in earlier stages. */
   def allUnder(plan: SparkPlan): Iterator[IcekeelScan] =
-    Stages.operators(plan).flatMap(unapply(_).iterator).map(_.scan)
+    AdaptivePlans.operators(plan).flatMap(unapply(_).iterator).map(_.scan)
 
   def unapply(plan: SparkPlan): Option[NativeScanExec] = plan match {
     case exec: DataSourceV2ScanExecBase =>

@@ -214,7 +214,7 @@ class ExchangeSuite extends LayoutChecks with MemoryChecks {
     val tab = withConf(
       "spark.sql.autoBroadcastJoinThreshold" -> -1,
       "spark.sql.adaptive.autoBroadcastJoinThreshold" -> "10m")(insertBoth(twins, source))
-    assert(tab.has("IcekeelExchange") && tab.has("BroadcastHashJoin"), tab.text)
+    assert(tab.has("IcekeelExchange") && tab.has("Inner, broadcast"), tab.text)
     assert(!tab.nodes.exists(_.matches("Exchange .*REBALANCE.*")), tab.text)
   }
 

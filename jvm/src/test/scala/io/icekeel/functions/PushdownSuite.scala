@@ -111,11 +111,8 @@ class PushdownSuite extends PushdownChecks {
     withConf("spark.icekeel.strict" -> true) {
       val (_, tab) = same(s"SELECT count(*) FROM $every WHERE i > 0 AND sqrt(d) > 1")
       assert(filtersInSpark(tab) && tab.has("IcekeelFilter") && !tab.has("IcekeelAggregate"), tab.text)
-      for (query <- Seq(
-          "try_sum(l)",
-          "first(i) FILTER (WHERE id = 2)",
-          "max(string(d))",
-          "skewness(i)") ++ Seq("min(few COLLATE UTF8_LCASE)").filter(_ => isSpark4))
+      for (query <- Seq("try_sum(l)", "first(i) FILTER (WHERE id = 2)", "max(sqrt(d))", "skewness(i)") ++ Seq(
+          "min(few COLLATE UTF8_LCASE)").filter(_ => isSpark4))
         assert(!same(s"SELECT $query FROM $every WHERE id % 2 = 0")._2.has("IcekeelAggregate"), query)
       if (isSpark4)
         assert(filtersInSpark(same(s"SELECT id FROM $every WHERE few COLLATE UTF8_LCASE = 'A'")._2))

@@ -130,13 +130,13 @@ class NativePassSuite extends PushdownChecks {
     })
   }
 
-  test("the scan of a row-level statement takes no filter, and says so") {
+  test("the scan of a copy-on-write statement takes no filter, and says so") {
     val target = createAs(s"SELECT id, k FROM $table")()
     val tab = writeNatively(s"DELETE FROM $target WHERE k % 2 = 1")
     assertEquals(
       check(s"SELECT * FROM $target"),
       off(rowsOf(sql(s"SELECT id, k FROM $table WHERE k % 2 = 0"))))
-    assert(keptIn(tab.text).exists(_.startsWith("filter: an UPDATE, a DELETE or a MERGE")), tab.text)
+    assert(keptIn(tab.text).exists(_.startsWith("filter: a copy-on-write statement")), tab.text)
   }
 
   test("a row that would fail is not reached under a limit") {

@@ -5,7 +5,7 @@ import org.apache.spark.sql.execution.adaptive.{AQEShuffleReadExec, QueryStageEx
 import org.apache.spark.sql.execution.exchange.ReusedExchangeExec
 
 /** Looks into the stages that AQE has made, and into reused exchanges. */
-private object Stages {
+private object AdaptivePlans {
 
   /** From the top down. */
   def operators(plan: SparkPlan): Iterator[SparkPlan] = plan match {

@@ -18,13 +18,13 @@ import org.apache.spark.sql.execution.joins.{BaseJoinExec, BroadcastHashJoinExec
  * Gives the native scans of a plan runtime filters from the joins above them. Under AQE a scan gets a filter
  * once the other side has run, and is postponed until then.
  */
-private final class Filtering(plan: SparkPlan, isAdaptive: Boolean) {
+private final class KeySending(plan: SparkPlan, isAdaptive: Boolean) {
   private val waiting: mutable.Map[Outcome, Postponement] = mutable.Map.empty
 
   private lazy val shuffles: Seq[SparkPlan] = plan.collect { case exchange: ShuffleExchangeExec => exchange }
 
   lazy val filtered: SparkPlan =
-    if (plan.exists(Joining.isByKeys) && Settings.RuntimeFilterEnabled.get(plan.conf)) visit(plan) else plan
+    if (Joining.isNearNativeScan(plan) && Settings.RuntimeFilterEnabled.get(plan.conf)) visit(plan) else plan
 
   /** The scans of `filtered` whose stages must wait, by their outcomes. */
   def postponed: Map[Outcome, Postponement] = waiting.toMap
