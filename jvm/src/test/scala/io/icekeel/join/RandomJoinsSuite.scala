@@ -6,6 +6,10 @@ import io.icekeel.memory.MemorySettings
 
 /** Random joins of two to four tables, under random settings. */
 class RandomJoinsSuite extends JoinChecks {
+
+  /** A stage that AQE has given up can still be refused memory after its statement has ended. */
+  override def mayUseNet: Boolean = true
+
   private lazy val skewed: String =
     createAs(s"SELECT id, if(v > 0, 20, k) AS k, v, s FROM $facts WHERE id < 600", catalog = "disk")()
 

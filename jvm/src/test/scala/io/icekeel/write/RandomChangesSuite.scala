@@ -7,6 +7,10 @@ import io.icekeel.support.PushdownChecks
 
 /** Random DELETE, UPDATE and MERGE statements on twin tables, with the plugin on and off. */
 class RandomChangesSuite extends PushdownChecks {
+
+  /** A stage that AQE has given up can still be refused memory after its statement has ended. */
+  override def mayUseNet: Boolean = true
+
   private def table(mode: String, version: Int, layout: String): String = {
     val modes = Seq("delete", "update", "merge").map(command => s"write.$command.mode" -> mode)
     createAs(
