@@ -2,22 +2,22 @@ package io.icekeel.join
 
 import java.util.concurrent.TimeoutException
 
+import scala.collection.mutable
 import scala.concurrent.Await
 import scala.concurrent.duration._
 
+import io.icekeel.functions.KeySet
 import io.icekeel.spark.Relations
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression, SortOrder}
-import org.apache.spark.sql.catalyst.plans.physical.Partitioning
-import org.apache.spark.sql.execution.{CoalescedPartitionSpec, ShufflePartitionSpec, SparkPlan, UnaryExecNode}
+import org.apache.spark.sql.catalyst.expressions.Expression
+import org.apache.spark.sql.execution.{CoalescedPartitionSpec, ShufflePartitionSpec, SparkPlan}
 import org.apache.spark.sql.execution.adaptive.QueryStageExec
 import org.apache.spark.sql.execution.exchange.{
   BroadcastExchangeLike,
   ReusedExchangeExec,
   ShuffleExchangeLike
 }
-import org.apache.spark.broadcast.Broadcast
 
 /**
  * The keys of one side of a join, which the driver reads from the exchange that the join itself reads. So
@@ -30,11 +30,29 @@ import org.apache.spark.broadcast.Broadcast
  */
 final class KeySource(val keys: Seq[Expression], val identity: Any, timeoutMillis: Long) {
   @volatile private var exchange: Option[SparkPlan] = None
+  private val sets: mutable.Map[Long, Either[String, (KeySet, Seq[KeyValues])]] = mutable.Map.empty
 
   def readFrom(plan: SparkPlan): Unit = exchange = Some(plan)
 
-  /** Or why a scan does without. */
-  lazy val summary: Either[String, KeySummary] = exchange.toRight("its other side has not run").flatMap(read)
+  /**
+   * The keys as a set of at most `mostBytes`, and each key's values. Or why a scan does without. The words
+   * are not kept, since a plan may live long.
+   */
+  def within(mostBytes: Long): Either[String, (KeySet, Seq[KeyValues])] = synchronized {
+    sets.getOrElseUpdate(
+      mostBytes,
+      for {
+        summary <- exchange.toRight("its other side has not run").flatMap(read)
+        _ <- Either.cond(summary.words.map(_.length.toLong).sum <= KeySource.MostKeys, (), KeySource.TooMany)
+        numbers =
+          if (KeySummary.isHashed(keys)) Nil
+          else summary.keys.head.values.map(_.asInstanceOf[Number].longValue)
+        set <- KeySet
+          .of(summary.words, numbers.headOption.map((_, numbers.last)), mostBytes)
+          .toRight(KeySource.TooMany)
+      } yield (set, summary.keys)
+    )
+  }
 
   private def read(plan: SparkPlan): Either[String, KeySummary] = plan match {
     case stage: QueryStageExec => read(stage.plan)
@@ -85,24 +103,4 @@ object KeySource {
   val TooLate: String = "its keys were not ready in time"
 
   private val MostTasks: Int = 16
-}
-
-/** Without AQE, tells `sources` of the exchange under it, once Spark has made the last copy of that. */
-final case class KeySourceExec(@transient sources: KeySourceExec.Sources, child: SparkPlan)
-    extends UnaryExecNode {
-  override def nodeName: String = "IcekeelKeys"
-  override def output: Seq[Attribute] = child.output
-  override def outputPartitioning: Partitioning = child.outputPartitioning
-  override def outputOrdering: Seq[SortOrder] = child.outputOrdering
-
-  override protected def stringArgs: Iterator[Any] = Iterator.empty
-  override protected def doCanonicalize(): SparkPlan = child.canonicalized
-  override protected def doPrepare(): Unit = sources.all.foreach(_.readFrom(child))
-  override protected def doExecute(): RDD[InternalRow] = child.execute()
-  override def doExecuteBroadcast[T](): Broadcast[T] = child.executeBroadcast()
-  override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(child = newChild)
-}
-
-object KeySourceExec {
-  final class Sources(val all: Seq[KeySource])
 }

@@ -1,6 +1,6 @@
 package io.icekeel.join
 
-import io.icekeel.functions.{Expressions, InKeySet, KeySet}
+import io.icekeel.functions.{Expressions, InKeySet}
 import io.icekeel.functions.Expressions.allOf
 import io.icekeel.proto
 import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, _}
@@ -24,32 +24,26 @@ final case class RuntimeFilter(
     (keys.map(BindReferences.bindReference(_, columns).canonicalized), source.identity, isFirm)
 
   /** Call it on the driver, as the scan starts to run. Or why the scan does without. */
-  def tests(mostBytes: Long): Either[String, RuntimeFilter.Tests] = source.summary.flatMap { summary =>
-    val isHashed = KeySummary.isHashed(keys)
-    val bounds = summary.keys.head.values.filterNot(_ => isHashed).map(_.asInstanceOf[Number].longValue)
-    KeySet
-      .of(summary.words, bounds.headOption.zip(bounds.lastOption).headOption, mostBytes)
-      .toRight(KeySource.TooMany)
-      .flatMap { set =>
-        val known = keys.zip(summary.keys).filterNot(_._2.isUnknown)
-        val skipping = known.flatMap {
-          case (key, KeyValues(Seq(), _)) => Seq(IsNull(key))
-          case (key, KeyValues(values, true)) => Seq(In(key, values.map(Literal(_, key.dataType))))
-          case (key, KeyValues(values, _)) =>
-            Seq(
-              GreaterThanOrEqual(key, Literal(values.head, key.dataType)),
-              LessThanOrEqual(key, Literal(values.last, key.dataType)))
-        }
-        val inSet = InKeySet(KeySummary.wordOf(keys), set, isHashed, mayRest = !isFirm)
-        // A bloom filter passes some keys that the lists and bounds rule out, in just the pages that are read.
-        val ofRows = inSet +: skipping.filter(_ => isFirm && set.lowest.isEmpty)
-        val ofFiles = known.collect { case (column: Attribute, values) => (column.name, values) }
-        val expressions = new Expressions(columns)
-        for (native <- allOf(ofRows.map(expressions.value));
-          nativeSkipping <- allOf(skipping.map(expressions.value)))
-          yield RuntimeFilter.Tests(ofRows.zip(native), nativeSkipping, ofFiles)
+  def tests(mostBytes: Long): Either[String, RuntimeFilter.Tests] =
+    source.within(mostBytes).flatMap { case (set, ofKeys) =>
+      val known = keys.zip(ofKeys).filterNot(_._2.isUnknown)
+      val skipping = known.flatMap {
+        case (key, KeyValues(Seq(), _)) => Seq(IsNull(key))
+        case (key, KeyValues(values, true)) => Seq(In(key, values.map(Literal(_, key.dataType))))
+        case (key, KeyValues(values, _)) =>
+          Seq(
+            GreaterThanOrEqual(key, Literal(values.head, key.dataType)),
+            LessThanOrEqual(key, Literal(values.last, key.dataType)))
       }
-  }
+      val inSet = InKeySet(KeySummary.wordOf(keys), set, KeySummary.isHashed(keys), mayRest = !isFirm)
+      // A bloom filter passes some keys that the lists and bounds rule out, in just the pages that are read.
+      val ofRows = inSet +: skipping.filter(_ => isFirm && set.lowest.isEmpty)
+      val ofFiles = known.collect { case (column: Attribute, values) => (column.name, values) }
+      val expressions = new Expressions(columns)
+      for (native <- allOf(ofRows.map(expressions.value));
+        nativeSkipping <- allOf(skipping.map(expressions.value)))
+        yield RuntimeFilter.Tests(ofRows.zip(native), nativeSkipping, ofFiles)
+    }
 }
 
 object RuntimeFilter {

@@ -19,6 +19,8 @@ private final class FilterSource(val exchange: SparkPlan, val trail: KeyTrail) {
 
   lazy val estimate: Estimate = Estimate.of(exchange)
 
+  def isBroadcast: Boolean = AdaptivePlans.top(exchange).isInstanceOf[BroadcastExchangeLike]
+
   def isDone: Boolean =
     Some(exchange).collect { case stage: QueryStageExec => stage }.exists(_.isMaterialized)
 
@@ -35,22 +37,37 @@ private final class FilterSource(val exchange: SparkPlan, val trail: KeyTrail) {
 
   def used: Seq[KeySource] = sources.values.toList
 
-  /** Whether a filter is likely to spare a scan of so many rows more than it costs. */
-  def paysFor(rows: Double): Boolean =
-    if (!estimate.isFiltered)
-      estimate.rows * FilterSource.UnfilteredRatio <= rows && estimate.rows <= KeySource.MostKeys
-    else if (isDone) estimate.rows * FilterSource.FilteredRatio <= rows && estimate.rows <= KeySource.MostKeys
-    else estimate.rows <= rows * FilterSource.AwaitedRatio
+  /**
+   * Whether a filter is likely to spare a scan of so many rows more than it costs.
+   *
+   * @param isRival
+   *   whether the scan's side of the join has filters of its own, and so may end up as small as this one
+   */
+  def paysFor(rows: Double, isShuffled: Boolean, isRival: Boolean): Boolean = {
+    import FilterSource._
+    val isCheap = isShuffled || estimate.rows <= FewKeys
+    val ratio =
+      if (!estimate.isFiltered) (if (isCheap) UnfilteredRatio else UnshuffledRatio)
+      else if (isDone || isRival) FilteredRatio
+      else AwaitedRatio
+    val isCounted = isDone || !estimate.isFiltered
+    estimate.rows * ratio <= rows && !(isCounted && estimate.rows > KeySource.MostKeys)
+  }
 }
 
 private object FilterSource {
 
   /** A whole table mostly has every key that is looked for, unless it is far smaller. */
-  private val UnfilteredRatio: Int = 16
-  private val FilteredRatio: Int = 2
+  private val UnfilteredRatio: Double = 16
 
-  /** A side that is yet to be filtered may read so many times the scan's rows. */
-  private val AwaitedRatio: Int = 10
+  /** With no shuffle to spare, reading many keys on the driver must buy more. */
+  private val UnshuffledRatio: Double = 256
+  private val FewKeys: Int = 4096
+
+  private val FilteredRatio: Double = 2
+
+  /** A side that is yet to be filtered may read more rows than the scan. */
+  private val AwaitedRatio: Double = 0.1
 
   /** Without AQE only an exchange of the join itself is sure to stay as it is. */
   def of(side: SparkPlan, trail: KeyTrail, isAdaptive: Boolean): Option[FilterSource] = side match {

@@ -20,10 +20,8 @@ private object Kept {
   def note(operator: SparkPlan): Unit = if (Renaming.unapply(operator).isEmpty && !isPartOfJoin(operator)) {
     val write = NativeWrite.of(operator).map(_.outcome)
     for (child <- operator.children.map(working)) (child, write) match {
-      case (Joined(source), None)
-          if !operator.isInstanceOf[FeedExec] && !operator.isInstanceOf[Exchange] && !operator
-            .isInstanceOf[BatchHandoffExec] =>
-        if (!source.aggregates && !operator.isInstanceOf[ProjectExec]) noteNoStage(source.outcome, operator)
+      case (Joined(source), None) if !source.aggregates && !followsJoin(operator) =>
+        noteNoStage(source.outcome, operator)
       case (_: BatchHandoffExec | _: FeedExec, _) =>
       case (NativeScanExec(source), Some(written)) =>
         for (outcome <- Seq(source.scan.outcome, written))
@@ -38,9 +36,16 @@ private object Kept {
     if (!outcome.explains(nameOf(operator)) && !isPartOfJoin(operator))
       outcome.noteKept(nameOf(operator), "no native stage does this")
 
-  private def isPartOfJoin(operator: SparkPlan): Boolean =
-    Joining.isByKeys(operator) || operator.isInstanceOf[BroadcastExchangeExec] || operator
-      .isInstanceOf[KeySourceExec]
+  private def isPartOfJoin(operator: SparkPlan): Boolean = operator match {
+    case _: BroadcastExchangeExec | _: KeySourceExec => true
+    case _ => Joining.isByKeys(operator)
+  }
+
+  /** Whether it takes a native join's batches, or is as fast on its rows. */
+  private def followsJoin(operator: SparkPlan): Boolean = operator match {
+    case _: FeedExec | _: BatchHandoffExec | _: Exchange | _: ProjectExec => true
+    case _ => false
+  }
 
   /** In lower case, so that whoever counts the operators in a plan's text does not count these. */
   private def nameOf(operator: SparkPlan): String = operator match {

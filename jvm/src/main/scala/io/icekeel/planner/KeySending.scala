@@ -5,7 +5,7 @@ import scala.collection.mutable
 import io.icekeel.Settings
 import io.icekeel.join.{KeySource, KeySourceExec, Postponement, RuntimeFilter}
 import io.icekeel.report.Outcome
-import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeMap, Expression}
+import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeMap}
 import org.apache.spark.sql.catalyst.optimizer.BuildLeft
 import org.apache.spark.sql.catalyst.plans.{InnerLike, LeftExistence, LeftOuter, LeftSemi, RightOuter}
 import org.apache.spark.sql.catalyst.plans.physical.{HashPartitioning, RangePartitioning}
@@ -68,7 +68,10 @@ private final class KeySending(plan: SparkPlan, isAdaptive: Boolean) {
       .sortBy { case (_, source) => (!source.estimate.isFiltered, source.estimate.rows.toLong) }
       .take(1)
     chosen.foldLeft[SparkPlan](join) { case (sent, (target, source)) =>
-      val narrowed = push(sent.children(target), trails(target).only(source.trail.places), Way(source))
+      val narrowed = push(
+        sent.children(target),
+        trails(target).only(source.trail.places),
+        Way(source, isRival = !source.isBroadcast && Estimate.of(join.children(target)).isFiltered))
       val other = sent.children(1 - target)
       val shown = if (isAdaptive || source.used.isEmpty) other else showing(other, source)
       sent.withNewChildren(if (target == 0) Seq(narrowed, shown) else Seq(shown, narrowed))
@@ -80,17 +83,17 @@ private final class KeySending(plan: SparkPlan, isAdaptive: Boolean) {
     else side.mapChildren(showing(_, source))
 
   /** What lies between a join and the operator that its keys have reached. */
-  private case class Way(source: FilterSource, hasShuffle: Boolean = false, hasAggregate: Boolean = false)
+  private case class Way(
+      source: FilterSource,
+      isRival: Boolean,
+      hasShuffle: Boolean = false,
+      hasAggregate: Boolean = false)
 
   private def push(operator: SparkPlan, trail: KeyTrail, way: Way): SparkPlan = operator match {
     case _ if trail.keys.isEmpty => operator
     case NativeScanExec(scan) => attached(scan, trail, way)
-    case exchange: ShuffleExchangeExec =>
-      val isByRows = exchange.outputPartitioning.isInstanceOf[HashPartitioning] || exchange.outputPartitioning
-        .isInstanceOf[RangePartitioning]
-      if (!isByRows || !exchange.outputPartitioning.asInstanceOf[Expression].deterministic || isReused(
-          exchange)) exchange
-      else exchange.mapChildren(push(_, trail, way.copy(hasShuffle = true)))
+    case exchange: ShuffleExchangeExec if isByValues(exchange) && !isReused(exchange) =>
+      exchange.mapChildren(push(_, trail, way.copy(hasShuffle = true)))
     // A branch that took no filter would leave an aggregate with part of a group.
     case union: UnionExec if !way.hasAggregate =>
       union.mapChildren { branch =>
@@ -107,6 +110,12 @@ private final class KeySending(plan: SparkPlan, isAdaptive: Boolean) {
       })
   }
 
+  private def isByValues(exchange: ShuffleExchangeExec): Boolean = exchange.outputPartitioning match {
+    case hashed: HashPartitioning => hashed.deterministic
+    case ranged: RangePartitioning => ranged.deterministic
+    case _ => false
+  }
+
   /** With a filter it would be computed twice. */
   private def isReused(exchange: SparkPlan): Boolean =
     shuffles.count(other => other.output.size == exchange.output.size && other.sameResult(exchange)) > 1
@@ -115,8 +124,8 @@ private final class KeySending(plan: SparkPlan, isAdaptive: Boolean) {
     val (work, source) = (target.scan.work, way.source)
     val postponement = Postponing.of(target.exec)
     if (source.isDone) postponement.foreach(_.end())
-    if (target.scan.refusal.nonEmpty || work.stages.nonEmpty || !source.paysFor(
-        Estimate.of(target.exec).rows))
+    val takesFilter = target.scan.refusal.isEmpty && work.stages.isEmpty
+    if (!takesFilter || !source.paysFor(Estimate.of(target.exec).rows, way.hasShuffle, way.isRival))
       target.exec
     else if (source.isDone || !isAdaptive) {
       val filter = RuntimeFilter(target.output, trail.values, source.keysAt(trail.places), way.hasAggregate)
