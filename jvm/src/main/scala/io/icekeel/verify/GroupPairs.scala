@@ -63,7 +63,8 @@ private final class GroupPairs(aggregate: AggregateStage, columns: Seq[Attribute
     if (lacksGroup) Some("Icekeel's aggregate lacks a group")
     else {
       val found = pairs.valuesIterator.zipWithIndex.map { case (pair, number) =>
-        if (pair.rows == 0) Some(s"only Icekeel's aggregate has its group $number")
+        // With no keys, Spark's code in the net gives a group even for no rows.
+        if (pair.rows == 0 && keys.nonEmpty) Some(s"only Icekeel's aggregate has its group $number")
         else
           comparison
             .difference(pair.ours, pair.spark, pair.partials > 1)

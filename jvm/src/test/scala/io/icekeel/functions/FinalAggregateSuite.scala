@@ -81,6 +81,10 @@ class FinalAggregateSuite extends OperatorChecks with AdaptiveSparkPlanHelper {
     assert(inParts(netUsesOf(query, 150, 300, 500, 900)) > 0)
   }
 
+  test("an aggregate of no rows and no keys passes verification in the net") {
+    assert(verified(netUsesOf(s"SELECT max(h), count(*) FROM $log WHERE id * 1D = 0.5", 1)) > 0)
+  }
+
   test("a sum that overflows only as it is merged fails or turns null, as in Spark") {
     val large = createAs(
       s"SELECT 1 AS k, ${Long.MaxValue} AS l, cast('${"9" * 38}' AS decimal(38, 0)) AS d FROM range(0, 2, 1, 1)",
