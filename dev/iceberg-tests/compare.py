@@ -77,6 +77,12 @@ def native_share(log: str) -> float:
     return counts["native"] / max(parquet_data, 1)
 
 
+def print_rewrites(log: str) -> None:
+    counts = re.findall(r"^ +copy-on-write statements: rewritten=(\d+) kept=(\d+)$", log, re.MULTILINE)
+    rewritten, kept = (sum(int(count[place]) for count in counts) for place in (0, 1))
+    print(f"IcekeelRewrite ran {rewritten} of {rewritten + kept} native copy-on-write statements.")
+
+
 def failures(logs: dict[str, str]) -> dict[str, list[str]]:
     return {name: ids for name, log in logs.items() if (ids := ids_with("FAILED", log))}
 
@@ -105,6 +111,7 @@ def main(results: Path) -> None:
     )
     share = native_share(log_on)
     print(f"Native: {share:.2%} of the scans and writes of Parquet data.")
+    print_rewrites(log_on)
     faults = [f"{name} fails only with Icekeel" for name in ours if name not in excepted]
     faults += [
         f"{name} needs no exception" for name in excepted if name.split(".")[0] in on and name not in ours

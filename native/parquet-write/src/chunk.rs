@@ -28,6 +28,8 @@ pub struct Chunk {
     pub bloom_filter: Option<Sbbf>,
     pub pages: Vec<PageSummary>,
     pub uncompressed_bytes: usize,
+    /// As a page's.
+    pub string_bytes: Option<i64>,
     pub bounds: Bounds,
 }
 
@@ -98,7 +100,7 @@ impl Chunk {
             .set_total_compressed_size(size)
             .set_total_uncompressed_size(self.uncompressed_bytes as i64)
             .set_num_values(self.pages.iter().map(|page| page.slots as i64).sum())
-            .set_unencoded_byte_array_data_bytes(self.pages.iter().map(|page| page.string_bytes).sum())
+            .set_unencoded_byte_array_data_bytes(self.string_bytes)
             .set_dictionary_page_offset((dictionary_bytes > 0).then_some(0))
             .set_data_page_offset(dictionary_bytes as i64);
         if leaf.has_statistics {

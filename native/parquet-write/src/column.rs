@@ -293,6 +293,7 @@ impl ColumnEncoder {
             codec: layout.codec,
             dictionary_bytes: dictionary_page.len(),
             content: ChunkContent::new(dictionary_page, stored),
+            string_bytes: pages.iter().map(|page| page.string_bytes).sum(),
             pages,
             uncompressed_bytes,
             bounds,

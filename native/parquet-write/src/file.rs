@@ -71,7 +71,10 @@ struct Written {
 impl FileWriter {
     /// No call to `append` may take more.
     pub fn rows_until_check(&self, format: &FileFormat) -> usize {
-        self.group.rows_until_check(&format.layout)
+        match &format.patch {
+            Some(patch) => patch.rows_of(self.row_groups()) - self.group.rows,
+            None => self.group.rows_until_check(&format.layout),
+        }
     }
 
     pub fn row_groups(&self) -> usize {
@@ -125,7 +128,10 @@ impl FileWriter {
         } else {
             ColumnEncoder::buffered_bytes
         };
-        if self.group.is_full_after(rows.len(), layout, || self.encoders.iter().map(measure).sum()) {
+        let is_full =
+            self.group.is_full_after(rows.len(), layout, || self.encoders.iter().map(measure).sum());
+        if format.patch.as_ref().map_or(is_full, |patch| self.group.rows == patch.rows_of(self.row_groups()))
+        {
             self.end_row_group(format)?;
         }
         Ok(None)
@@ -162,7 +168,8 @@ impl FileWriter {
     fn end_row_group(&mut self, format: &FileFormat) -> Result<()> {
         // Pages come free as they are copied, so a row group that is all in memory can stay there at no cost. A large
         // file would then keep its task waiting until it is sent, unless it is the last.
-        let memory_limit = match (self.encoders.iter().any(ColumnEncoder::is_on_disk), self.is_last) {
+        let has_no_room = format.patch.is_some() || self.encoders.iter().any(ColumnEncoder::is_on_disk);
+        let memory_limit = match (has_no_room, self.is_last) {
             (true, _) => 0,
             (false, false) => format.memory.share() / 6,
             (false, true) => usize::MAX,
@@ -200,19 +207,31 @@ impl Written {
         Ok(Self {
             output: output.map_err(output_error)?,
             row_group_offsets: Vec::new(),
-            columns: vec![Default::default(); format.leaves.len()],
-            metadata_bytes: FILE_WRITER_BYTES + format.leaves.len() * CHUNK_METADATA_BYTES / 2,
+            columns: vec![Default::default(); format.leaf_count()],
+            metadata_bytes: FILE_WRITER_BYTES + format.leaf_count() * CHUNK_METADATA_BYTES / 2,
             bounds_bytes: 0,
         })
     }
 
     fn add_row_group(&mut self, format: &FileFormat, encoders: Vec<ColumnEncoder>) -> Result<()> {
+        let number = self.row_group_offsets.len();
         self.row_group_offsets.push(self.output.bytes_written() as u64);
         let mut group = self.output.next_row_group().map_err(output_error)?;
-        for ((encoder, leaf), (statistics, bounds)) in
-            encoders.into_iter().zip(&format.leaves).zip(&mut self.columns)
-        {
-            let mut chunk = encoder.finish(leaf, format).map_err(in_leaf(leaf))?;
+        let mut encoded = encoders.into_iter().zip(&format.leaves);
+        let mut copied = format
+            .patch
+            .iter()
+            .flat_map(|patch| patch.leaves.iter().map(move |leaf| (patch, leaf)))
+            .peekable();
+        for (place, (statistics, bounds)) in self.columns.iter_mut().enumerate() {
+            let (leaf, chunk) = match copied.next_if(|(_, copied)| copied.place == place) {
+                Some((patch, copied)) => (&copied.leaf, patch.chunk(number, copied)),
+                None => {
+                    let (encoder, leaf) = encoded.next().expect("a leaf is encoded or copied");
+                    (leaf, encoder.finish(leaf, format).map(|chunk| (chunk, format.memory.nothing())))
+                }
+            };
+            let (mut chunk, _room) = chunk.map_err(in_leaf(leaf))?;
             let described = chunk.describe(leaf).map_err(Error::internal)?;
             group.append_column(&chunk.content, described).map_err(output_error)?;
             statistics.size += chunk.content.len();

@@ -78,7 +78,7 @@ fn operator(message: proto::Operator, bridge: &Option<Arc<dyn ForeignFiles>>) ->
         Message::Join(message) => join(message)?,
         Message::Divide(message) => divide(message)?,
         Message::ToSpark(_) => Work::ToSpark,
-        Message::Write(plan) => Work::Write(write_task(plan)?),
+        Message::Write(plan) => Work::Write(write_task(plan, bridge.clone())?),
     };
     let input = message.input.map(|input| operator(*input, bridge).map(Box::new));
     Ok(Operator { work, input: input.transpose()? })

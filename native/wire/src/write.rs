@@ -1,18 +1,21 @@
 //! Write plans, and the summaries of written files.
 
+use std::sync::Arc;
+
 use icekeel_error::Result;
 use icekeel_parquet_format::Codec;
-use icekeel_parquet_write::{BloomFilter, Layout};
-use icekeel_storage::{FileAttributes, Location};
+use icekeel_parquet_write::{BloomFilter, Layout, Original};
+use icekeel_storage::{FileAttributes, ForeignFiles, Location};
 use icekeel_write::{BinaryForm, ColumnOptions, DataFile, Grouping, PartitionSource, WriteTask};
 use prost::Message;
 
 use crate::checks::{decode, each, positive, required};
 use crate::proto;
+use crate::scan::scan_task;
 use crate::schema::field;
 use crate::storage::{Storages, scratch};
 
-pub fn write_task(plan: proto::WritePlan) -> Result<WriteTask> {
+pub fn write_task(plan: proto::WritePlan, bridge: Option<Arc<dyn ForeignFiles>>) -> Result<WriteTask> {
     let layout = required(plan.layout, "layout")?;
     let codec = match required(proto::Codec::try_from(layout.codec).ok(), "known codec")? {
         proto::Codec::Uncompressed => Codec::Uncompressed,
@@ -47,6 +50,18 @@ pub fn write_task(plan: proto::WritePlan) -> Result<WriteTask> {
         partition_sources: each(plan.partition_sources, partition_source)?,
         is_clustered: plan.is_clustered,
         scratch: scratch(plan.scratch)?,
+        original: plan.original.map(|message| original(message, bridge)).transpose()?,
+    })
+}
+
+fn original(message: proto::Original, bridge: Option<Arc<dyn ForeignFiles>>) -> Result<Original> {
+    let splits = scan_task(required(message.scan, "scan of an original")?, bridge)?.splits;
+    let file = &required(splits.first(), "split of an original")?.file;
+    Ok(Original {
+        location: file.location.clone(),
+        record_count: file.record_count,
+        splits: splits.iter().map(|split| split.range.clone()).collect(),
+        copied: message.copied_field_ids,
     })
 }
 

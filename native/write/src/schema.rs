@@ -1,5 +1,6 @@
 //! A table's columns as iceberg-java declares them in Parquet.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use icekeel_error::{Error, Result};
@@ -30,6 +31,17 @@ pub fn declare(task: &WriteTask) -> Result<(FileSchema, Vec<Option<i32>>)> {
     let (leaves, field_ids) = leaves.unzip();
     let key_values = vec![KeyValue::new("iceberg.schema".into(), task.schema_json.clone())];
     Ok((FileSchema { root: Arc::new(root.map_err(Error::internal)?), leaves, key_values }, field_ids))
+}
+
+/// Spark writes a column as required if its query gives no nulls, whatever the table says. A patch must do the same.
+pub fn require(field: &mut Field, ids: &HashSet<i32>) {
+    field.required |= ids.contains(&field.id);
+    match &mut field.ty {
+        Type::Struct(fields) => fields.iter_mut().for_each(|field| require(field, ids)),
+        Type::List(element) => require(element, ids),
+        Type::Map(key, value) => [key, value].into_iter().for_each(|field| require(field, ids)),
+        _ => {}
+    }
 }
 
 struct Declarer<'a> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use icekeel_error::Result;
 use icekeel_memory::Reservation;
 use icekeel_model::Field;
-use icekeel_parquet_write::{BloomFilter, ColumnStatistics, Layout};
+use icekeel_parquet_write::{BloomFilter, ColumnStatistics, Layout, Original};
 use icekeel_storage::{Scratch, Spool};
 
 pub struct WriteTask {
@@ -21,6 +21,8 @@ pub struct WriteTask {
     /// Whether a partition is finished as soon as the next one starts.
     pub is_clustered: bool,
     pub scratch: Scratch,
+    /// With one, it writes one file. Its batches have the columns that are not copied, and then each row's position.
+    pub original: Option<Original>,
 }
 
 /// The writer's caller, which knows the table.

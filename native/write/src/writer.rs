@@ -4,18 +4,20 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
 use arrow_array::{ArrayRef, UInt32Array};
 use arrow_select::take::take_arrays;
 use icekeel_error::{Error, Result};
 use icekeel_memory::TaskMemory;
 use icekeel_model::Weight;
 use icekeel_parquet_write::{FileFormat, FileWriter, FinishedFile, Footprint, Input, Place, SpillSpace};
-use icekeel_storage::Interrupt;
+use icekeel_storage::{Interrupt, TaskIo};
 
 use crate::backlog::{Backlog, RunBuffers};
 use crate::partition::{Partitioner, order_by_partition};
 use crate::room::{ColumnLoad, Room};
-use crate::schema::declare;
+use crate::schema::{declare, require};
 use crate::shred::shred;
 use crate::task::{DataFile, Host, WriteTask};
 
@@ -34,6 +36,8 @@ pub struct Writer {
     /// For each leaf, the field whose metrics come from it.
     field_ids: Vec<Option<i32>>,
     format: FileFormat,
+    /// Of the rows that a patch has yet to be given.
+    positions: Option<Box<dyn Iterator<Item = u64> + Send>>,
     partitioner: Partitioner,
     open: BTreeMap<u32, FileWriter>,
     most_open: usize,
@@ -50,9 +54,21 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(task: WriteTask, interrupt: Interrupt, memory: &TaskMemory) -> Result<Self> {
+    pub fn new(mut task: WriteTask, interrupt: Interrupt, memory: &TaskMemory) -> Result<Self> {
+        let io = TaskIo::new(interrupt, memory.clone());
+        let original = task.original.take().map(|original| original.open(&io)).transpose()?;
+        if let Some(original) = &original {
+            let required = original.required_fields();
+            let copied = task.columns.iter_mut().filter(|column| original.copied.contains(&column.id));
+            copied.for_each(|column| require(column, &required));
+        }
         let (schema, field_ids) = declare(&task)?;
-        let format = FileFormat::new(schema, task.layout, task.scratch.clone(), memory.clone())?;
+        let mut format = FileFormat::new(schema, task.layout, task.scratch.clone(), memory.clone())?;
+        if let Some(original) = original {
+            task.columns.retain(|column| !original.copied.contains(&column.id));
+            task.partition_sources.clear();
+            format = format.patching(original)?;
+        }
         let file_bytes = COLUMN_BYTES * format.leaves.len() + format.file_memory();
         Ok(Self {
             partitioner: Partitioner::new(&task)?,
@@ -60,6 +76,7 @@ impl Writer {
             page_space: SpillSpace::new(task.scratch.clone(), PAGE_FILE_BYTES),
             room: Room::new(memory, &format, !task.is_clustered && !task.partition_sources.is_empty()),
             most_open: (memory.share() / 3 / file_bytes).max(1),
+            positions: format.patch.as_ref().map(|patch| Box::new(patch.positions()) as _),
             format,
             task,
             field_ids,
@@ -78,6 +95,7 @@ impl Writer {
         let Some(rows) = columns.first().map(|column| column.len()).filter(|&rows| rows > 0) else {
             return Ok(());
         };
+        let columns = self.in_step(columns)?;
         let load = |column: &ArrayRef| ColumnLoad {
             weight: Weight::of_column(column, 0..rows),
             is_nested: column.data_type().is_nested(),
@@ -101,6 +119,19 @@ impl Writer {
             start += run.len();
         }
         Ok(())
+    }
+
+    /// Checks that a patch's new values belong to the rows whose other columns it will copy beside them.
+    fn in_step<'a>(&mut self, columns: &'a [ArrayRef]) -> Result<&'a [ArrayRef]> {
+        let Some((expected, (given, values))) = self.positions.as_mut().zip(columns.split_last()) else {
+            return Ok(columns);
+        };
+        let given =
+            given.as_primitive_opt::<Int64Type>().map(|given| given.values().iter().map(|&at| at as u64));
+        match given.is_some_and(|given| given.eq(expected.take(values[0].len()))) {
+            true => Ok(values),
+            false => Err(out_of_step()),
+        }
     }
 
     fn write_run(
@@ -144,7 +175,7 @@ impl Writer {
             // What a file's footer will hold cannot go to disk.
             let is_cramped =
                 file.row_groups() > 0 && self.used.fixed > self.room.allowance() + self.room.slack();
-            if is_full || is_cramped || file.row_groups() >= MAX_ROW_GROUPS {
+            if self.positions.is_none() && (is_full || is_cramped || file.row_groups() >= MAX_ROW_GROUPS) {
                 self.finish_file(partition, host)?;
             }
             rows.start += step;
@@ -234,6 +265,9 @@ impl Writer {
 
     /// Ends every file.
     pub fn finish(&mut self, host: &mut dyn Host) -> Result<()> {
+        if self.positions.as_mut().is_some_and(|positions| positions.next().is_some()) {
+            return Err(out_of_step());
+        }
         if self.backlogs.is_empty()
             && let Some(last) = self.open.values_mut().next_back()
         {
@@ -268,4 +302,8 @@ impl Writer {
         self.used = self.used - std::mem::take(&mut self.replayed);
         self.finish_file(partition, host)
     }
+}
+
+fn out_of_step() -> Error {
+    Error::internal("a patch was given other rows than its original has")
 }

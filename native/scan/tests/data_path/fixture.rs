@@ -174,6 +174,7 @@ pub fn write_partitioned(
     let spill = tempfile::tempdir().unwrap();
     let source = PartitionSource { field_id: fields[0].id, grouping: Grouping::Value };
     let task = WriteTask {
+        original: None,
         columns: fields.to_vec(),
         options: HashMap::new(),
         schema_json: "{}".into(),

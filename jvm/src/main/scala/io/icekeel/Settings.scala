@@ -63,6 +63,10 @@ object Settings {
 
   val JoinEnabled: Setting[Boolean] =
     switch("join.enabled", default = true, "Off, every [join](joins.md) stays with Spark.")
+  val RowLevelEnabled: Setting[Boolean] = switch(
+    "rowLevel.enabled",
+    default = true,
+    "Off, every [DELETE, UPDATE and MERGE](row-level.md) runs on Spark's plan.")
   val RuntimeFilterEnabled: Setting[Boolean] = switch(
     "runtimeFilter.enabled",
     default = true,
@@ -172,6 +176,7 @@ object Settings {
     PushdownEnabled,
     ExchangeEnabled,
     JoinEnabled,
+    RowLevelEnabled,
     RuntimeFilterEnabled,
     RuntimeFilterTimeout,
     Strict,

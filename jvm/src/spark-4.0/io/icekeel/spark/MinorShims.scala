@@ -1,11 +1,15 @@
 package io.icekeel.spark
 
-import org.apache.spark.sql.catalyst.expressions.EvalMode
+import org.apache.spark.sql.catalyst.expressions.{EvalMode, Expression}
 import org.apache.spark.sql.catalyst.expressions.aggregate.Sum
-import org.apache.spark.sql.connector.write.BatchWrite
+import org.apache.spark.sql.catalyst.plans.logical.MergeRows
+import org.apache.spark.sql.connector.write.{BatchWrite, WriterCommitMessage}
 
 trait MinorShims {
   val Name: String = "4.0"
+
+  def deleting(condition: Expression, output: Seq[Expression]): MergeRows.Instruction =
+    MergeRows.Keep(condition, output)
 
   def evalMode(sum: Sum): EvalMode.Value = sum.evalMode
 
@@ -13,5 +17,7 @@ trait MinorShims {
 }
 
 trait LineBatchWrite extends BatchWrite {
-  protected def committing(): BatchWrite
+  protected def inner: BatchWrite
+
+  protected def committing(messages: Array[WriterCommitMessage]): Array[WriterCommitMessage]
 }

@@ -1,12 +1,17 @@
 package io.icekeel.spark
 
-import org.apache.spark.sql.catalyst.expressions.EvalMode
+import org.apache.spark.sql.catalyst.expressions.{EvalMode, Expression}
 import org.apache.spark.sql.catalyst.expressions.aggregate.Sum
+import org.apache.spark.sql.catalyst.plans.logical.MergeRows
 import org.apache.spark.sql.connector.write.{BatchWrite, WriterCommitMessage, WriteSummary}
 import org.apache.spark.unsafe.types.{GeographyVal, GeometryVal}
 
 trait MinorShims {
   val Name: String = "4.1"
+
+  /** An instruction that gives a row, and that the metrics of a MERGE count as a delete. */
+  def deleting(condition: Expression, output: Seq[Expression]): MergeRows.Instruction =
+    MergeRows.Keep(MergeRows.Delete, condition, output)
 
   def evalMode(sum: Sum): EvalMode.Value = sum.evalContext.evalMode
 
@@ -20,8 +25,10 @@ trait MinorShims {
 
 /** Forwards the commit calls that only some Spark lines have. */
 trait LineBatchWrite extends BatchWrite {
-  protected def committing(): BatchWrite
+  protected def inner: BatchWrite
+
+  protected def committing(messages: Array[WriterCommitMessage]): Array[WriterCommitMessage]
 
   override def commit(messages: Array[WriterCommitMessage], summary: WriteSummary): Unit =
-    committing().commit(messages, summary)
+    inner.commit(committing(messages), summary)
 }

@@ -24,8 +24,10 @@ public final class NativeWriter implements AutoCloseable {
   private final Host host;
   private IntFunction<InternalRow> rowsInWriting;
 
-  public NativeWriter(TaskBudget budget, Operator plan, Host host, Executor stack) {
-    pipeline = new NativePipeline(budget, plan, new StructType[0], null, stack);
+  /** {@code bridge} is null unless the plan has an original. */
+  public NativeWriter(
+      TaskBudget budget, Operator plan, ReadBridge bridge, Host host, Executor stack) {
+    pipeline = new NativePipeline(budget, plan, new StructType[0], bridge, stack);
     this.host = host;
   }
 

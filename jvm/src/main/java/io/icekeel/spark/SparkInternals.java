@@ -4,6 +4,7 @@ import java.io.OutputStream;
 import java.lang.reflect.Field;
 import java.util.function.Supplier;
 import org.apache.hadoop.fs.FileSystem;
+import org.apache.spark.MapOutputStatistics;
 import org.apache.spark.PartitionIdPassthrough;
 import org.apache.spark.Partitioner;
 import org.apache.spark.RangePartitioner;
@@ -13,17 +14,21 @@ import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.TaskContext$;
 import org.apache.spark.TaskKilledException;
+import org.apache.spark.deploy.SparkHadoopUtil;
 import org.apache.spark.executor.CommitDeniedException;
 import org.apache.spark.executor.TaskMetrics;
 import org.apache.spark.shuffle.ShuffleHandle;
 import org.apache.spark.shuffle.sort.SerializedShuffleHandle;
 import org.apache.spark.sql.catalyst.expressions.BinaryArithmetic;
+import org.apache.spark.sql.errors.QueryExecutionErrors;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 import org.apache.spark.storage.ShuffleBlockId;
 import org.apache.spark.util.AccumulatorV2;
+import org.apache.spark.util.TaskCompletionListener;
 import org.apache.spark.util.Utils;
 import scala.Enumeration;
+import scala.Function0;
 import scala.collection.Iterator;
 import scala.concurrent.Future;
 
@@ -151,6 +156,24 @@ public final class SparkInternals {
   public static <T> Future<T> submitMapStage(
       SparkContext context, ShuffleDependency<?, ?, ?> shuffle) {
     return (Future<T>) context.submitMapStage(shuffle);
+  }
+
+  /** Takes the result of {@link #submitMapStage}. */
+  public static long[] partitionBytes(Object statistics) {
+    return ((MapOutputStatistics) statistics).bytesByPartitionId();
+  }
+
+  /** What a MERGE fails with when a row of its target matches twice. */
+  public static RuntimeException matchedTwice() {
+    return QueryExecutionErrors.mergeCardinalityViolationError();
+  }
+
+  /** Counts what this thread reads from now on as the task's input, as a scan's task does. */
+  public static void countInputBytes(TaskContext task) {
+    Function0<Object> bytesRead = SparkHadoopUtil.get().getFSBytesReadOnThreadCallback();
+    task.addTaskCompletionListener(
+        (TaskCompletionListener)
+            ended -> ended.taskMetrics().inputMetrics().incBytesRead((Long) bytesRead.apply()));
   }
 
   /** The last key of each range but the last. */

@@ -4,6 +4,7 @@ import java.nio.{ByteBuffer, ByteOrder}
 
 import org.apache.spark.sql.catalyst.expressions.{Expression, Predicate, UnaryExpression}
 import org.apache.spark.sql.catalyst.expressions.codegen.{CodegenContext, ExprCode}
+import org.roaringbitmap.{IntConsumer, RoaringBitmap}
 
 /**
  * A set of words, each of which is a join's one integer key or else the `xxhash64` of its keys. It is a
@@ -49,6 +50,13 @@ object KeySet {
   private def mixed(word: Long): Long = {
     val hash = word * GoldenRatio
     (hash ^ hash >>> 32) * GoldenRatio
+  }
+
+  /** Has no other words than these, of which there is at least one. */
+  def exactly(words: RoaringBitmap): KeySet = {
+    val set = new KeySet(new Array(((words.last - words.first) >>> 6) + 1), Some(words.first.toLong))
+    words.forEach((word => set.add(word.toLong)): IntConsumer)
+    set
   }
 
   /**

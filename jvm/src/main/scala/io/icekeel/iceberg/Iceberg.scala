@@ -47,6 +47,14 @@ trait Iceberg {
    */
   def taskFiles(factory: AnyRef, writeId: String, partitionId: Int, taskId: Long, epoch: Long): TaskFiles
 
+  /** `scan` and `write` are those of one copy-on-write statement. */
+  def replacedFiles(scan: Scan, write: AnyRef): ReplacedFiles
+
+  def partitionHasher(partitions: RowPartitions): InternalRow => Int
+
+  /** How many rows the data files of a task have. */
+  def rowsWritten(message: WriterCommitMessage): Long
+
   /** Deletes those files of finished tasks that `isNew`, for a job that never tried to commit. */
   def deleteUncommitted(write: AnyRef, messages: Seq[WriterCommitMessage], isNew: String => Boolean): Unit
 }
@@ -80,6 +88,9 @@ trait TaskFiles {
 
   /** Partitions are numbered from zero, in order of first appearance. */
   def partitionOf(row: InternalRow): Int
+
+  /** A number for the partition of the one file that `piece` reads. */
+  def partitionOf(piece: InputPartition): Int
 
   /** Names a finished file and records it for the commit. */
   def add(file: FileSummary): String

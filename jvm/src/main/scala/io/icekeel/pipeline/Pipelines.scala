@@ -6,6 +6,7 @@ import io.icekeel.functions.Wire
 import io.icekeel.proto._
 import io.icekeel.spark.SparkInternals
 import org.apache.spark.SparkEnv
+import org.apache.spark.sql.types.LongType
 
 /** Joins a source, some stages and a sink into the operator tree that crosses JNI. */
 object Pipelines {
@@ -32,7 +33,12 @@ object Pipelines {
     val shapes = write.getOptionsMap.asScala.collect {
       case (id, options) if options.hasGeometryCrs || options.hasGeography => id
     }
-    val rows = SparkInput.newBuilder.addAllColumns(write.getColumnsList).addAllShapeFieldIds(shapes.asJava)
+    val encoded =
+      write.getColumnsList.asScala.filterNot(column =>
+        write.getOriginal.getCopiedFieldIdsList.contains(column.getId))
+    val position = Wire.column(LongType).toOption.filter(_ => write.hasOriginal)
+    val rows =
+      SparkInput.newBuilder.addAllColumns((encoded ++ position).asJava).addAllShapeFieldIds(shapes.asJava)
     plan(Operator.newBuilder.setFromSpark(rows).build, Nil, Operator.newBuilder.setWrite(write).build)
   }
 

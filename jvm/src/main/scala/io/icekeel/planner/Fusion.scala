@@ -3,6 +3,7 @@ package io.icekeel.planner
 import io.icekeel.functions.{Conjuncts, Functions}
 import io.icekeel.pipeline.FilterStage
 import io.icekeel.read.TopRows
+import io.icekeel.rowlevel.PositionsExec
 import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, _}
 import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning
 import org.apache.spark.sql.execution._
@@ -31,6 +32,8 @@ private object Fusion {
       }
     case partial: BaseAggregateExec if partial.requiredChildDistributionExpressions.isEmpty =>
       new Aggregating(partial).fused
+    case PositionsExec(_, _, _, project @ ProjectExec(_, NativeScanExec(source))) =>
+      operator.withNewChildren(Seq(new Feeding(source.outcome, source.scan.feedTerms).convert(project)))
     case last: BaseAggregateExec => Merging.fused(last)
     case limit: WindowGroupLimitExec => GroupLimiting.fused(limit)
     case top: TakeOrderedAndProjectExec => ranked(top)

@@ -6,6 +6,7 @@ import io.icekeel.Settings
 import io.icekeel.gate.{Gate, RuntimeRules}
 import io.icekeel.iceberg.Iceberg
 import io.icekeel.read.{IcekeelScan, ScanWork, StreamScanExec}
+import io.icekeel.rowlevel.{Positions, PositionsExec, Rewrite, RewriteExec}
 import io.icekeel.spark.SparkLine
 import io.icekeel.write.WriteMetrics
 import org.apache.spark.sql.SparkSession
@@ -51,8 +52,9 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
     case command: V2WriteCommand if command.productIterator.exists(isWantedWrite) =>
       SparkLine.planAsSpark(session, plan).map {
         case exec: V2ExistingTableWriteExec =>
-          marked(command.query)(
-            SparkLine.swapArgument[SparkPlan](exec, exec.write, wrappers.write(exec.write)))
+          val wrapped = SparkLine.swapArgument[SparkPlan](exec, exec.write, wrappers.write(exec.write))
+          val changed = if (SparkLine.isRunning) new RowLevel(session).replanned(command, wrapped) else None
+          changed.fold(marked(command.query)(wrapped)) { case (query, write) => marked(query)(write) }
         case other => other
       }
 
@@ -67,6 +69,11 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
 
     case continuous: WriteToContinuousDataSource if wantsWrite(continuous.write) =>
       SparkLine.planAsSpark(session, continuous.copy(write = wrappers.stream(continuous.write)))
+
+    case Rewrite(job, output, changes) => Seq(RewriteExec(job, output, planLater(changes)))
+
+    case Positions(file, position, packed, rows) =>
+      Seq(PositionsExec(file, position, packed, planLater(rows)))
 
     case sort: Sort if SparkLine.isRunning =>
       JoinOrders.markUnder(sort)
@@ -83,7 +90,10 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
       plan: LogicalPlan,
       filter: Seq[Expression],
       relation: DataSourceV2ScanRelation): Seq[SparkPlan] = {
-    val scan = wrappers.scan(relation.scan, relation.output, filter, None, refusal(relation))
+    val scan = wrappers.scan(relation.scan, relation.output, filter, None, refusal(relation)) match {
+      case native: IcekeelScan if Finder.is(relation) => native.withWork(ScanWork(findsChanges = true))
+      case other => other
+    }
     val wrapped = SparkLine.swapArgument[LogicalPlan](relation, relation.scan, scan)
     SparkLine.planAsSpark(session, plan.transformUp { case leaf if leaf eq relation => wrapped })
   }

@@ -6,6 +6,7 @@ import io.icekeel.feed.FeedExec
 import io.icekeel.join.KeySourceExec
 import io.icekeel.read.NativeRowsExec
 import io.icekeel.report.Outcome
+import io.icekeel.rowlevel.{PositionsExec, RewriteExec}
 import io.icekeel.write.BatchHandoffExec
 import org.apache.spark.sql.execution.{ProjectExec, SparkPlan, TakeOrderedAndProjectExec}
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec
@@ -17,12 +18,12 @@ import org.apache.spark.sql.execution.exchange.{BroadcastExchangeExec, Exchange}
  * [[Feeding]] has not.
  */
 private object Kept {
-  def note(operator: SparkPlan): Unit = if (Renaming.unapply(operator).isEmpty && !isPartOfJoin(operator)) {
+  def note(operator: SparkPlan): Unit = if (isSparks(operator)) {
     val write = NativeWrite.of(operator).map(_.outcome)
     for (child <- operator.children.map(working)) (child, write) match {
       case (Joined(source), None) if !source.aggregates && !followsJoin(operator) =>
         noteNoStage(source.outcome, operator)
-      case (_: BatchHandoffExec | _: FeedExec, _) =>
+      case (_: BatchHandoffExec | _: FeedExec | _: PositionsExec, _) =>
       case (NativeScanExec(source), Some(written)) =>
         for (outcome <- Seq(source.scan.outcome, written))
           outcome.noteKept("rows", "in this statement Spark cannot hand batches to the write")
@@ -35,6 +36,11 @@ private object Kept {
   def noteNoStage(outcome: Outcome, operator: SparkPlan): Unit =
     if (!outcome.explains(nameOf(operator)) && !isPartOfJoin(operator))
       outcome.noteKept(nameOf(operator), "no native stage does this")
+
+  private def isSparks(operator: SparkPlan): Boolean = operator match {
+    case Renaming(_, _) | _: RewriteExec | _: PositionsExec => false
+    case _ => !isPartOfJoin(operator)
+  }
 
   private def isPartOfJoin(operator: SparkPlan): Boolean = operator match {
     case _: BroadcastExchangeExec | _: KeySourceExec => true

@@ -2,6 +2,7 @@ package io.icekeel.planner
 
 import io.icekeel.feed.FeedTerms
 import io.icekeel.report.Outcome
+import io.icekeel.rowlevel.PositionsWrite
 import io.icekeel.write.{AcceptedWrite, IcekeelStreamingWrite, IcekeelWrite, WriteJob}
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.datasources.v2._
@@ -20,9 +21,9 @@ private object NativeWrite {
     }
     plan match {
       case exec: V2ExistingTableWriteExec =>
-        Some(exec.write).collect {
-          // `ReplaceDataExec` looks into each row.
-          case write: IcekeelWrite if !exec.isInstanceOf[ReplaceDataExec] =>
+        Some(PositionsWrite.within(exec.write)).collect {
+          // Unless it is a rewrite's, `ReplaceDataExec` looks into each row.
+          case write: IcekeelWrite if !exec.isInstanceOf[ReplaceDataExec] || write.check.nonEmpty =>
             fed(write.outcome, write.job, isStream = false)
           case write: AcceptedWrite => NativeWrite(write.outcome, None, isStream = false)
         }

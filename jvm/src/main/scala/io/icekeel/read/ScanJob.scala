@@ -6,9 +6,10 @@ import scala.jdk.CollectionConverters._
 
 import io.icekeel.LargeStack
 import io.icekeel.iceberg.Iceberg
+import io.icekeel.jni.ReadBridge
 import io.icekeel.net.{JavaNet, ScanNet}
 import io.icekeel.pipeline.{Pipelines, RunningPipeline}
-import io.icekeel.proto.ScanLimits
+import io.icekeel.proto.{ScanLimits, ScanPlan}
 import io.icekeel.spark.Packed
 import io.icekeel.storage.{Recent, TaskBridge, TaskRoute}
 import io.icekeel.verify.ScanVerification
@@ -25,13 +26,13 @@ final case class ScanJob(
     work: ScanWork) {
   @transient lazy val terms: ScanTerms = ScanJob.unpacked.getOrPut(id, Long.MaxValue)(packedTerms.unpack())
 
-  /** Plans are built here on the executor, for one input partition, so none grows with the table. */
-  def open(
-      partition: InputPartition,
-      javaReaders: PartitionReaderFactory,
-      inSpark: StagesInSpark): PartitionReader[ColumnarBatch] = {
+  /**
+   * Plans are built here on the executor, for one input partition, so none grows with the table. It also
+   * gives the places of the plan's splits among Iceberg's.
+   */
+  def planOf(partition: InputPartition, taskRoute: TaskRoute): (ScanPlan, Seq[Int], ReadBridge) = {
     import terms._
-    val (iceberg, taskRoute) = (Iceberg.of(partition), new TaskRoute(route, isWrite = false))
+    val iceberg = Iceberg.of(partition)
     val whole = iceberg.scanPlan(partition, taskRoute.locate, prune)
     work.top.foreach(top => whole.setTop(top.native))
     for (columns <- work.columns.map(_.map(whole.getColumns).toList))
@@ -47,7 +48,18 @@ final case class ScanJob(
       .setSkipsPages(work.skipsPages)
       .setStorage(taskRoute.config)
       .build
-    val bridge = new TaskBridge(taskRoute.bridged(iceberg.fileAccess(partition)), scan, taskRoute)
+    (scan, places, new TaskBridge(taskRoute.bridged(iceberg.fileAccess(partition)), scan, taskRoute))
+  }
+
+  def newRoute: TaskRoute = new TaskRoute(terms.route, isWrite = false)
+
+  def open(
+      partition: InputPartition,
+      javaReaders: PartitionReaderFactory,
+      inSpark: StagesInSpark): PartitionReader[ColumnarBatch] = {
+    import terms._
+    val taskRoute = newRoute
+    val (scan, places, bridge) = planOf(partition, taskRoute)
     val plan = Pipelines.reading(scan, work.stages)
     new ScanReader(
       scan,

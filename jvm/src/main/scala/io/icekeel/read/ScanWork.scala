@@ -21,6 +21,8 @@ import org.apache.spark.sql.execution.WholeStageCodegenExec
  *   whether it only samples keys, and so is not verified
  * @param isStream
  *   whether it reads a micro-batch, which Iceberg plans with no filter and all columns
+ * @param findsChanges
+ *   whether it reads the tasks of a copy-on-write statement, which carry no filter
  * @param runtimeFilters
  *   what [[RuntimeFiltering]] turns into tests, as the scan starts to run
  * @param skipping
@@ -38,6 +40,7 @@ final case class ScanWork(
     columns: Option[Seq[Int]] = None,
     isSample: Boolean = false,
     isStream: Boolean = false,
+    findsChanges: Boolean = false,
     @transient runtimeFilters: Seq[RuntimeFilter] = Nil,
     skipping: Seq[proto.Expression] = Nil,
     files: Option[FileChoice] = None,
@@ -52,7 +55,10 @@ final case class ScanWork(
   /** The conjuncts that may rule out rows early, and that Iceberg has not been told of. */
   def unseenConjuncts: Seq[proto.Expression] = skipping ++ stages.headOption.toSeq.flatMap {
     case filter: FilterStage if skipsPages =>
-      filter.conjuncts.zip(filter.native).filter(test => isStream || SubqueryValue.isIn(test._1)).map(_._2)
+      filter.conjuncts
+        .zip(filter.native)
+        .filter(test => isStream || findsChanges || SubqueryValue.isIn(test._1))
+        .map(_._2)
     case _ => Nil
   }
 

@@ -69,6 +69,10 @@ final class IcekeelScan(iceberg: Scan, val outcome: Outcome, job: ScanJob, val r
   override def supportedCustomMetrics(): Array[CustomMetric] =
     iceberg.supportedCustomMetrics() ++ ScanMetrics.declared
 
+  /** With verification on, it verifies the tasks of `sample`. */
+  def pieceReaders(icebergReaders: PartitionReaderFactory, sample: Sample): PieceReaders =
+    new PieceReaders(job.copy(verification = job.verification.map(_.copy(sample = sample))), icebergReaders)
+
   def readers(icebergReaders: PartitionReaderFactory): PartitionReaderFactory =
     new ScanReaderFactory(job.copy(work = RuntimeFiltering(job, iceberg, outcome)), icebergReaders)
 }

@@ -9,6 +9,9 @@ final class Outcome(report: Report, val work: Outcome.Work, val table: String, v
   /** The texts of the runtime filters whose keys a later plan will have. As `kept`, they change no rows. */
   @volatile var awaited: Seq[String] = Nil
 
+  /** For the write of a copy-on-write statement: whether it takes the rows of a rewrite. */
+  @volatile var isRewrite: Option[Boolean] = None
+
   def noteRun(): Unit = report.record(this)
 
   /**

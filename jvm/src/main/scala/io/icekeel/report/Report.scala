@@ -19,8 +19,10 @@ final class Report {
 
   private val totals: Tally[String] = new Tally
   private val fallbacks: Tally[(String, String)] = new Tally
+  private val rewrites: mutable.Map[Boolean, Long] = mutable.Map.empty[Boolean, Long].withDefaultValue(0)
 
   def record(outcome: Outcome): Unit = synchronized {
+    for (isRewrite <- outcome.isRewrite) rewrites(isRewrite) += 1
     outcome.route match {
       case _: Native => totals.add(WereNative, outcome.work)
       case _: ExplainOnly => totals.add(WouldBeNative, outcome.work)
@@ -40,7 +42,9 @@ final class Report {
     val details = fallbacks.counts.keys.toSeq.sorted.map { case key @ (rule, table) =>
       s"    $rule, $table: ${fallbacks.describe(key)}"
     }
-    ("Icekeel report" +: (summary ++ details ++ netLines)).mkString("\n")
+    val changes = Some(s"  copy-on-write statements: rewritten=${rewrites(true)} kept=${rewrites(false)}")
+      .filter(_ => rewrites.nonEmpty)
+    ("Icekeel report" +: (summary ++ details ++ changes ++ netLines)).mkString("\n")
   }
 
   private def netLines: Seq[String] = {

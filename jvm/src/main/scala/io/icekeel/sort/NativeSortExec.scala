@@ -43,7 +43,8 @@ final case class NativeSortExec(
     val inSpark = SortExec(order, global = false, TaskInputExec(output, supportsColumnar = false))
     val (sort, columns) =
       (new TaskSort(keys, limit, inSpark, terms, metrics("spillSize"), metrics("tasksPastCap")), types)
-    MappedRDD(child.execute())(rows => new BatchedRows(sort(rows), columns))
+    // It takes no row until it is asked for one, since a rewrite below it needs the task's writer.
+    MappedRDD(child.execute())(rows => new BatchedRows(Iterator.single(rows).flatMap(sort(_)), columns))
   }
 
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(child = newChild)

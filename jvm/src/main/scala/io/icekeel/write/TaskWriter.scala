@@ -12,13 +12,14 @@ import io.icekeel.jni.{NativeBatch, NativeWriter, RowBuffer, StagedFile}
 import io.icekeel.memory.MemoryBudget
 import io.icekeel.net.JavaNet
 import io.icekeel.pipeline.{BatchRows, Pipelines}
-import io.icekeel.proto.Leftover
+import io.icekeel.proto.{Leftover, WritePlan}
 import io.icekeel.spark.{LineDataWriter, LineDeltaWriter, SparkInternals}
 import io.icekeel.storage.{ActingUser, Cleanup, TaskRoute}
 import io.icekeel.verify.FileCheck
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow
 import org.apache.spark.sql.connector.write.{DeltaWriter, WriterCommitMessage}
+import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /**
  * Takes rows, and batches from a native scan, shuffle or sort. Once the native writer has no room, it ends
@@ -26,6 +27,7 @@ import org.apache.spark.sql.connector.write.{DeltaWriter, WriterCommitMessage}
  */
 private final class TaskWriter(job: WriteJob, files: TaskFiles)
     extends LineDataWriter
+    with PatchWriter
     with NativeWriter.Host {
   private val memory: MemoryBudget = job.memory.ofExecutor
   private val longestRowBytes: Long = memory.longestRowBytes
@@ -40,17 +42,25 @@ private final class TaskWriter(job: WriteJob, files: TaskFiles)
   private val rows: RowBuffer = new RowBuffer(job.rowSchema.size)
   private val rowsOf: BatchRows = new BatchRows(job.rowSchema)
   private var javaWriter: Option[JavaWriter] = None
-  private val writer: NativeWriter = {
-    val plan = files
-      .writePlan(job.columnOptions)
-      .setLayout(job.layout)
-      .setScratch(Pipelines.scratch)
-    new NativeWriter(
-      job.memory.ofTask,
-      Pipelines.writing(plan.build),
-      this,
-      LargeStack.ifNeeded(job.needsLargeStack))
+  private val writer: NativeWriter = new NativeWriter(
+    job.memory.ofTask,
+    Pipelines.writing(plan.build),
+    null,
+    this,
+    LargeStack.ifNeeded(job.needsLargeStack))
+
+  private def plan: WritePlan.Builder =
+    files.writePlan(job.columnOptions).setLayout(job.layout).setScratch(Pipelines.scratch)
+
+  override def patch(patch: Patch, whole: => Iterator[ColumnarBatch]): Boolean = {
+    val file = metrics.inEncoder(patch.staged(job, plan, files.partitionOf(patch.piece)))
+    file.foreach(accept)
+    if (file.nonEmpty && check.nonEmpty) whole.foreach(keepForCheck)
+    file.nonEmpty
   }
+
+  private def keepForCheck(batch: ColumnarBatch): Unit =
+    check.foreach(fileCheck => rowsOf(batch).foreach(row => fileCheck.keep(packer.pack(row, null))))
 
   override def write(row: InternalRow): Unit = row match {
     case carrier: BatchCarrier => writeBatch(carrier)
@@ -67,8 +77,7 @@ private final class TaskWriter(job: WriteJob, files: TaskFiles)
       case _ => false
     }
     if (!isTaken) rowsOf(carrier.batch).foreach(write(null, _))
-    else
-      check.foreach(fileCheck => rowsOf(carrier.batch).foreach(row => fileCheck.keep(packer.pack(row, null))))
+    else keepForCheck(carrier.batch)
   }
 
   override def write(metadata: InternalRow, row: InternalRow): Unit = {

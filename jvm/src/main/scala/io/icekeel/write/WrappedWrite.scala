@@ -2,7 +2,7 @@ package io.icekeel.write
 
 import io.icekeel.iceberg.Iceberg
 import io.icekeel.report.Outcome
-import io.icekeel.spark.{LineBatchWrite, LineWrite}
+import io.icekeel.spark.LineWrite
 import org.apache.spark.sql.connector.metric.CustomMetric
 import org.apache.spark.sql.connector.write._
 
@@ -40,14 +40,23 @@ sealed abstract class AcceptedWrite(iceberg: Write, val outcome: Outcome)
     iceberg.supportedCustomMetrics() ++ WriteMetrics.declared
 }
 
-final class IcekeelWrite(iceberg: Write, accepted: Outcome, val job: WriteJob)
+/** A rewrite has a `check`, which wraps its batch. */
+final class IcekeelWrite(
+    iceberg: Write,
+    accepted: Outcome,
+    val job: WriteJob,
+    val check: Option[BatchWrite => BatchWrite] = None)
     extends AcceptedWrite(iceberg, accepted) {
+  def checkedBy(wrap: BatchWrite => BatchWrite): IcekeelWrite =
+    new IcekeelWrite(iceberg, outcome, job, Some(wrap))
+
   override def toBatch: BatchWrite = {
     val batch = start(iceberg.toBatch)
-    new WrappedBatchWrite(iceberg, batch, description()) {
+    val native = new WrappedBatchWrite(iceberg, batch, description()) {
       override def createBatchWriterFactory(info: PhysicalWriteInfo): DataWriterFactory =
         new TaskWriterFactory(job, batch.createBatchWriterFactory(info))
     }
+    check.fold[BatchWrite](native)(_(native))
   }
 }
 
@@ -65,19 +74,13 @@ final class IcekeelDeltaWrite(iceberg: DeltaWrite, accepted: Outcome, job: Write
 
 /** Iceberg commits. */
 private abstract class WrappedBatchWrite(write: Write, iceberg: BatchWrite, text: String)
-    extends LineBatchWrite {
+    extends ForwardingBatchWrite(iceberg) {
   @volatile private var commitStarted: Boolean = false
 
-  override protected def committing(): BatchWrite = {
+  override protected def committing(messages: Array[WriterCommitMessage]): Array[WriterCommitMessage] = {
     commitStarted = true
-    iceberg
+    messages
   }
-
-  override def useCommitCoordinator(): Boolean = iceberg.useCommitCoordinator()
-
-  override def onDataWriterCommit(message: WriterCommitMessage): Unit = iceberg.onDataWriterCommit(message)
-
-  override def commit(messages: Array[WriterCommitMessage]): Unit = committing().commit(messages)
 
   /**
    * Iceberg keeps the files unless a commit failed cleanly. Before any commit, no snapshot can hold them: a

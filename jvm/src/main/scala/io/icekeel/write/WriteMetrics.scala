@@ -22,20 +22,21 @@ final class WriteMetrics {
   private var encodingNanos: Long = 0
   private var peakMemory: Long = 0
 
-  def inStorage(waiting: => Unit): Unit = storageNanos += timed(waiting)
+  def inStorage(waiting: => Unit): Unit = storageNanos += timed(waiting)._2
 
   /** The encoder can wait for storage when it ends a file. */
-  def inEncoder(encoding: => Unit): Unit = {
+  def inEncoder[T](encoding: => T): T = {
     val waitedBefore = storageNanos
-    val nanos = timed(encoding)
+    val (result, nanos) = timed(encoding)
     encodingNanos += nanos - (storageNanos - waitedBefore)
+    result
   }
 
-  private def timed(work: => Unit): Long = {
+  private def timed[T](work: => T): (T, Long) = {
     val start = System.nanoTime
-    work
+    val result = work
     peakMemory = peakMemory.max(Native.bytesInUse())
-    System.nanoTime - start
+    (result, System.nanoTime - start)
   }
 
   def report(): Unit = Seq[(CustomMetric, Long)](

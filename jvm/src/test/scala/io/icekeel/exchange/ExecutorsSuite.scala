@@ -35,7 +35,7 @@ object DisturbedJob {
     println(s"${tab.text}\nstruck=${struck.getCount == 0} shuffled=${tab.metric("shuffle records written")}")
   }
 
-  private def strike(event: String, library: Path, context: SparkContext): Unit = {
+  def strike(event: String, library: Path, context: SparkContext): Unit = {
     val backend = context.getClass.getMethod("schedulerBackend").invoke(context)
     def call(name: String, arguments: Any*): AnyRef =
       backend.getClass.getMethods
@@ -46,7 +46,7 @@ object DisturbedJob {
     event match {
       case "kill" =>
         // Those that take their place find nowhere to unpack the library.
-        Files.delete(library)
+        Files.deleteIfExists(library)
         call("killExecutors", executors, false, false, true)
       case "decommission" =>
         val reason = Class

@@ -130,9 +130,10 @@ class NativePassSuite extends PushdownChecks {
     })
   }
 
-  test("the scan of a copy-on-write statement takes no filter, and says so") {
+  test("on Spark's plan, the scan of a copy-on-write statement takes no filter, and says so") {
     val target = createAs(s"SELECT id, k FROM $table")()
-    val tab = writeNatively(s"DELETE FROM $target WHERE k % 2 = 1")
+    val tab = withConf("spark.icekeel.rowLevel.enabled" -> false)(
+      writeNatively(s"DELETE FROM $target WHERE k % 2 = 1"))
     assertEquals(
       check(s"SELECT * FROM $target"),
       off(rowsOf(sql(s"SELECT id, k FROM $table WHERE k % 2 = 0"))))

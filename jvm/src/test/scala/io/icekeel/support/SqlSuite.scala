@@ -121,7 +121,7 @@ abstract class SqlSuite extends munit.FunSuite {
   def rowsOf(frame: DataFrame): Seq[String] = frame.collect().toSeq.map(SqlSuite.render).sorted
 
   def assertNativeScans(tab: SqlTab)(implicit at: Location): Unit = {
-    val scans = tab.nodes.filter(_.contains("BatchScan"))
+    val scans = tab.nodes.filter(node => node.contains("BatchScan") || node.startsWith("IcekeelRewrite"))
     assert(scans.nonEmpty && scans.forall(_.contains("IcekeelScan(route=direct")), tab.text)
     assertStayedNative(tab)
   }

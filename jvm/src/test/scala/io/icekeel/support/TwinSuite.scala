@@ -99,8 +99,10 @@ abstract class TwinSuite extends SqlSuite {
       sorted(file.lowerBounds),
       sorted(file.upperBounds)
     ).mkString("\n")
-    // Which partition gets which of a task's numbers follows the order of its input, which varies.
+    // Which partition gets which of a task's numbers follows the order of its input, which varies. So the numbers
+    // of the files that a later commit has left vary too.
     val files = dataFiles(table)
-    files.map(describe).sorted ++ files.map(nameOf(_).split('/').last).sorted
+    val latest = files.filter(file => files.forall(_.fileSequenceNumber <= file.fileSequenceNumber))
+    files.map(describe).sorted ++ latest.map(nameOf(_).split('/').last).sorted
   }
 }

@@ -164,24 +164,52 @@ final class Load(name: String, first: Double, layout: String) extends WriteCase(
   }
 }
 
-/** Changes a table, which is then rolled back. `statement` takes the table's name. */
-final class Change(name: String, first: Double, table: String, override val writesData: Boolean = true)(
-    statement: String => String)
+/** Changes a table, which is then rolled back. `sources` are the other tables that it reads. */
+sealed abstract class ChangeCase(name: String, first: Double, table: String, sources: Seq[String])
     extends WriteCase(name, first, Some(table)) {
   override def target: Option[String] = Some(source)
 
-  override def tables: Seq[String] = table +: Seq("upserts").filter(statement("").contains)
-
-  override def run(spark: SparkSession): Unit = spark.sql(statement(source))
+  override def tables: Seq[String] = table +: sources
 
   /** A table is built with one snapshot, and "compacted" with a second of deletes. */
   override def reset(spark: SparkSession): Unit = {
     val iceberg = Spark3Util.loadIcebergTable(spark, source)
     iceberg.refresh()
-    for (change <- Some(iceberg.currentSnapshot)
-      if iceberg.snapshots.asScala.size > (if (table == "compacted") 2 else 1)) {
-      iceberg.manageSnapshots.rollbackTo(change.parentId).commit()
-      iceberg.expireSnapshots.expireSnapshotId(change.snapshotId).commit()
+    val (built, changes) =
+      iceberg.snapshots.asScala.toSeq.map(_.snapshotId).splitAt(if (table == "compacted") 2 else 1)
+    if (changes.nonEmpty) {
+      iceberg.manageSnapshots.rollbackTo(built.last).commit()
+      changes.foldLeft(iceberg.expireSnapshots)(_.expireSnapshotId(_)).commit()
     }
+  }
+}
+
+/** `statement` takes the table's name. */
+final class Change(
+    name: String,
+    first: Double,
+    table: String,
+    sources: Seq[String] = Nil,
+    override val writesData: Boolean = true)(statement: String => String)
+    extends ChangeCase(name, first, table, sources) {
+  override def run(spark: SparkSession): Unit = spark.sql(statement(source))
+}
+
+/**
+ * Streams the files of `feed` one at a time. `statement` takes the names of the table and of a micro-batch.
+ */
+final class StreamedChange(name: String, first: Double, table: String, feed: String)(
+    statement: (String, String) => String)
+    extends ChangeCase(name, first, table, Seq(feed)) {
+  override def run(spark: SparkSession): Unit = {
+    val merge: (DataFrame, Long) => Unit = (batch, _) => {
+      batch.dropDuplicates("l_orderkey", "l_linenumber").createOrReplaceTempView("micro_batch")
+      batch.sparkSession.sql(statement(source, "micro_batch"))
+    }
+    val rows =
+      spark.readStream.option("streaming-max-files-per-micro-batch", 1).table(s"${Cases.Database}.$feed")
+    val stream = rows.writeStream.foreachBatch(merge).start()
+    try stream.processAllAvailable()
+    finally stream.stop()
   }
 }

@@ -43,8 +43,10 @@ object Cases {
 
   private def anyOf(term: Int => String): String = (1 to 1000).map(term).mkString("WHERE ", " OR ", "")
 
-  private def upsert(table: String): String =
-    s"""MERGE INTO $table t USING $Database.upserts u ON t.l_orderkey = u.l_orderkey AND t.l_linenumber = u.l_linenumber
+  private def upsertOf(source: String)(table: String): String = upsert(table, s"$Database.$source")
+
+  private def upsert(table: String, source: String): String =
+    s"""MERGE INTO $table t USING $source u ON t.l_orderkey = u.l_orderkey AND t.l_linenumber = u.l_linenumber
        |WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *""".stripMargin
 
   val statements: Seq[Case] = Seq(
@@ -59,10 +61,10 @@ object Cases {
     new Change("delete-cow", 3.5, "yearly")(table => s"DELETE FROM $table WHERE l_partkey % 50 = 0"),
     new Change("update-cow", 3.5, "yearly")(table =>
       s"UPDATE $table SET l_discount = l_discount + 0.01, l_shipmode = 'DRONE' WHERE l_partkey % 50 = 0"),
-    new Change("merge-cow", 4, "yearly")(upsert),
+    new Change("merge-cow", 4, "yearly", Seq("upserts"))(upsertOf("upserts")),
     new Change("delete-mor", 1.3, "yearly_mor", writesData = false)(table =>
       s"DELETE FROM $table WHERE l_partkey % 10 = 0"),
-    new Change("merge-mor", 2.5, "yearly_mor")(upsert),
+    new Change("merge-mor", 2.5, "yearly_mor", Seq("upserts"))(upsertOf("upserts")),
     new Join(
       "star",
       4,
@@ -130,6 +132,11 @@ object Cases {
       new Query("unknown-value", 1, "l_linenumber, max(sqrt(l_partkey))", "GROUP BY 1"),
       new LatestRows("latest-ordered", "l_orderkey"),
       new LatestRows("latest-scattered", "l_partkey")
+    ),
+    "merges" -> Seq(
+      new Change("merge-all", 1, "yearly", Seq("part"))(upsertOf("part")),
+      new StreamedChange("merge-stream", 1, "yearly_small", "feed")(upsert),
+      new Change("merge-few", 10, "ordered_mor", Seq("latest"))(upsertOf("latest"))
     ),
     "scaling" -> Seq(
       new FullScan("flat-tenth", 1, "lineitem_tenth"),

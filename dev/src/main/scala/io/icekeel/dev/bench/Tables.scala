@@ -17,6 +17,11 @@ object Tables {
       |  transform(sequence(1, 1 + pmod(hash(id, 6), 3)), n -> named_struct('sku', concat('sku-', pmod(hash(id, n), 20000)), 'count', n)) AS ls
       |FROM range(0, 4000000, 1, 4)""".stripMargin
 
+  private val Yearly: String = "PARTITIONED BY (years(l_shipdate))"
+  private val MergeOnRead: String =
+    "TBLPROPERTIES ('write.delete.mode'='merge-on-read', 'write.merge.mode'='merge-on-read', 'format-version'='3')"
+  private val SmallKeys: Int = 200000
+
   /** Distinct strings of 36 characters, in four files. */
   private val WideValues: Long = 14000000
 
@@ -42,6 +47,11 @@ object Tables {
   private def build(spark: SparkSession, name: String, table: String): Unit = {
     def create(rows: DataFrame, version: Int = 2): Unit =
       rows.writeTo(table).using("iceberg").tableProperty("format-version", version.toString).create()
+    def createFrom(source: String, clauses: String, filter: String = ""): Unit = {
+      ensure(spark, source)
+      spark.sql(
+        s"CREATE TABLE $table USING iceberg $clauses AS SELECT * FROM ${Cases.Database}.$source $filter")
+    }
     def part: DataFrame = ensure(spark, "lineitem")
       .where("l_orderkey <= 4000000")
       .repartitionByRange(4, col("l_orderkey"))
@@ -61,13 +71,20 @@ object Tables {
       case "parts" => create(Tpch.rows(spark, "part", 3, 1))
       case "orders" => create(Tpch.rows(spark, name, 3, 4))
       case "part_copy" => create(part)
-      case "yearly" | "yearly_mor" =>
-        ensure(spark, "part")
-        val modes = Seq("delete", "merge").map(change =>
-          s"'write.$change.mode'='merge-on-read'") :+ "'format-version'='3'"
-        val properties = if (name == "yearly") "" else modes.mkString("TBLPROPERTIES (", ", ", ")")
-        spark.sql(
-          s"CREATE TABLE $table USING iceberg PARTITIONED BY (years(l_shipdate)) $properties AS TABLE ${Cases.Database}.part")
+      case "yearly" => createFrom("part", Yearly)
+      case "yearly_mor" => createFrom("part", s"$Yearly $MergeOnRead")
+      case "yearly_small" => createFrom("part", Yearly, s"WHERE l_orderkey <= $SmallKeys")
+      case "ordered_mor" =>
+        createFrom("lineitem", MergeOnRead)
+        spark.sql(s"ALTER TABLE $table WRITE ORDERED BY l_orderkey, l_linenumber")
+      case "latest" =>
+        val rows = ensure(spark, "lineitem").orderBy(col("l_orderkey").desc, col("l_linenumber")).limit(100)
+        create(rows.withColumn("l_comment", expr("reverse(l_comment)")))
+      case "feed" =>
+        // A fifth of the keys are new.
+        val rows = ensure(spark, "part").where(s"l_orderkey <= ${SmallKeys * 5 / 4}")
+        val picked = rows.orderBy(hash(col("l_orderkey"), col("l_linenumber"))).limit(50000)
+        create(picked.withColumn("l_comment", expr("reverse(l_comment)")).repartition(50))
       case "upserts" =>
         val rows = ensure(spark, "part").orderBy(hash(col("l_orderkey"), col("l_linenumber"))).limit(100000)
         val key =

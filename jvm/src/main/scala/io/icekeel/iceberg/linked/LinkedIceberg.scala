@@ -6,7 +6,7 @@ import scala.collection.compat._
 import scala.jdk.CollectionConverters._
 import scala.util.Try
 
-import io.icekeel.iceberg.{FileAccess, Iceberg, JavaSplits, ScanFacts, TableFacts, TaskFiles, WriteFacts}
+import io.icekeel.iceberg._
 import io.icekeel.join.KeyValues
 import io.icekeel.proto.{Location, ScanPlan}
 import io.icekeel.storage.Cleanup
@@ -15,6 +15,7 @@ import org.apache.iceberg.{BaseMetadataTable, ContentFile, IcebergBuild, ScanTas
 import org.apache.iceberg.encryption.PlaintextEncryptionManager
 import org.apache.iceberg.hadoop.HadoopConfigurable
 import org.apache.iceberg.io.{ResolvingFileIO, SupportsStorageCredentials}
+import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.read.{Batch, InputPartition, Scan}
 import org.apache.spark.sql.connector.write.{DeltaWrite, WriterCommitMessage}
 import org.apache.spark.sql.connector.write.streaming.StreamingWrite
@@ -106,6 +107,14 @@ final class LinkedIceberg extends Iceberg {
       taskId: Long,
       epoch: Long): TaskFiles =
     new LinkedTaskFiles(factory, writeId, partitionId, taskId, epoch)
+
+  override def replacedFiles(scan: Scan, write: AnyRef): ReplacedFiles = new LinkedReplacedFiles(scan, write)
+
+  override def partitionHasher(partitions: RowPartitions): InternalRow => Int =
+    LinkedReplacedFiles.hasher(partitions)
+
+  override def rowsWritten(message: WriterCommitMessage): Long =
+    Reflect.call[Array[ContentFile[_]]](message, "files").map(_.recordCount).sum
 
   override def deleteUncommitted(
       write: AnyRef,

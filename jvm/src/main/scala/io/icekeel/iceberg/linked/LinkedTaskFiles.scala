@@ -21,6 +21,7 @@ import org.apache.iceberg.io.{
 import org.apache.iceberg.util.StructLikeMap
 import org.apache.spark.broadcast.Broadcast
 import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.connector.read.InputPartition
 import org.apache.spark.sql.connector.write.{DeltaWriterFactory, WriterCommitMessage}
 import org.apache.spark.sql.types.StructType
 
@@ -55,7 +56,7 @@ private final class LinkedTaskFiles(
 
   private val isPartitioned: Boolean = !spec.isUnpartitioned
   private val keys: PartitionKeys = new PartitionKeys(spec, schema, data.rowSchema)
-  private val partitions: mutable.ArrayBuffer[PartitionKey] = mutable.ArrayBuffer.empty
+  private val partitions: mutable.ArrayBuffer[StructLike] = mutable.ArrayBuffer.empty
   private val numbers: StructLikeMap[Integer] = StructLikeMap.create(spec.partitionType)
   private var lastNumber: Int = -1
 
@@ -74,6 +75,14 @@ private final class LinkedTaskFiles(
     else {
       lastNumber = numberOf(keys.of(row))
       lastNumber
+    }
+
+  override def partitionOf(piece: InputPartition): Int =
+    if (!isPartitioned) 0
+    else {
+      val split = Reflect.call[ScanTaskGroup[ScanTask]](piece, "taskGroup").tasks.iterator.next()
+      partitions += FileSplit.of(split).task.partition
+      partitions.size - 1
     }
 
   private def numberOf(key: PartitionKey): Int = numbers.get(key) match {

@@ -4,6 +4,8 @@ import java.lang.reflect.{AccessibleObject, Constructor, Field, InvocationTarget
 
 import scala.collection.concurrent.TrieMap
 
+import org.objenesis.ObjenesisHelper
+
 /** Reaches the members that Iceberg's Spark classes keep to themselves. */
 private object Reflect {
 
@@ -58,6 +60,14 @@ private object Reflect {
     copy.asInstanceOf[T]
   }
 
+  /** A shallow copy that no constructor has seen. `changes` may name fields that it lacks. */
+  def twin[T <: AnyRef](target: T, changes: Map[String, AnyRef]): T = {
+    val twin = ObjenesisHelper.newInstance(target.getClass).asInstanceOf[T]
+    for (field <- lineageOf(target).flatMap(_.getDeclaredFields) if !Modifier.isStatic(field.getModifiers))
+      accessible(field).set(twin, changes.getOrElse(field.getName, field.get(target)))
+    twin
+  }
+
   def accessible[M <: AccessibleObject](member: M): M = {
     member.setAccessible(true)
     member
@@ -83,8 +93,9 @@ private object Reflect {
       (target.getClass, name, parameters),
       member(target)(_.getDeclaredMethods.find(m => m.getName == name && m.getParameterCount == parameters)))
 
-  private def member[M <: AccessibleObject](target: AnyRef)(find: Class[_] => Option[M]): Option[M] = {
-    val lineage = Iterator.iterate[Class[_]](target.getClass)(_.getSuperclass).takeWhile(_ != null)
-    lineage.map(find).collectFirst { case Some(found) => accessible(found) }
-  }
+  private def member[M <: AccessibleObject](target: AnyRef)(find: Class[_] => Option[M]): Option[M] =
+    lineageOf(target).map(find).collectFirst { case Some(found) => accessible(found) }
+
+  private def lineageOf(target: AnyRef): Iterator[Class[_]] =
+    Iterator.iterate[Class[_]](target.getClass)(_.getSuperclass).takeWhile(_ != null)
 }

@@ -1,9 +1,10 @@
-package io.icekeel.write
+package io.icekeel.rowlevel
 
 import scala.util.Random
 
 import io.icekeel.memory.MemorySettings
-import io.icekeel.support.PushdownChecks
+import io.icekeel.support.{Data, PushdownChecks, RandomData}
+import org.apache.spark.sql.functions.first
 
 /** Random DELETE, UPDATE and MERGE statements on twin tables, with the plugin on and off. */
 class RandomChangesSuite extends PushdownChecks {
@@ -16,13 +17,28 @@ class RandomChangesSuite extends PushdownChecks {
     createAs(
       "SELECT id, if(id % 50 = 7, NULL, id DIV 2) AS k, int(id DIV 1000) AS p, 'old' AS s FROM range(0, 3000, 1, 1)",
       layout,
-      "disk")(modes ++ Seq("format-version" -> version, "write.parquet.page-row-limit" -> 100): _*)
+      "disk")(modes ++ Data.SmallGroups :+ ("format-version" -> version): _*)
   }
 
   /** Its `k` repeats, so that a target row can match twice. */
   private lazy val changes = createAs(
     "SELECT id * 37 AS id, if(id = 3, NULL, id DIV 2 * 37) AS k, int(id % 4) AS p, string(id) AS s FROM range(0, 120, 1, 2)",
     catalog = "disk")()
+
+  /**
+   * The second is as the de-duplicated frame of a `foreachBatch`. Spark's own plan fails on some with
+   * `dropDuplicates`.
+   */
+  private lazy val views = {
+    val rows = spark.table(changes)
+    val frames = Seq(
+      rows.where("p > 0"),
+      off(rows.union(rows).localCheckpoint()).groupBy("id", "k", "p").agg(first("s").as("s")))
+    for (frame <- frames; name = unique("view")) yield {
+      frame.createTempView(name)
+      name
+    }
+  }
 
   /** It takes the table's name for `TARGET`. */
   private def statement(random: Random): String = {
@@ -42,21 +58,31 @@ class RandomChangesSuite extends PushdownChecks {
       pick("", "WHEN NOT MATCHED THEN INSERT *", "WHEN NOT MATCHED AND n.p > 0 THEN INSERT *"),
       pick("", "", "WHEN NOT MATCHED BY SOURCE AND t.id % 9 = 0 THEN UPDATE SET s = 'lone'")
     )
-    val source = pick(changes, s"(SELECT * FROM $changes WHERE p < 2)", s"(SELECT DISTINCT * FROM $changes)")
+    val source = pick(
+      views ++ Seq(
+        changes,
+        s"(SELECT * FROM $changes WHERE p < 2)",
+        s"(SELECT DISTINCT * FROM $changes)"): _*)
     val keys = pick("t.id = n.id", "t.id = n.id AND t.k <=> n.k", "t.k = n.id", "t.k = n.k")
     val merge = s"MERGE INTO TARGET t USING $source n ON $keys ${clauses.mkString(" ")}"
     pick(
       s"DELETE FROM TARGET t WHERE $condition",
-      s"UPDATE TARGET t SET ${pick("s = upper(s)", "p = p + 1, k = NULL")} WHERE $condition",
+      s"UPDATE TARGET t SET ${pick("s = upper(s)", "p = p + 1, k = NULL", "k = 900 DIV (id - 2000)", "s = initcap(s)")} WHERE $condition",
       merge,
-      merge)
+      merge
+    )
   }
+
+  override def seeds: Range = RandomData.seedsOr("1..18")
 
   for (seed <- seeds) test(s"random changes leave Java's rows, lineage and errors, seed $seed") {
     val random = new Random(seed.toLong * 104729)
-    val (mode, version) = (if (seed % 3 == 0) "copy-on-write" else "merge-on-read", 2 + seed % 2)
+    val (mode, version) = (if (seed % 3 == 0) "merge-on-read" else "copy-on-write", 2 + seed % 2)
     val layout = if (random.nextBoolean()) "PARTITIONED BY (p)" else ""
     val (ours, java) = (table(mode, version, layout), table(mode, version, layout))
+    for (order <- Seq("ORDERED BY k", "LOCALLY ORDERED BY s, id").lift(random.nextInt(4));
+      twin <- Seq(ours, java))
+      byJava(s"ALTER TABLE $twin WRITE $order")
     // Only the rows of the first commit have the same ids in both.
     val columns =
       if (version == 3) "*, _last_updated_sequence_number, if(_row_id < 3000, _row_id % 1000, -1)" else "*"
@@ -64,11 +90,13 @@ class RandomChangesSuite extends PushdownChecks {
       val settings = Seq[(String, Any)](
         "spark.sql.adaptive.enabled" -> (random.nextInt(4) > 0),
         "spark.sql.autoBroadcastJoinThreshold" -> (if (random.nextBoolean()) -1 else 10 << 20),
+        "spark.sql.iceberg.advisory-partition-size" -> Seq(3000, 30000, 1 << 28)(random.nextInt(3)),
         MemorySettings.RefusesOneIn -> (if (random.nextInt(3) == 0) 30 else 0)
       )
       val (outcome, tab) = withConf(settings: _*)(inNet(outcomeOf(change.replace("TARGET", ours))))
       assertEquals(outcome, off(withConf(settings: _*)(outcomeOf(change.replace("TARGET", java)))), change)
       assert(tab.has("IcekeelScan(route=direct") && tab.fallbacks.isEmpty, tab.text)
+      assertMentions(tab.text, if (mode == "copy-on-write") "IcekeelRewrite" else "IcekeelPositions")
       assertEquals(
         off(rowsOf(sql(s"SELECT $columns FROM $ours"))),
         off(rowsOf(sql(s"SELECT $columns FROM $java"))),
