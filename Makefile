@@ -136,7 +136,8 @@ test-nested-nulls: $(ICEKEEL_JAR) $(RUNTIME) $(OLDEST_ICEBERG_JAR)
 test-main-job: $(ICEKEEL_JAR) $(RUNTIME) $(OLDEST_ICEBERG_JAR)
 	@ICEKEEL_PORT=20503 $(call suites,$(ICEBERG_JAR),StockSparkSuite:are_enough StockSparkSuite:another_line LibrarySuite:bytecode)
 	@ICEKEEL_PORT=20503 $(call suites,$(OLDEST_ICEBERG_JAR),RolloutSuite StatementsSuite:merge-on-read PlansSuite:stream NetSuite DifferencesSuite ExchangeSuite KeysSuite FunctionsSuite \
-	  FinalAggregateSuite:reused LateFiltersSuite:skips AskingSuite:write OperatorsSuite:each_group JoinSuite:AQE JoinSuite:refused RuntimeFilterSuite)
+	  FinalAggregateSuite:reused LateFiltersSuite:skips AskingSuite:write OperatorsSuite:each_group JoinSuite:AQE JoinSuite:refused RuntimeFilterSuite \
+	  RewriteSuite:only_the_rows RewriteSuite:merge-on-read PatchSuite:flat RandomChangesSuite)
 
 # Iceberg's own suites. Their results are kept until the jar changes, or with RERUN=failed beyond that.
 test-iceberg: target/iceberg-tests $(SPARK_HOME) $(CURDIR)/dev/iceberg-tests/target/dependency

@@ -31,7 +31,7 @@ trait MajorShims {
 
   def writtenColumns(statement: ReplaceData): Seq[Attribute] = statement.query.output
 
-  def takingPlainRows(exec: ReplaceDataExec): ReplaceDataExec = exec
+  def takingPlainRows(exec: ReplaceDataExec): Option[ReplaceDataExec] = Some(exec)
 }
 
 abstract class LineWrite(iceberg: Write) extends Write

@@ -10,6 +10,7 @@ import org.apache.spark.sql.connector.write.{DataWriter, DeltaWriter, Write}
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.datasources.v2.{
   DataSourceV2Strategy,
+  DataWritingSparkTask,
   ReplaceDataExec,
   StreamingDataSourceV2ScanRelation
 }
@@ -46,8 +47,9 @@ trait MajorShims {
   }
 
   /** With no metadata to pick out, it hands its query's rows to the writer as they are. */
-  def takingPlainRows(exec: ReplaceDataExec): ReplaceDataExec =
-    exec.copy(projections = exec.projections.copy(metadataProjection = None))
+  def takingPlainRows(exec: ReplaceDataExec): Option[ReplaceDataExec] =
+    Some(exec.copy(projections = exec.projections.copy(metadataProjection = None)))
+      .filter(_.writingTask eq DataWritingSparkTask)
 }
 
 abstract class LineWrite(iceberg: Write) extends Write {

@@ -82,7 +82,7 @@ object Gate {
       LoggerFactory.getLogger(classOf[Gate]).warn("Icekeel falls back to iceberg-java [{}]", reason)
 
   /** Unknown means decline. */
-  private def attempt[T](find: => T): Either[Option[Reason], T] =
+  def attempt[T](find: => T): Either[Option[Reason], T] =
     try Right(find)
     catch { case error @ (NonFatal(_) | _: LinkageError) => Left(RuntimeRules.UnknownFact(error)) }
 }

@@ -33,7 +33,7 @@ final case class RowPartitions(spec: AnyRef, schema: AnyRef, rowSchema: StructTy
 /** Iceberg's side of one copy-on-write statement, on the driver. */
 trait ReplacedFiles {
 
-  /** Those that a commit would remove now. The files of one write are in the order of its tasks. */
+  /** Those that a commit would remove now. */
   def files: Seq[TargetFile]
 
   /** Whether every file has the partition spec of the new ones. */
@@ -56,7 +56,10 @@ trait ReplacedFiles {
   /** Takes every other file out of the commit. */
   def replaceOnly(locations: Set[String]): Unit
 
-  /** Divides `files` for one of `scanOf`'s scans, each into about `count` pieces. */
+  /**
+   * Divides `files` for one of `scanOf`'s scans, each into about `count` pieces. The files of one write come
+   * in the order of its tasks, which in a sorted table is that of their ranges.
+   */
   def pieces(scan: Scan, count: TargetFile => Long): (Seq[FilePiece], PartitionReaderFactory)
 }
 

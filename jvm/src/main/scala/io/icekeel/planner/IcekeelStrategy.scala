@@ -12,7 +12,7 @@ import io.icekeel.write.WriteMetrics
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.expressions.{AttributeSet, Expression}
 import org.apache.spark.sql.catalyst.planning.PhysicalOperation
-import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, Sort, V2WriteCommand}
+import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, MergeRows, Sort, V2WriteCommand}
 import org.apache.spark.sql.connector.read.{LocalScan, Scan}
 import org.apache.spark.sql.connector.write.Write
 import org.apache.spark.sql.execution.{SparkPlan, SparkStrategy}
@@ -78,6 +78,10 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
     case sort: Sort if SparkLine.isRunning =>
       JoinOrders.markUnder(sort)
       Nil
+    case merge: MergeRows if SparkLine.isRunning =>
+      JoinOrders.markUnder(merge)
+      Nil
+
     case _ => Nil
   }
 

@@ -23,6 +23,11 @@ private object JoinOrders {
    */
   def markUnder(sort: logical.Sort): Unit = if (!sort.global) mark(sort.child, sort.references)
 
+  /** Rows that a MERGE writes in the order of its keys make smaller files. */
+  def markUnder(merge: logical.MergeRows): Unit =
+    for (join <- merge.collectFirst { case join: logical.Join => join })
+      join.setTagValue(Sorted, join.references)
+
   private def mark(plan: LogicalPlan, sorted: AttributeSet): Unit = plan match {
     case _: logical.Repartition | _: logical.RepartitionByExpression | _: logical.RebalancePartitions =>
     case _ =>

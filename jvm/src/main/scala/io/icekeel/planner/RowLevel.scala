@@ -1,6 +1,7 @@
 package io.icekeel.planner
 
 import io.icekeel.Settings
+import io.icekeel.gate.Gate
 import io.icekeel.iceberg.ReplacedFiles
 import io.icekeel.read.IcekeelScan
 import io.icekeel.rowlevel.{Positions, PositionsWrite}
@@ -29,22 +30,31 @@ private final class RowLevel(session: SparkSession) {
     (command, exec) match {
       case (statement: ReplaceData, replace: ReplaceDataExec) =>
         Some(replace.write).collect { case write: IcekeelWrite => write }.flatMap { write =>
-          val attempt = for {
-            _ <- switchedOff.toLeft(())
-            scanned <- scanOf(statement).toRight(Rewriting.UnknownShape)
-            planned <- new Rewriting(session, statement, scanned, write).planned
-          } yield planned
+          val attempt = rewritten(statement, replace, write)
           write.outcome.isRewrite = Some(attempt.isRight)
           attempt.left.foreach(write.outcome.noteKept("rewrite", _))
-          attempt.toOption.map { case (checked, query) =>
-            (query, SparkLine.takingPlainRows(replace).copy(query = PlanLater(query), write = checked))
-          }
+          attempt.toOption
         }
       case (statement: WriteDelta, delta: WriteDeltaExec)
           if switchedOff.isEmpty && scanOf(statement).exists(isNative) =>
         packed(statement, delta)
       case _ => None
     }
+
+  /** Or why it stays on Spark's plan. */
+  private def rewritten(
+      statement: ReplaceData,
+      exec: ReplaceDataExec,
+      write: IcekeelWrite): Either[String, (LogicalPlan, SparkPlan)] =
+    Gate
+      .attempt(for {
+        _ <- switchedOff.toLeft(())
+        scanned <- scanOf(statement).toRight(Rewriting.UnknownShape)
+        plain <- SparkLine.takingPlainRows(exec).toRight(Rewriting.UnknownShape)
+        planned <- new Rewriting(session, statement, scanned, write).planned
+        (checked, query) = planned
+      } yield (query, plain.copy(query = PlanLater(query), write = checked)))
+      .fold(unknown => Left(unknown.mkString), identity)
 
   private def scanOf(statement: V2WriteCommand): Option[DataSourceV2ScanRelation] =
     statement.query.collectFirst {

@@ -40,11 +40,11 @@ private final class BinRewrite(
       matchRecords: Iterator[InternalRow],
       newRows: Iterator[InternalRow]): Iterator[InternalRow] =
     Iterator.single(Desk.ofThisTask).flatMap { desk =>
-      val matches = Matches.read(pieces.map(piece => Change.fileId(piece.file.location)), matchRecords)
+      val matches = Matches.read(pieces.map(Change.fileId(_: FilePiece)), matchRecords)
       val (read, written) = (mutable.ArrayBuffer.empty[PieceReceipt], Array.range(0, columns.size - 1))
 
       def keptOf(piece: FilePiece): Iterator[InternalRow] = {
-        val ofFile = matches(Change.fileId(piece.file.location))
+        val ofFile = matches(Change.fileId(piece))
         val reading = new Reading(piece, assignments.orElse(without(ofFile)), None)
         reading.map[InternalRow](new BatchCarrier(_, written)) ++ {
           read += PieceReceipt(
@@ -57,10 +57,11 @@ private final class BinRewrite(
       }
 
       val unpatched = pieces.toList.filter { piece =>
-        val receipt =
-          for (how <- patching if how.suits(piece); writer <- desk.writer;
-            done <- patched(piece, how, writer))
-            yield done
+        val receipt = for {
+          how <- patching if how.suits(piece)
+          writer <- desk.writer
+          done <- patched(piece, how, writer)
+        } yield done
         read ++= receipt
         receipt.isEmpty
       }
@@ -74,12 +75,10 @@ private final class BinRewrite(
   private def patched(piece: FilePiece, how: Patching, writer: PatchWriter): Option[PieceReceipt] = {
     val (plan, bridge) = readers.planOf(piece.input)
     Using.resource(new Reading(piece, Some(how.others), Some(how.read))) { others =>
-      val patch = new Patch(piece.input, plan, bridge, how.copied, () => others)
-      Some(piece.number).filter(_ => writer.patch(patch, new Reading(piece, assignments, None))).map {
-        number =>
-          metrics(BinRewrite.FilesPatched).add(1)
-          PieceReceipt(number, others.rows, 0, 0)
-      }
+      val patch = new Patch(piece.input, plan, bridge, how.copied, others)
+      val isPatched = writer.patch(patch, new Reading(piece, assignments, None))
+      if (isPatched) metrics(BinRewrite.FilesPatched).add(1)
+      Some(PieceReceipt(piece.number, others.rows, 0, 0)).filter(_ => isPatched)
     }
   }
 

@@ -23,7 +23,7 @@ private final class Binning(advisedBytes: Long) {
     Load(Seq(piece), Nil, advisedBytes / MostFiles + 1 + (ShuffledPerStored * piece.bytes * keptShare).toLong)
   }
 
-  /** For a table with no partitions and no order, whose files Spark would write on every core. */
+  /** The weight of a bin, if `weight` is to be spread over all the cores. */
   def spread(weight: Long, cores: Int): Long = advisedBytes.min(LeastWeight.max(weight / cores))
 
   /** A load for each task. `buckets` have their loads in the order in which they may be joined. */

@@ -1,5 +1,6 @@
 package io.icekeel.rowlevel
 
+import io.icekeel.iceberg.FilePiece
 import org.apache.spark.sql.catalyst.expressions.{Expression, Literal, XxHash64}
 
 /**
@@ -24,4 +25,6 @@ object Change {
   def fileId(location: Expression): Expression = new XxHash64(Seq(location))
 
   def fileId(location: String): Long = fileId(Literal(location)).eval().asInstanceOf[Long]
+
+  def fileId(piece: FilePiece): Long = fileId(piece.file.location)
 }

@@ -7,7 +7,7 @@ import io.icekeel.spark.{MappedRDD, SparkInternals}
 import org.apache.spark.{ShuffleDependency, SparkContext}
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.Attribute
+import org.apache.spark.sql.catalyst.expressions.{Attribute, SortOrder}
 import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.adaptive.ShufflePartitionsUtil
@@ -26,7 +26,7 @@ private final case class NewRows(spec: ShufflePartitionSpec, bytes: Long)
 private final class ChangeShuffle(
     changes: RDD[InternalRow],
     sender: ChangeSender,
-    destinations: Destinations,
+    val destinations: Destinations,
     columns: Seq[Attribute],
     metrics: Map[String, SQLMetric]) {
   private val serializer: UnsafeRowSerializer =
@@ -62,9 +62,13 @@ private final class ChangeShuffle(
   def read(specs: Seq[ShufflePartitionSpec]): RDD[InternalRow] =
     new ShuffledRowRDD(dependency, metrics, specs.toArray)
 
-  /** Shuffles the new rows of these buckets once more. */
-  def inRanges(buckets: Seq[Int], ranges: RangePartitioning): RDD[InternalRow] = {
-    val rows = read(buckets.flatMap(newRows(_, buckets.map(bytes).sum / ranges.numPartitions)).map(_.spec))
+  /** Shuffles the new rows of these buckets once more, into ranges of about so many bytes. */
+  def inRanges(buckets: Seq[Int], order: Seq[SortOrder], rangeBytes: Long): RDD[InternalRow] = {
+    // AQE would make no more tasks than the shuffle has blocks.
+    val count =
+      (buckets.map(bytes).sum / rangeBytes).min(destinations.buckets.toLong * changes.getNumPartitions)
+    val (rows, ranges) =
+      (read(buckets.flatMap(newRows(_, rangeBytes)).map(_.spec)), RangePartitioning(order, count.toInt))
     new ShuffledRowRDD(
       ShuffleExchangeExec.prepareShuffleDependency(rows, columns, ranges, serializer, metrics),
       metrics)

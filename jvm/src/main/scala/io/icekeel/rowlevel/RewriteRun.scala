@@ -1,16 +1,17 @@
 package io.icekeel.rowlevel
 
-import io.icekeel.iceberg.FilePiece
 import org.apache.spark.SparkContext
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.Attribute
-import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning
 import org.apache.spark.sql.execution.{SparkPlan, SQLExecution}
 import org.apache.spark.sql.execution.datasources.v2.MergeRowsExec
 import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
 
-/** Runs `query` for the changes, narrows the commit to the files that they touch, and plans the tasks. */
+/**
+ * Runs `query` for the changes, narrows the commit to the files that they touch, and awaits the tasks'
+ * receipts.
+ */
 private final class RewriteRun(
     job: RewriteJob,
     query: SparkPlan,
@@ -19,7 +20,6 @@ private final class RewriteRun(
     metrics: Map[String, SQLMetric]) {
   import job.{copying, target}
 
-  private val binning: Binning = new Binning(target.advisedBytes)
   private val candidates: Map[Long, String] =
     target.files.map(file => (Change.fileId(file.location), file.location)).toMap
   private val destinations: Destinations =
@@ -37,6 +37,7 @@ private final class RewriteRun(
   private val planned: Changes = census.value
   if (!job.replacesAll) target.replaceOnly(planned.files.keySet.map(candidates))
 
+  private val binning: Binning = new Binning(target.advisedBytes)
   private val (pieces, javaReaders) = target.pieces(copying.iceberg, binning.pieceCount)
   private val check: CommitCheck = new CommitCheck(pieces.map(_.file).toVector, planned, target.storedRows)
 
@@ -48,55 +49,10 @@ private final class RewriteRun(
   private var kept: Long = 0
 
   def rows: RDD[InternalRow] = {
-    val keptLoads =
-      pieces.groupBy(piece => destinations.bucketOf(piece.file.partition)).map { case (bucket, some) =>
-        (
-          bucket,
-          some
-            .sortBy(_.file.partition)
-            .map(piece => binning.loadOf(piece, planned.files.getOrElse(idOf(piece), 0L))))
-      }
-    val buckets = 0 until destinations.buckets
-    val binWeight =
-      if (target.partitionColumns.nonEmpty || job.ranges.nonEmpty) target.advisedBytes
-      else {
-        val weight = keptLoads.values.flatten.map(_.weight).sum + buckets.map(shuffle.bytes).sum
-        binning.spread(weight, context.defaultParallelism)
-      }
-    // Divided by the tasks that made them, each of their files would span the whole order.
-    val ranged = buckets.filter(job.ranges.nonEmpty && shuffle.bytes(_) > binWeight)
-    val loads = buckets.map { bucket =>
-      val newRows = if (ranged.contains(bucket)) Nil else shuffle.newRows(bucket, binWeight)
-      keptLoads.getOrElse(bucket, Nil) ++ newRows.map(some => Load(Nil, Seq(some), some.bytes))
-    }
-    val inRanges = Some(ranged).filter(_.nonEmpty).map { _ =>
-      val count = (ranged.map(shuffle.bytes).sum / binWeight).min(destinations.buckets.toLong)
-      shuffle.inRanges(ranged, RangePartitioning(job.ranges, count.toInt))
-    }
-    tasksOf(binning(loads, binWeight), inRanges)
-  }
-
-  private def idOf(piece: FilePiece): Long = Change.fileId(piece.file.location)
-
-  private def tasksOf(loads: Seq[Load], inRanges: Option[RDD[InternalRow]]): RDD[InternalRow] = {
-    val matches = loads.map(
-      _.pieces
-        .map(piece => destinations.slotOf(idOf(piece)))
-        .distinct
-        .filter(shuffle.bytes(_) > 0)
-        .map(shuffle.whole))
-    val specs = (matches.flatten ++ loads.flatMap(_.newRows.map(_.spec))).distinct
-    val changes = inRanges.foldLeft(shuffle.read(specs))(_.union(_))
-    val partitionOf = specs.zip(changes.partitions).toMap
-    val bins = loads.zip(matches).map { case (load, slots) =>
-      Bin(_, load.pieces, slots.map(partitionOf), load.newRows.map(some => partitionOf(some.spec)))
-    } ++ changes.partitions.drop(specs.size).map(range => Bin(_, Nil, Nil, Seq(range)))
+    val loads = pieces.map(piece => binning.loadOf(piece, planned.files.getOrElse(Change.fileId(piece), 0L)))
     val readers = copying.scan.pieceReaders(javaReaders, job.verified)
-    new RewriteRDD(
-      changes,
-      bins.zipWithIndex.map { case (bin, index) => bin(index) }.toArray,
-      new BinRewrite(readers, copying.columns, copying.assignments, copying.patching, metrics)
-    )
+    new RewriteTasks(job, shuffle, binning, loads, context.defaultParallelism)
+      .rows(new BinRewrite(readers, copying.columns, copying.assignments, copying.patching, metrics))
   }
 
   def fault(tasks: Seq[(Receipt, Long)]): Option[String] = check.fault(tasks, target.files, census.value)

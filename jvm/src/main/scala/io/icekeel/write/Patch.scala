@@ -36,7 +36,7 @@ final class Patch(
     original: ScanPlan,
     bridge: ReadBridge,
     copied: Seq[Int],
-    others: () => Iterator[ColumnarBatch]) {
+    others: Iterator[ColumnarBatch]) {
 
   /**
    * Nothing is sent before the file is whole. So after any failure the ordinary way can start afresh, and
@@ -55,7 +55,7 @@ final class Patch(
     try
       Using.resource(
         new NativeWriter(job.memory.ofTask, Pipelines.writing(plan.build), bridge, host, stack)) { writer =>
-        val isWhole = others().forall {
+        val isWhole = others.forall {
           case batch: NativeBatch => !writer.write(batch, Array.range(0, batch.numCols), _ => null).isPresent
           case _ => false
         }

@@ -179,7 +179,8 @@ class NetSuite extends MemoryChecks {
         off(rowsOf(sql(s"SELECT id, crc32(s), l, _row_id, _last_updated_sequence_number FROM $written")))
       }
       assertEquals(
-        updated(statement => assertEquals(tight(inNet(sql(statement)))._2.netUses, 1L)),
+        updated(statement =>
+          assertEquals(tight(inNet(sql(statement)))._2.metric("writers left to Java at the memory cap"), 1L)),
         updated(byJava(_)))
     }
 

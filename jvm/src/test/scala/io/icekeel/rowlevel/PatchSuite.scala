@@ -1,5 +1,6 @@
 package io.icekeel.rowlevel
 
+import scala.collection.compat._
 import scala.jdk.CollectionConverters._
 
 import io.icekeel.dev.SqlTab
@@ -114,7 +115,8 @@ class PatchSuite extends ChangeChecks {
           .option("compression", "zstd")
           .parquet(s"file:$folder"))
       val twins = new Twins({
-        val imported = createAs(s"SELECT * FROM $table WHERE false", catalog = "disk")()
+        val imported = createAs(s"SELECT * FROM $table WHERE false", catalog = "disk")(
+          "read.parquet.vectorization.enabled" -> false)
         Data.register(
           iceberg(imported),
           s"file:${folder.toFile.listFiles.find(_.getName.endsWith(".parquet")).get}",
@@ -124,6 +126,18 @@ class PatchSuite extends ChangeChecks {
       patched(patching(twins.both(Update)))
     }
     assertEquals(counts, Seq(1L, 0L, 0L))
+  }
+
+  test("a chunk that is larger than the task's memory is copied through local disk") {
+    val twins = new Twins(
+      createAs(
+        "SELECT id, unhex(sha2(string(id), 512)) AS b FROM range(0, 500000, 1, 1)",
+        catalog = "disk")())
+    val tab = withConf("spark.icekeel.memory.limit" -> "32m")(writeNatively(Update(twins.ours)))
+    byJava(Update(twins.java))
+    val totals = Seq(twins.ours, twins.java).map(table =>
+      off(rowsOf(sql(s"SELECT count(*), sum(hash(id, b, _pos)) FROM $table"))))
+    assertEquals((patched(tab), totals.head), (1L, totals.last))
   }
 
   test("a damaged page is not copied") {

@@ -4,7 +4,6 @@ import scala.util.Random
 
 import io.icekeel.memory.MemorySettings
 import io.icekeel.support.{Data, PushdownChecks, RandomData}
-import org.apache.spark.sql.functions.first
 
 /** Random DELETE, UPDATE and MERGE statements on twin tables, with the plugin on and off. */
 class RandomChangesSuite extends PushdownChecks {
@@ -25,15 +24,11 @@ class RandomChangesSuite extends PushdownChecks {
     "SELECT id * 37 AS id, if(id = 3, NULL, id DIV 2 * 37) AS k, int(id % 4) AS p, string(id) AS s FROM range(0, 120, 1, 2)",
     catalog = "disk")()
 
-  /**
-   * The second is as the de-duplicated frame of a `foreachBatch`. Spark's own plan fails on some with
-   * `dropDuplicates`.
-   */
+  /** The second is as the de-duplicated frame of a `foreachBatch`. */
   private lazy val views = {
     val rows = spark.table(changes)
-    val frames = Seq(
-      rows.where("p > 0"),
-      off(rows.union(rows).localCheckpoint()).groupBy("id", "k", "p").agg(first("s").as("s")))
+    val twice = spark.createDataFrame(off(rows.union(rows).rdd), rows.schema)
+    val frames = Seq(rows.where("p > 0"), twice.dropDuplicates("id"))
     for (frame <- frames; name = unique("view")) yield {
       frame.createTempView(name)
       name
@@ -94,7 +89,13 @@ class RandomChangesSuite extends PushdownChecks {
         MemorySettings.RefusesOneIn -> (if (random.nextInt(3) == 0) 30 else 0)
       )
       val (outcome, tab) = withConf(settings: _*)(inNet(outcomeOf(change.replace("TARGET", ours))))
-      assertEquals(outcome, off(withConf(settings: _*)(outcomeOf(change.replace("TARGET", java)))), change)
+      // Spark 4.1's search for the touched files fails on some joins with that view, with an internal error.
+      val searches =
+        "spark.sql.optimizer.runtime.rowLevelOperationGroupFilter.enabled" -> !change.contains(views.last)
+      assertEquals(
+        outcome,
+        off(withConf(settings :+ searches: _*)(outcomeOf(change.replace("TARGET", java)))),
+        change)
       assert(tab.has("IcekeelScan(route=direct") && tab.fallbacks.isEmpty, tab.text)
       assertMentions(tab.text, if (mode == "copy-on-write") "IcekeelRewrite" else "IcekeelPositions")
       assertEquals(

@@ -75,6 +75,18 @@ class RewriteSuite extends ChangeChecks {
     assert(rewriteBoth(twins)(t => s"DELETE FROM $t WHERE id = 10050").metric("pages skipped natively") > 0)
   }
 
+  test("a MERGE writes its new rows in the order of its keys, as Spark's join gives them") {
+    val twins = twinsOf("PARTITIONED BY (truncate(100, p))")(modes("merge-on-read"): _*)
+    val source = createAs(s"SELECT * FROM ($Rows) WHERE id % 3 = 0 ORDER BY s")()
+    val settings = Seq("spark.sql.autoBroadcastJoinThreshold" -> -1, "spark.sql.shuffle.partitions" -> 1)
+    val tab = withConf(settings: _*)(changeBoth(twins)(t =>
+      s"MERGE INTO $t t USING $source n ON t.id = n.id WHEN MATCHED THEN UPDATE SET s = 'new' WHEN NOT MATCHED THEN INSERT *"))
+    assertMentions(tab.text, "IcekeelJoin")
+    val ids = off(
+      sql(s"SELECT id FROM ${twins.ours} WHERE s = 'new' ORDER BY _file, _pos").collect().map(_.getLong(0)))
+    assertEquals(ids.toSeq, (0L until 20000L by 3))
+  }
+
   test("a row that matches twice fails the MERGE, also where a skewed join gives it to two tasks") {
     val table = createAs(Rows, catalog = "disk")()
     val source = "SELECT if(id % 1000 = 0, 7, -2 * id) AS id, repeat('x', 50) AS s FROM range(0, 4000, 1, 4)"
@@ -116,6 +128,15 @@ class RewriteSuite extends ChangeChecks {
       assert(ours > 2 && ours <= 1.5 * java, s"$ours against $java")
       if (order != "UNORDERED") assertFilesSorted(twins.ours)
     }
+
+  test("small files of a partition are joined, up to the advised size") {
+    for ((advised, files) <- Seq(100 -> 2, (1 << 28) -> 1);
+      change <- Seq("DELETE FROM %s", "UPDATE %s SET s = ''")) {
+      val twins = twinsOf("")()
+      withConf(Advised -> advised)(rewriteBoth(twins)(t => s"${change.format(t)} WHERE id % 2 = 0"))
+      assertEquals(dataFiles(twins.ours).size, files)
+    }
+  }
 
   test("many new rows of a sorted table go to files whose ranges do not overlap") {
     val twins = twinsOf("")()
@@ -181,9 +202,10 @@ class RewriteSuite extends ChangeChecks {
       assertKept(twins, "spark.icekeel.rowLevel.enabled is false")(delete))
     assertKept(twins, "Spark copies a row once for each match")(t =>
       s"MERGE INTO $t t USING (SELECT * FROM range(3)) n ON t.id = n.id DIV 2 WHEN NOT MATCHED BY SOURCE AND t.id = 9 THEN DELETE")
-    for (table <- Seq(twins.ours, twins.java))
+    val doubled = twinsOf("")()
+    for (table <- Seq(doubled.ours, doubled.java))
       iceberg(table).newAppend.appendFile(dataFiles(table).head).commit()
-    assertKept(twins, "the table lists a file twice")(t => s"UPDATE $t SET s = 'twice' WHERE id % 100 < 4")
+    assertKept(doubled, "the table lists a file twice")(delete)
     twins.alter("ADD PARTITION FIELD bucket(2, id)")
     assertKept(twins, "some files have an older partition spec")(t =>
       s"UPDATE $t SET s = 'old' WHERE id % 100 < 4")

@@ -13,35 +13,33 @@ import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.expressions.{Expression, Expressions}
 import org.apache.spark.sql.connector.expressions.filter.Predicate
 import org.apache.spark.sql.connector.read.{PartitionReaderFactory, Scan, SupportsRuntimeV2Filtering}
+import org.apache.spark.unsafe.types.UTF8String
 
 /** Its scans are twins of the statement's own, so they cannot see another snapshot or other files. */
 private final class LinkedReplacedFiles(scan: Scan, write: AnyRef) extends ReplacedFiles {
   private val data: DataSettings = DataSettings.of(write)
   private val table: Table = Reflect.field[Table](write, "table")
   private val spec: PartitionSpec = table.specs.get(Reflect.field[Int](write, "outputSpecId"))
+  private val order: SortOrder = table.sortOrder
+  private val hashOf: StructLike => Int = LinkedReplacedFiles.hasher(spec)
 
-  private def tasks: Seq[FileScanTask] = Reflect
-    .call[JList[FileScanTask]](scan, "tasks")
-    .asScala
-    .toVector
-    .sortBy(task => (Option(task.file.dataSequenceNumber).fold(0L)(_.longValue), task.file.location))
+  private def tasks: Seq[FileScanTask] = Reflect.call[JList[FileScanTask]](scan, "tasks").asScala.toVector
 
-  override def files: Seq[TargetFile] = {
-    val (hashOf, order) = (LinkedReplacedFiles.hasher(spec), table.sortOrder)
-    tasks.map { task =>
-      val (file, deletes) = (task.file, task.deletes.asScala)
-      val mostDeleted =
-        if (deletes.exists(_.content == FileContent.EQUALITY_DELETES)) Long.MaxValue
-        else deletes.map(_.recordCount).sum
-      val isInOrder = order.isUnsorted || Option(file.sortOrderId).exists(_ == order.orderId)
-      TargetFile(
-        file.location,
-        hashOf(file.partition),
-        file.fileSizeInBytes,
-        file.recordCount,
-        mostDeleted,
-        isInOrder)
-    }
+  override def files: Seq[TargetFile] = tasks.map(fileOf)
+
+  private def fileOf(task: FileScanTask): TargetFile = {
+    val (file, deletes) = (task.file, task.deletes.asScala)
+    val mostDeleted =
+      if (deletes.exists(_.content == FileContent.EQUALITY_DELETES)) Long.MaxValue
+      else deletes.map(_.recordCount).sum
+    val isInOrder = order.isUnsorted || Option(file.sortOrderId).exists(_ == order.orderId)
+    TargetFile(
+      file.location,
+      hashOf(file.partition),
+      file.fileSizeInBytes,
+      file.recordCount,
+      mostDeleted,
+      isInOrder)
   }
 
   override def haveOneSpec: Boolean = tasks.forall(_.file.specId == spec.specId)
@@ -56,7 +54,7 @@ private final class LinkedReplacedFiles(scan: Scan, write: AnyRef) extends Repla
 
   override def partitions: RowPartitions = RowPartitions(spec, data.schema, data.rowSchema)
 
-  override def advisedBytes: Long =
+  override val advisedBytes: Long =
     Reflect.call[Long](Reflect.field[AnyRef](write, "writeConf"), "dataAdvisoryPartitionSize").max(1)
 
   override def scanOf(columns: Seq[String]): Scan = {
@@ -74,12 +72,19 @@ private final class LinkedReplacedFiles(scan: Scan, write: AnyRef) extends Repla
 
   override def replaceOnly(locations: Set[String]): Unit = {
     val operands: Seq[Expression] =
-      Expressions.column(ReplacedFiles.FileColumn) +: locations.toSeq.map(Expressions.literal[String])
+      Expressions.column(ReplacedFiles.FileColumn) +: locations.toSeq
+        .map(UTF8String.fromString)
+        .map(Expressions.literal[UTF8String])
     scan.asInstanceOf[SupportsRuntimeV2Filtering].filter(Array(new Predicate("IN", operands.toArray)))
   }
 
   override def pieces(twin: Scan, count: TargetFile => Long): (Seq[FilePiece], PartitionReaderFactory) = {
-    val groups = files.zip(tasks).flatMap { case (file, task) => divided(task, count(file)).map((file, _)) }
+    val groups = for {
+      task <- tasks.sortBy(task =>
+        (Option(task.file.dataSequenceNumber).fold(0L)(_.longValue), task.file.location))
+      file = fileOf(task)
+      group <- divided(task, count(file))
+    } yield (file, group)
     val batch = Reflect.twin(twin, Map("taskGroups" -> new ArrayList(groups.map(_._2).asJava))).toBatch
     Locality.skipForSmallFiles(batch)
     val pieces =
