@@ -26,13 +26,13 @@ class RandomChangesSuite extends PushdownChecks {
 
   /** The second is as the de-duplicated frame of a `foreachBatch`. */
   private lazy val views = {
-    val rows = spark.table(changes)
-    val twice = spark.createDataFrame(off(rows.union(rows).rdd), rows.schema)
-    val frames = Seq(rows.where("p > 0"), twice.dropDuplicates("id"))
-    for (frame <- frames; name = unique("view")) yield {
-      frame.createTempView(name)
-      name
-    }
+    val (filtered, batch, rows) = (unique("view"), unique("batch"), spark.table(changes))
+    sql(s"CREATE TEMPORARY VIEW $filtered AS SELECT * FROM $changes WHERE p > 0")
+    spark
+      .createDataFrame(off(rows.union(rows).rdd), rows.schema)
+      .dropDuplicates("id", "k")
+      .createTempView(batch)
+    Seq(filtered, batch)
   }
 
   /** It takes the table's name for `TARGET`. */
@@ -89,13 +89,7 @@ class RandomChangesSuite extends PushdownChecks {
         MemorySettings.RefusesOneIn -> (if (random.nextInt(3) == 0) 30 else 0)
       )
       val (outcome, tab) = withConf(settings: _*)(inNet(outcomeOf(change.replace("TARGET", ours))))
-      // Spark 4.1's search for the touched files fails on some joins with that view, with an internal error.
-      val searches =
-        "spark.sql.optimizer.runtime.rowLevelOperationGroupFilter.enabled" -> !change.contains(views.last)
-      assertEquals(
-        outcome,
-        off(withConf(settings :+ searches: _*)(outcomeOf(change.replace("TARGET", java)))),
-        change)
+      assertEquals(outcome, off(withConf(settings: _*)(outcomeOf(change.replace("TARGET", java)))), change)
       assert(tab.has("IcekeelScan(route=direct") && tab.fallbacks.isEmpty, tab.text)
       assertMentions(tab.text, if (mode == "copy-on-write") "IcekeelRewrite" else "IcekeelPositions")
       assertEquals(
