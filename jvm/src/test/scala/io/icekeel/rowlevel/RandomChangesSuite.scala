@@ -78,6 +78,10 @@ class RandomChangesSuite extends PushdownChecks {
     for (order <- Seq("ORDERED BY k", "LOCALLY ORDERED BY s, id").lift(random.nextInt(4));
       twin <- Seq(ours, java))
       byJava(s"ALTER TABLE $twin WRITE $order")
+    for (deleting <- Seq("merge-on-read", mode); twin <- Seq(ours, java) if seed % 4 < 2) {
+      byJava(s"ALTER TABLE $twin SET TBLPROPERTIES ('write.delete.mode'='$deleting')")
+      if (deleting == "merge-on-read") byJava(s"DELETE FROM $twin WHERE id % 17 = 3 AND id < 2000")
+    }
     // Only the rows of the first commit have the same ids in both.
     val columns =
       if (version == 3) "*, _last_updated_sequence_number, if(_row_id < 3000, _row_id % 1000, -1)" else "*"
@@ -96,6 +100,11 @@ class RandomChangesSuite extends PushdownChecks {
         off(rowsOf(sql(s"SELECT $columns FROM $ours"))),
         off(rowsOf(sql(s"SELECT $columns FROM $java"))),
         change)
+      if (version == 3)
+        assertEquals(
+          off(rowsOf(sql(s"SELECT count(*) - count(DISTINCT _row_id) FROM $ours"))),
+          Seq("(0)"),
+          change)
     }
   }
 
