@@ -2,15 +2,10 @@ package io.icekeel.spark
 
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.Attribute
-import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, ReplaceData}
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
 import org.apache.spark.sql.connector.write.{DataWriter, DeltaWriter, Write}
 import org.apache.spark.sql.execution.SparkPlan
-import org.apache.spark.sql.execution.datasources.v2.{
-  DataSourceV2Strategy,
-  ReplaceDataExec,
-  StreamingDataSourceV2Relation
-}
+import org.apache.spark.sql.execution.datasources.v2.{DataSourceV2Strategy, StreamingDataSourceV2Relation}
 
 trait MajorShims {
   type StreamRelation = StreamingDataSourceV2Relation
@@ -25,13 +20,6 @@ trait MajorShims {
 
   def write(writer: DataWriter[InternalRow], metadata: InternalRow, row: InternalRow): Unit =
     writer.write(row)
-
-  def reinsert(writer: DeltaWriter[InternalRow], metadata: InternalRow, row: InternalRow): Unit =
-    writer.insert(row)
-
-  def writtenColumns(statement: ReplaceData): Seq[Attribute] = statement.query.output
-
-  def takingPlainRows(exec: ReplaceDataExec): Option[ReplaceDataExec] = Some(exec)
 }
 
 abstract class LineWrite(iceberg: Write) extends Write

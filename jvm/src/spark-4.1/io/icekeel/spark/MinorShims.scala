@@ -9,10 +9,6 @@ import org.apache.spark.unsafe.types.{GeographyVal, GeometryVal}
 trait MinorShims {
   val Name: String = "4.1"
 
-  /** An instruction that gives a row, and that the metrics of a MERGE count as a delete. */
-  def deleting(condition: Expression, output: Seq[Expression]): MergeRows.Instruction =
-    MergeRows.Keep(MergeRows.Delete, condition, output)
-
   def evalMode(sum: Sum): EvalMode.Value = sum.evalContext.evalMode
 
   /** What a column vector's `getBinary` returns for a value of a type that Spark stores as bytes. */
@@ -31,4 +27,12 @@ trait LineBatchWrite extends BatchWrite {
 
   override def commit(messages: Array[WriterCommitMessage], summary: WriteSummary): Unit =
     inner.commit(committing(messages), summary)
+}
+
+/** Apart from [[SparkLine]], which must link on every line. */
+object MergeShims {
+
+  /** An instruction that gives a row, and that the metrics of a MERGE count as a delete. */
+  def deleting(condition: Expression, output: Seq[Expression]): MergeRows.Instruction =
+    MergeRows.Keep(MergeRows.Delete, condition, output)
 }

@@ -1,7 +1,7 @@
 package io.icekeel.planner
 
 import io.icekeel.rowlevel.Change
-import io.icekeel.spark.SparkLine
+import io.icekeel.spark.MergeShims
 import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeReference, Expression, Literal}
 import org.apache.spark.sql.catalyst.optimizer.{CollapseProject, ColumnPruning, PushDownPredicates}
 import org.apache.spark.sql.catalyst.plans.{FullOuter, Inner, JoinType, LeftOuter, RightOuter}
@@ -80,7 +80,7 @@ private final class MergeChanges(
 
   private def ofTarget(instruction: Instruction): Instruction = instruction match {
     case Discard(condition) =>
-      SparkLine.deleting(condition, (Literal(Change.Removes) +: finder.place) ++ noRow)
+      MergeShims.deleting(condition, (Literal(Change.Removes) +: finder.place) ++ noRow)
     case update => giving(update, (Literal(Change.Replaces) +: finder.place) ++ rowOf(update))
   }
 

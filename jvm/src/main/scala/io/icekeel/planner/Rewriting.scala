@@ -4,7 +4,7 @@ import io.icekeel.iceberg.{Iceberg, ReplacedFiles}
 import io.icekeel.pipeline.ProjectStage
 import io.icekeel.read.IcekeelScan
 import io.icekeel.rowlevel.{Change, Copying, Patching, Rewrite, RewriteJob}
-import io.icekeel.spark.SparkLine
+import io.icekeel.spark.RowLevelShims
 import io.icekeel.write.IcekeelWrite
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, AttributeSet, Expression, Literal}
@@ -22,7 +22,7 @@ private final class Rewriting(
   import Rewriting._
 
   private val layout: WriteLayout = new WriteLayout(statement.query)
-  private val written: Seq[Attribute] = SparkLine.writtenColumns(statement)
+  private val written: Seq[Attribute] = RowLevelShims.writtenColumns(statement)
   private val stored: Seq[Attribute] = written.flatMap(column => scanned.output.find(_.name == column.name))
   private val target: ReplacedFiles =
     Iceberg.of(scanned.scan).replacedFiles(scanned.scan, statement.write.get)

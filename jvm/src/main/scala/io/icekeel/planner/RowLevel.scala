@@ -5,7 +5,7 @@ import io.icekeel.gate.Gate
 import io.icekeel.iceberg.ReplacedFiles
 import io.icekeel.read.IcekeelScan
 import io.icekeel.rowlevel.{Positions, PositionsWrite}
-import io.icekeel.spark.SparkLine
+import io.icekeel.spark.{ProjectedRows, RowLevelShims, SparkLine}
 import io.icekeel.write.IcekeelWrite
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.expressions.AttributeReference
@@ -50,7 +50,7 @@ private final class RowLevel(session: SparkSession) {
       .attempt(for {
         _ <- switchedOff.toLeft(())
         scanned <- scanOf(statement).toRight(Rewriting.UnknownShape)
-        plain <- SparkLine.takingPlainRows(exec).toRight(Rewriting.UnknownShape)
+        plain <- RowLevelShims.takingPlainRows(exec).toRight(Rewriting.UnknownShape)
         planned <- new Rewriting(session, statement, scanned, write).planned
         (checked, query) = planned
       } yield (query, plain.copy(query = PlanLater(query), write = checked)))
@@ -66,8 +66,8 @@ private final class RowLevel(session: SparkSession) {
 
   private def packed(statement: WriteDelta, exec: WriteDeltaExec): Option[(LogicalPlan, SparkPlan)] = {
     val (id, column) = (exec.projections.rowIdProjection, StructField("positions", BinaryType))
-    val ordinals = SparkLine.ordinalsOf(id)
-    val withPositions = SparkLine.withField(id, column, statement.query.output.size)
+    val ordinals = ProjectedRows.ordinalsOf(id)
+    val withPositions = ProjectedRows.withField(id, column, statement.query.output.size)
     for {
       query <- new WriteLayout(statement.query)
         .above(Positions(ordinals.head, ordinals.last, AttributeReference(column.name, column.dataType)(), _))

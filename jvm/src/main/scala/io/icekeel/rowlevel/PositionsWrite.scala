@@ -1,6 +1,6 @@
 package io.icekeel.rowlevel
 
-import io.icekeel.spark.{LineDeltaWriter, LineWrite, SparkLine}
+import io.icekeel.spark.{LineDeltaWriter, LineWrite, RowLevelShims}
 import io.icekeel.write.ForwardingBatchWrite
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow
@@ -78,7 +78,7 @@ private final class PositionsWriter(writer: DeltaWriter[InternalRow]) extends Li
   override def insert(row: InternalRow): Unit = writer.insert(row)
 
   override def reinsert(metadata: InternalRow, row: InternalRow): Unit =
-    SparkLine.reinsert(writer, metadata, row)
+    RowLevelShims.reinsert(writer, metadata, row)
 
   override def update(metadata: InternalRow, id: InternalRow, row: InternalRow): Unit =
     writer.update(metadata, id, row)

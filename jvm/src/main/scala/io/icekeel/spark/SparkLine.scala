@@ -2,14 +2,12 @@ package io.icekeel.spark
 
 import org.apache.spark.SPARK_VERSION
 import org.apache.spark.sql.SparkSession
-import org.apache.spark.sql.catalyst.ProjectingInternalRow
 import org.apache.spark.sql.catalyst.trees.TreeNode
 import org.apache.spark.sql.connector.write.SupportsDelta
 import org.apache.spark.sql.connector.write.streaming.StreamingWrite
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2ScanRelation
 import org.apache.spark.sql.execution.streaming.sources.MicroBatchWrite
 import org.apache.spark.sql.internal.SQLConf
-import org.apache.spark.sql.types.StructField
 
 /** What differs between Spark lines lives in this package, whose other parts are under `src/spark-*`. */
 object SparkLine extends MajorShims with MinorShims {
@@ -36,15 +34,6 @@ object SparkLine extends MajorShims with MinorShims {
     // Only the first, since all empty lists are one object.
     node.makeCopy(arguments.updated(arguments.indexWhere(_ eq current), replacement))
   }
-
-  /** Their type differs between releases. */
-  def ordinalsOf(projection: ProjectingInternalRow): Seq[Int] =
-    projection.productElement(1).asInstanceOf[Seq[Int]]
-
-  def withField(projection: ProjectingInternalRow, field: StructField, ordinal: Int): ProjectingInternalRow =
-    classOf[ProjectingInternalRow].getConstructors.head
-      .newInstance(projection.schema.add(field), ordinalsOf(projection).toVector :+ ordinal)
-      .asInstanceOf[ProjectingInternalRow]
 
   /** The same epoch of another write. The epoch's field has more than one spelling. */
   def rewrap(microBatch: MicroBatchWrite, write: StreamingWrite): MicroBatchWrite = {
