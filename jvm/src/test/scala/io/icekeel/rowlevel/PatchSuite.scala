@@ -56,9 +56,9 @@ class PatchSuite extends ChangeChecks {
   test("each piece of a large file is patched, in its partition and the table's order") {
     val twins = new Twins({
       val table = createAs(
-        s"SELECT id, int(id % 2) AS p, sha2(string(id), 512) AS s FROM range(0)",
+        "SELECT id, int(id % 2) AS p, sha2(string(id), 512) AS s FROM range(0)",
         "PARTITIONED BY (p)")("write.parquet.row-group-size-bytes" -> 200000)
-      orderBy(table, "ORDERED BY s")
+      orderBy(table, "DISTRIBUTED BY PARTITION LOCALLY ORDERED BY s")
       byJava(s"INSERT INTO $table SELECT id, int(id % 2), sha2(string(id), 512) FROM range(50000)")
       table
     })
