@@ -214,4 +214,4 @@ $(ICEKEEL_JAR): $(LIBRARY) $(wildcard pom.xml */pom.xml) $(shell find proto sett
 	$(MVN) package
 	@touch $@
 
-include dev/make/downloads.mk
+include dev/make/aarch64.mk dev/make/downloads.mk

@@ -6,7 +6,7 @@
 
   <groupId>io.icekeel</groupId>
   <artifactId>icekeel-parent</artifactId>
-  <version>0.1.0</version>
+  <version>${revision}</version>
   <packaging>pom</packaging>
 
   <licenses>
@@ -22,6 +22,8 @@
   </modules>
 
   <properties>
+    <!-- The Makefile passes the version that Cargo.toml has. -->
+    <revision>0-SNAPSHOT</revision>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <iceberg.version>1.12.0</iceberg.version>
     <main.release>${maven.compiler.release}</main.release>

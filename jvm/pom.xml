@@ -7,7 +7,7 @@
   <parent>
     <groupId>io.icekeel</groupId>
     <artifactId>icekeel-parent</artifactId>
-    <version>0.1.0</version>
+    <version>${revision}</version>
   </parent>
   <artifactId>icekeel-spark</artifactId>
 

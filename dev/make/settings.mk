@@ -14,14 +14,14 @@ LINES := $(if $(filter command,$(origin SPARK)),$(SPARK),3.5 4.0 4.1)
 pom = $(shell sed -n '$(2)s:.*<$(1)>\(.*\)</$(1)>.*:\1:p' pom.xml | head -n 1)
 line = $(or $(call pom,$(1),/<id>spark-$(SPARK)</$(comma)/<.profile>/),$(error SPARK must be 3.5$(comma) 4.0 or 4.1))
 comma := ,
-VERSION := $(call pom,version)
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 export SPARK_SCALA_VERSION := $(call line,scala.binary)
 SPARK_LINE := $(SPARK)_$(SPARK_SCALA_VERSION)
 SPARK_VERSION := $(call line,spark.version)
 HADOOP_VERSION := $(call line,hadoop.version)
 ICEBERG_VERSION := $(call pom,iceberg.version)
 OLDEST_ICEBERG_VERSION := $(call line,iceberg.oldest)
-MVN := mvn --batch-mode --quiet --activate-profiles spark-$(SPARK)
+MVN := mvn --batch-mode --quiet --activate-profiles spark-$(SPARK) -Drevision=$(VERSION)
 SUBMAKE := $(MAKE) --no-print-directory
 
 LIBS := $(ICEKEEL_CACHE)/libs
