@@ -1,4 +1,4 @@
-## Needs Rust, Java 17, Maven and pip. SPARK=3.5, 4.0 or 4.1 picks one Spark line for any target.
+## Needs Rust, Java 17, Maven and pip. SPARK=3.4, 3.5, 4.0 or 4.1 picks one Spark line for any target.
 ##
 ## make demo             Writes and reads a table on a local HDFS, with Icekeel and without.
 ## make jar              Builds the jar of each Spark line in dist/.
@@ -17,6 +17,8 @@
 ## make test-kerberos    Runs the suite that needs a KDC.
 ##
 ## make test-other-lines Runs the main job on the other Spark lines.
+## make test-matrix      Runs the main job and the random suites on each pair of Spark and Iceberg.
+## make test-aarch64     Runs the Rust tests for aarch64, under QEMU.
 ## make test-patches     Runs the sweep of nested nulls on each line's first and latest release.
 ## make test-memory      Runs the suites of memory at full size and with more seeds, and a soak of one executor.
 ## make test-iceberg     Runs Iceberg's own suites with the plugin on.
@@ -29,7 +31,7 @@ include dev/make/settings.mk
 
 .PHONY: jar line-jar install cli wheel demo test test-rust test-python test-jvm test-reads test-rest test-storage \
   test-kerberos test-caps test-oldest-iceberg test-main-job test-oldest-line test-nested-nulls \
-  test-other-lines test-patches test-memory test-iceberg lint format docs bench bench-cli cluster help claim-target libraries programs
+  test-planner test-other-lines test-patches test-memory test-iceberg lint format docs bench bench-cli cluster help claim-target libraries programs
 
 jar:
 	@$(foreach line,$(LINES),$(SUBMAKE) line-jar SPARK=$(line) &&) true
@@ -79,7 +81,7 @@ suites = ICEBERG_JAR=$(1) JDK_JAVA_OPTIONS=@$(CURDIR)/dev/test-jvm.options \
   $(JAVA) -Xms2g -Xmx6g $(3) -cp '$(1):$(TEST_CLASSPATH)' io.icekeel.support.RunSuites $(2)
 
 # The suites of storage's faults have short timeouts, so the others give way to them.
-test-reads test-rest test-caps test-oldest-iceberg test-main-job test-nested-nulls: JAVA := nice -n 3 $(JAVA)
+test-reads test-rest test-caps test-oldest-iceberg test-main-job test-planner test-nested-nulls: JAVA := nice -n 3 $(JAVA)
 
 test-jvm test-reads test-rest test-caps test-storage test-memory: $(SUITE_INPUTS)
 
@@ -114,11 +116,13 @@ test-oldest-iceberg: $(ICEKEEL_JAR) $(RUNTIME) $(OLDEST_ICEBERG_JAR) $(REST_CATA
 	@ICEKEEL_PORT=20501 $(call suites,$(OLDEST_ICEBERG_JAR),$(OLDEST_SUITES),-Xcheck:jni) | \
 	  awk '{ print; fflush() } /^(WARNING|Warning).*(in native method|JNI)/ { misuses++ } END { exit misuses > 0 }'
 
+# The oldest pair runs the main job. Spark 3.5 then runs what depends on a line's expressions and planner.
 test-oldest-line:
-	@$(SUBMAKE) test-main-job SPARK=3.5
+	@$(SUBMAKE) test-main-job SPARK=3.4 $(if $(HAS_CONDA),JOB_JAVA=8)
+	@$(SUBMAKE) test-planner SPARK=3.5
 
 test-other-lines:
-	@$(foreach line,$(filter-out $(SPARK),$(LINES)),$(SUBMAKE) test-main-job SPARK=$(line) &&) true
+	@$(foreach line,$(filter-out $(SPARK),$(LINES)),$(SUBMAKE) test-main-job test-planner SPARK=$(line) &&) true
 
 # Spark's handling of nested nulls differs between patch releases, so this runs each line's first and latest.
 test-patches:
@@ -133,9 +137,13 @@ test-memory:
 test-nested-nulls: $(ICEKEEL_JAR) $(RUNTIME) $(OLDEST_ICEBERG_JAR)
 	@ICEKEEL_PORT=20503 $(call suites,$(OLDEST_ICEBERG_JAR),NestedNullsSuite)
 
-test-main-job: $(ICEKEEL_JAR) $(RUNTIME) $(OLDEST_ICEBERG_JAR)
-	@ICEKEEL_PORT=20503 $(call suites,$(ICEBERG_JAR),StockSparkSuite:are_enough StockSparkSuite:another_line LibrarySuite:bytecode)
-	@ICEKEEL_PORT=20503 $(call suites,$(OLDEST_ICEBERG_JAR),RolloutSuite StatementsSuite:merge-on-read PlansSuite:stream NetSuite DifferencesSuite ExchangeSuite KeysSuite FunctionsSuite \
+MAIN_JOB := StockSparkSuite:are_enough StockSparkSuite:other_statements
+
+test-main-job: $(ICEKEEL_JAR) $(RUNTIME) $(JOB_JAVA_HOME)
+	@ICEKEEL_PORT=20503 $(call suites,$(ICEBERG_JAR),$(MAIN_JOB) StockSparkSuite:another_line LibrarySuite:bytecode BuildsSuite)
+
+test-planner: $(ICEKEEL_JAR) $(RUNTIME) $(OLDEST_ICEBERG_JAR)
+	@ICEKEEL_PORT=20503 $(call suites,$(OLDEST_ICEBERG_JAR),RolloutSuite DryRunSuite StatementsSuite:merge-on-read PlansSuite:stream NetSuite DifferencesSuite ExchangeSuite KeysSuite FunctionsSuite \
 	  FinalAggregateSuite:reused LateFiltersSuite:skips AskingSuite:write OperatorsSuite:each_group JoinSuite:AQE JoinSuite:refused RuntimeFilterSuite \
 	  RewriteSuite:only_the_rows RewriteSuite:merge-on-read PatchSuite:flat RandomChangesSuite)
 
@@ -214,4 +222,4 @@ $(ICEKEEL_JAR): $(LIBRARY) $(wildcard pom.xml */pom.xml) $(shell find proto sett
 	$(MVN) package
 	@touch $@
 
-include dev/make/aarch64.mk dev/make/downloads.mk
+include dev/make/aarch64.mk dev/make/downloads.mk dev/make/matrix.mk

@@ -25,7 +25,10 @@
     <!-- The Makefile passes the version that Cargo.toml has. -->
     <revision>0-SNAPSHOT</revision>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
-    <iceberg.version>1.12.0</iceberg.version>
+    <!-- Spark 3 lines compile against their oldest Iceberg, and Spark 4 lines against the newest. -->
+    <iceberg.version>${iceberg.newest}</iceberg.version>
+    <!-- The sources under src/spark-3.5-on serve every line but 3.4. -->
+    <spark.planner>3.5-on</spark.planner>
     <main.release>${maven.compiler.release}</main.release>
     <protobuf.version>4.33.5</protobuf.version>
     <!-- scala-collection-compat gives Scala 2.12 the library methods of 2.13, where it is empty. -->
@@ -36,6 +39,26 @@
   <!-- One for each Spark line. The Makefile reads these too. -->
   <profiles>
     <profile>
+      <id>spark-3.4</id>
+      <properties>
+        <spark.major>3</spark.major>
+        <spark.line>3.4</spark.line>
+        <spark.version>3.4.4</spark.version>
+        <scala.binary>2.12</scala.binary>
+        <scala.version>2.12.17</scala.version>
+        <hadoop.version>3.3.4</hadoop.version>
+        <spark.planner>3.4</spark.planner>
+        <iceberg.newest>1.5.2</iceberg.newest>
+        <iceberg.oldest>1.5.2</iceberg.oldest>
+        <iceberg.version>${iceberg.oldest}</iceberg.version>
+        <!-- Spark 3 runs on Java 8. The tests need not. -->
+        <main.release>8</main.release>
+        <maven.compiler.release>11</maven.compiler.release>
+        <backports.scope>compile</backports.scope>
+        <scala.silenced>cat=unused</scala.silenced>
+      </properties>
+    </profile>
+    <profile>
       <id>spark-3.5</id>
       <properties>
         <spark.major>3</spark.major>
@@ -44,7 +67,11 @@
         <scala.binary>2.12</scala.binary>
         <scala.version>2.12.18</scala.version>
         <hadoop.version>3.3.4</hadoop.version>
-        <iceberg.oldest>1.10.1</iceberg.oldest>
+        <iceberg.newest>1.12.0</iceberg.newest>
+        <iceberg.oldest>1.5.2</iceberg.oldest>
+        <iceberg.version>${iceberg.oldest}</iceberg.version>
+        <!-- Spark 3 runs on Java 8. The tests need not. -->
+        <main.release>8</main.release>
         <maven.compiler.release>11</maven.compiler.release>
         <backports.scope>compile</backports.scope>
         <!-- The builds for 2.13 look for unused code. -->
@@ -60,7 +87,8 @@
         <scala.binary>2.13</scala.binary>
         <scala.version>2.13.16</scala.version>
         <hadoop.version>3.4.1</hadoop.version>
-        <iceberg.oldest>1.10.1</iceberg.oldest>
+        <iceberg.newest>1.12.0</iceberg.newest>
+        <iceberg.oldest>1.10.2</iceberg.oldest>
         <maven.compiler.release>17</maven.compiler.release>
       </properties>
     </profile>
@@ -76,6 +104,7 @@
         <scala.binary>2.13</scala.binary>
         <scala.version>2.13.17</scala.version>
         <hadoop.version>3.4.2</hadoop.version>
+        <iceberg.newest>1.12.0</iceberg.newest>
         <iceberg.oldest>1.11.0</iceberg.oldest>
         <maven.compiler.release>17</maven.compiler.release>
       </properties>

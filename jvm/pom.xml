@@ -60,6 +60,10 @@
         <targetPath>io/icekeel/native</targetPath>
       </resource>
       <resource>
+        <directory>${project.basedir}/src/main/resources</directory>
+        <filtering>true</filtering>
+      </resource>
+      <resource>
         <directory>${project.basedir}/../settings</directory>
         <includes>
           <include>keys.txt</include>
@@ -87,6 +91,7 @@
             <configuration>
               <sources>
                 <source>src/spark-${spark.major}</source>
+                <source>src/spark-${spark.planner}</source>
                 <source>src/spark-${spark.line}</source>
               </sources>
             </configuration>
@@ -162,15 +167,12 @@
 
   <profiles>
     <profile>
-      <id>spark-3.5</id>
-      <properties>
-        <!-- Spark 3.5 runs on Java 8. The tests need not. -->
-        <main.release>8</main.release>
-      </properties>
+      <!-- The Makefile turns it on beside the profile of each Spark 3 line. -->
+      <id>scala-2.12</id>
       <build>
         <plugins>
           <plugin>
-            <!-- Spark 3.5 ships an older release of the backports. -->
+            <!-- Spark 3 ships an older release of the backports, if any. -->
             <artifactId>maven-shade-plugin</artifactId>
             <executions>
               <execution>

@@ -14,7 +14,6 @@ LIBRARIES = HERE / "target/dependency"
 PROCESSES = 2
 LEAST_NATIVE_SHARE = 0.9
 PLUGIN = ["-Dspark.plugins=io.icekeel.IcekeelPlugin"]
-NOT_PARQUET_DATA = ("file-format", "metadata-table")
 SUITES = {
     "iceberg-spark-4.1_2.13-tests.jar": r"(sql|source)/Test\w+",
     "iceberg-spark-extensions-4.1_2.13-tests.jar": r"extensions/Test(CopyOnWrite|MergeOnRead|MergeSchema"
@@ -73,7 +72,7 @@ def native_share(log: str) -> float:
     print(
         "Scans and writes:", ", ".join(f"{label} {count}" for label, count in counts.most_common() if count)
     )
-    parquet_data = counts["native"] + counts["fell back"] - sum(counts[rule] for rule in NOT_PARQUET_DATA)
+    parquet_data = counts["native"] + counts["fell back"] - counts["file-format"]
     return counts["native"] / max(parquet_data, 1)
 
 

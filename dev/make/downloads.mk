@@ -14,6 +14,9 @@ $(ICEKEEL_ZIG):
 $(ICEKEEL_CACHE)/%/bin/weed:
 	micromamba create --quiet --yes --prefix $(ICEKEEL_CACHE)/$* --channel conda-forge $(SEAWEEDFS)
 
+$(ICEKEEL_CACHE)/openjdk-%:
+	micromamba create --quiet --yes --prefix $@ --channel conda-forge openjdk=$* || { rm -rf $@; false; }
+
 fetch = $(MVN) --non-recursive dependency:copy -DoutputDirectory=$(or $(2),$(LIBS)) -Dartifact=$(1)
 
 $(S3_LIBS):

@@ -9,19 +9,19 @@ SHELL := bash
 
 # `make … SPARK=3.5` works on another line, and SPARK_VERSION=3.5.0 runs its jar on another patch release.
 SPARK := 4.1
-LINES := $(if $(filter command,$(origin SPARK)),$(SPARK),3.5 4.0 4.1)
+LINES := $(if $(filter command,$(origin SPARK)),$(SPARK),3.4 3.5 4.0 4.1)
 
 pom = $(shell sed -n '$(2)s:.*<$(1)>\(.*\)</$(1)>.*:\1:p' pom.xml | head -n 1)
-line = $(or $(call pom,$(1),/<id>spark-$(SPARK)</$(comma)/<.profile>/),$(error SPARK must be 3.5$(comma) 4.0 or 4.1))
+line = $(or $(call pom,$(1),/<id>spark-$(SPARK)</$(comma)/<.profile>/),$(error SPARK must be 3.4$(comma) 3.5$(comma) 4.0 or 4.1))
 comma := ,
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 export SPARK_SCALA_VERSION := $(call line,scala.binary)
 SPARK_LINE := $(SPARK)_$(SPARK_SCALA_VERSION)
 SPARK_VERSION := $(call line,spark.version)
 HADOOP_VERSION := $(call line,hadoop.version)
-ICEBERG_VERSION := $(call pom,iceberg.version)
+ICEBERG_VERSION := $(call line,iceberg.newest)
 OLDEST_ICEBERG_VERSION := $(call line,iceberg.oldest)
-MVN := mvn --batch-mode --quiet --activate-profiles spark-$(SPARK) -Drevision=$(VERSION)
+MVN := mvn --batch-mode --quiet --activate-profiles spark-$(SPARK)$(if $(filter 3.%,$(SPARK)),$(comma)scala-2.12) -Drevision=$(VERSION)
 SUBMAKE := $(MAKE) --no-print-directory
 
 LIBS := $(ICEKEEL_CACHE)/libs
@@ -38,14 +38,17 @@ export SECURE_CLUSTER_LIBS := $(CURDIR)/dev/secure-cluster/target/dependency
 # Iceberg's bundle has most of Amazon's SDK. Hadoop's S3A needs two more parts of it, or in 3.3 the older SDK.
 S3_ARTIFACTS := org.apache.iceberg:iceberg-aws-bundle:$(ICEBERG_VERSION) org.apache.hadoop:hadoop-aws:$(HADOOP_VERSION) \
   software.amazon.awssdk:apache-client:2.54.17 software.amazon.awssdk:s3-transfer-manager:2.54.17 \
-  $(if $(filter 3.5,$(SPARK)),com.amazonaws:aws-java-sdk-bundle:1.12.262)
+  $(if $(filter 3.%,$(SPARK)),com.amazonaws:aws-java-sdk-bundle:1.12.262)
 S3_LIBS := $(LIBS)/s3-$(firstword $(shell echo '$(S3_ARTIFACTS)' | cksum))
 PYTHON_TOOLS := pyiceberg[pyarrow]==0.12.0 duckdb==2.0.1 polars==2.2.0 ruff==0.17.8 moto[s3]==5.2.7 flask~=3.1 flask-cors~=6.0 \
   pytest~=9.0 mypy~=1.19 hatchling~=1.27
 export ICEKEEL_PYTHON_TOOLS := $(ICEKEEL_CACHE)/python-$(firstword $(shell echo '$(PYTHON_TOOLS)' | cksum))
 # An S3 server that checks signatures. It comes from conda-forge, and without micromamba its suite is skipped.
 SEAWEEDFS := seaweedfs=4.18
-export ICEKEEL_WEED := $(if $(shell command -v micromamba),$(ICEKEEL_CACHE)/$(subst =,-,$(SEAWEEDFS))/bin/weed)
+HAS_CONDA := $(shell command -v micromamba)
+export ICEKEEL_WEED := $(if $(HAS_CONDA),$(ICEKEEL_CACHE)/$(subst =,-,$(SEAWEEDFS))/bin/weed)
+# JOB_JAVA=8 has the main job run on that Java, from conda-forge.
+export JOB_JAVA_HOME := $(JOB_JAVA:%=$(ICEKEEL_CACHE)/openjdk-%)
 export ICEKEEL_CLI := $(CURDIR)/dist/icekeel
 export ICEKEEL_REPOSITORY := $(CURDIR)/target/repository-$(SPARK)
 export ICEKEEL_LEDGER := $(CURDIR)/target/ledger

@@ -15,6 +15,7 @@ class IcekeelExtensions extends (SparkSessionExtensions => Unit) {
         Class.forName(classOf[IcekeelStrategy].getName)
         extensions.injectPlannerStrategy(new IcekeelStrategy(_))
         if (SparkLine.isRunning) {
+          SettingKeys.declare()
           ReportFunction.addTo(extensions)
           extensions.injectQueryStagePrepRule(_ => NativePass)
           extensions.injectColumnar(_ => NativePass.asColumnarRule)

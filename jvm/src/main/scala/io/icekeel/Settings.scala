@@ -20,7 +20,7 @@ final case class Setting[T](key: String, default: String, expected: String, doc:
 
 /** Every setting. `docs/settings.md` is generated from here. */
 object Settings {
-  private val Prefix: String = "spark.icekeel."
+  val Prefix: String = "spark.icekeel."
 
   private def switch(name: String, default: Boolean, doc: String): Setting[Boolean] =
     Setting(Prefix + name, default.toString, "true or false", doc)(_.toLowerCase(Locale.ROOT).toBoolean)
@@ -93,6 +93,13 @@ object Settings {
     "a number from 0 to 1",
     "The share of scan and write tasks that are [checked against iceberg-java](rollout.md#verification)."
   )(text => Some(text.toDouble).filter(share => share >= 0 && share <= 1).get)
+
+  val LogsDifferences: Setting[Boolean] = Setting(
+    Prefix + "verify.onDifference",
+    "fail",
+    "fail or log",
+    "With `log`, a scan or a write that [differs](rollout.md#verification) goes on with Java's rows or files."
+  )(text => Map("fail" -> false, "log" -> true)(text.toLowerCase(Locale.ROOT)))
 
   val BatchRows: Setting[Long] =
     number("scan.batchRows", "4096", "a number from 1 to 1048576", "The most rows in a batch.", 1, 1 << 20)(
@@ -182,6 +189,7 @@ object Settings {
     Strict,
     ExplainOnly,
     VerifyFraction,
+    LogsDifferences,
     BatchRows,
     BatchBytes,
     PrefetchBytes,

@@ -9,6 +9,7 @@ import org.apache.spark.sql.execution.datasources.v2.{DataSourceV2Strategy, Stre
 
 trait MajorShims {
   type StreamRelation = StreamingDataSourceV2Relation
+  type WebRequest = javax.servlet.http.HttpServletRequest
 
   def passesLineageApart: Boolean = false
 

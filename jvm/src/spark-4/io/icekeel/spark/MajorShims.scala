@@ -11,6 +11,7 @@ import org.apache.spark.unsafe.types.VariantVal
 
 trait MajorShims {
   type StreamRelation = StreamingDataSourceV2ScanRelation
+  type WebRequest = jakarta.servlet.http.HttpServletRequest
 
   /** Whether a writer gets row lineage beside a row, and not in it. */
   def passesLineageApart: Boolean = true

@@ -1,20 +1,10 @@
 package io.icekeel
 
-import java.nio.ByteBuffer
-import java.util.{Map => JMap}
-
 import scala.io.Source
 
 import io.icekeel.dev.StockSpark
 import io.icekeel.support.{Env, SqlSuite}
-import org.apache.iceberg.encryption.KeyManagementClient
-
-/** Wraps no key at all. */
-class OpenKeys extends KeyManagementClient {
-  override def wrapKey(key: ByteBuffer, wrappingKeyId: String): ByteBuffer = key.duplicate
-  override def unwrapKey(wrapped: ByteBuffer, wrappingKeyId: String): ByteBuffer = wrapped.duplicate
-  override def initialize(properties: JMap[String, String]): Unit = ()
-}
+import org.apache.iceberg.encryption.OpenKeys
 
 class CatalogSuite extends SqlSuite {
   private def exercise(catalog: String): Unit = {
@@ -49,7 +39,7 @@ class CatalogSuite extends SqlSuite {
   }
 
   test("an encrypted table stays with Java") {
-    assume(!isIceberg110, "Iceberg encrypts tables from 1.11 on")
+    needsIceberg(11)
     withProperties("type" -> "hive", "encryption.kms-impl" -> classOf[OpenKeys].getName) { catalog =>
       val table = unique(s"$catalog.default.secret")
       sql(

@@ -1,24 +1,36 @@
 package io.icekeel
 
 import java.io.File
+import java.nio.charset.StandardCharsets.ISO_8859_1
 import java.nio.file.{Files, Path}
+
+import scala.util.Using
 
 import io.icekeel.dev.{RunSql, StockSpark}
 import io.icekeel.dev.StockSpark.exported
 import io.icekeel.support.{Data, Env, Jobs, SqlSuite}
 import org.apache.hadoop.fs.{Path => HadoopPath}
 import org.apache.hadoop.fs.permission.FsPermission
+import org.apache.iceberg.IcebergBuild
 
 /** The shipped jar in an unmodified `spark-submit`, which needs no JVM flag. The first test has none. */
 class StockSparkSuite extends SqlSuite {
   private val (icekeelJar, icebergJar) = (exported("ICEKEEL_JAR"), exported("ICEBERG_JAR"))
   private val Executors = Map("spark.master" -> "local-cluster[1,2,1024]")
 
+  /** The suites need Java 11, but the jobs that they submit can run on Java 8. */
+  private val jobJava: Option[String] = sys.env.get("JOB_JAVA_HOME").filter(_.nonEmpty)
+
+  private def onJobJava(process: ProcessBuilder): ProcessBuilder = {
+    jobJava.foreach(process.environment.put("JAVA_HOME", _))
+    process
+  }
+
   private def variant = if (isSpark4) "parse_json('[1]')" else "'none'"
 
   private lazy val nested = createAs(
     s"SELECT id, array(named_struct('s', string(id))) AS l, map('k', id) AS m, $variant AS v FROM range(0, 4, 1, 2)")(
-    "format-version" -> 3)
+    "format-version" -> latestFormat)
 
   /**
    * Writes a table, copies it and reads both it and a nested one. Returns the copy's name and the output. The
@@ -47,7 +59,7 @@ class StockSparkSuite extends SqlSuite {
     environment.foreach { case (key, value) =>
       process.environment.put(key, value)
     }
-    val output = Jobs.outputOf(process, directory)
+    val output = Jobs.outputOf(onJobJava(process), directory)
     assertEquals(check(s"SELECT * FROM $copy"), rowsOf(sql(Data.primitives(300))))
     reads.foreach(read => assertMentions(output, off(sql(read).head().toString)))
     (copy, output)
@@ -136,20 +148,61 @@ class StockSparkSuite extends SqlSuite {
     }
   }
 
-  test("an Iceberg of another version gives a named fallback and one log line") {
+  /** A directory that, first on the class path, makes Iceberg give this version. */
+  private def icebergBuild(version: String): Path = {
     val build = Env.scratch()
-    val properties = Seq(
-      "git.commit.id=0",
-      "git.commit.id.abbrev=0",
-      "git.branch=main",
-      "git.tags=",
-      "git.build.version=1.99.0")
-    Files.writeString(build.resolve("iceberg-build.properties"), properties.mkString("\n"))
-    val (copy, output) = submit(
-      Seq(icebergJar, icekeelJar),
-      StockSpark.Plugin + ("spark.driver.extraClassPath" -> build.toString))
-    assertMentions(output, "IcekeelFallback[iceberg-version: this is Iceberg 1.99.0")
+    val properties =
+      Seq("git.commit.id=0", "git.commit.id.abbrev=0", "git.branch=main", "git.tags=", s"git.build.version=$version")
+    Files.writeString(build.resolve("iceberg-build.properties"), properties.mkString("\n")).getParent
+  }
+
+  private def submitWith(first: Path): (String, String) =
+    submit(Seq(icekeelJar), StockSpark.Plugin + ("spark.driver.extraClassPath" -> s"$first:$icebergJar"))
+
+  private def assertDeclined(build: Path, reason: String): Unit = {
+    val (copy, output) = submitWith(build)
+    assertMentions(output, s"IcekeelFallback[$reason")
     assertEquals(output.linesIterator.count(_.contains(" WARN ")), 1, output)
     assertEquals(writerOf(copy), "parquet-mr")
+  }
+
+  test("an Iceberg of another version gives a named fallback and one log line") {
+    assertDeclined(icebergBuild("1.99.0"), "iceberg-version: this is Iceberg 1.99.0")
+  }
+
+  test("a vendor's versions of Spark and Iceberg are understood") {
+    val build = icebergBuild(s"${IcebergBuild.version}.7.3.1.0-197")
+    Files.writeString(build.resolve("spark-version-info.properties"), s"version=${spark.version}.7.3.1.0-197")
+    (assertNative _).tupled(submitWith(build))
+  }
+
+  test("a vendor's build whose writers have other fields falls back before any task") {
+    val (build, name) = (Env.scratch(), "org/apache/iceberg/spark/source/SparkWrite$WriterFactory.class")
+    val stock = Using.resource(getClass.getResourceAsStream("/" + name))(in => new String(in.readAllBytes, ISO_8859_1))
+    Files.createDirectories(build.resolve(name).getParent)
+    Files.writeString(build.resolve(name), stock.replace("targetFileSize", "vendorFileSize"), ISO_8859_1)
+    assertDeclined(build, "vendor-build: this build differs from Apache's release in " + name.replace('/', '.').replace("class", "targetFileSize"))
+  }
+
+  test("the main job's other statements are native on the Java that is asked for") {
+    val (table, twin) = (unique("lake.stock.t"), unique("lake.stock.t"))
+    def statements(name: String) = Seq(
+      s"CREATE TABLE $name USING iceberg PARTITIONED BY (bucket(3, id)) AS SELECT id, id % 7 AS k, string(id) AS s FROM range(999)",
+      s"MERGE INTO $name t USING (SELECT id FROM range(990, 1010)) r ON t.id = r.id WHEN MATCHED THEN UPDATE SET s = 'old' " +
+        "WHEN NOT MATCHED THEN INSERT (id, k, s) VALUES (r.id, 0, 'new')",
+      s"ALTER TABLE $name SET TBLPROPERTIES ('write.delete.mode'='merge-on-read')",
+      s"DELETE FROM $name WHERE id % 10 = 3",
+      s"CALL lake.system.rewrite_data_files(table => '$name', strategy => 'sort', sort_order => 's', options => map('rewrite-all', 'true'))"
+    )
+    def query(name: String) = s"SELECT a.k, count(*), max(b.s) FROM $name a JOIN $name b ON a.k = b.id WHERE a.s != '5' GROUP BY 1"
+    val version = "SELECT concat('Java ', reflect('java.lang.System', 'getProperty', 'java.home'))"
+    val process = onJobJava(
+      StockSpark.submit(RunSql, Jobs.jars, Jobs.settings, statements(table) :+ query(table) :+ version: _*))
+    val output = Jobs.outputOf(process)
+    byJava(statements(twin): _*)
+    assertEquals(check(s"SELECT * FROM $table"), off(rowsOf(sql(s"SELECT * FROM $twin"))))
+    assertMentions(output, off(sql(query(twin)).collect().map(_.toString).toSeq): _*)
+    assertMentions(output, "IcekeelExchange", "IcekeelSort", "IcekeelJoin", "IcekeelAggregate", "[Java " + jobJava.getOrElse(""))
+    assert(!output.contains("IcekeelFallback") && dataFiles(table).forall(file => Data.writerOf(file.location) == "Icekeel"), output)
   }
 }

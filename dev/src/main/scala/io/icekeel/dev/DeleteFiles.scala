@@ -5,10 +5,11 @@ import java.util.UUID
 import scala.jdk.CollectionConverters._
 import scala.util.Using
 
-import org.apache.iceberg.{DeleteFile, FileFormat, IcebergBuild, Schema, StructLike, Table}
-import org.apache.iceberg.data.{GenericFileWriterFactory, GenericRecord, Record}
-import org.apache.iceberg.deletes.EqualityDeleteWriter
-import org.apache.iceberg.encryption.{EncryptedFiles, EncryptedOutputFile}
+import org.apache.iceberg.common.DynConstructors
+import org.apache.iceberg.{DeleteFile, FileFormat, Schema, StructLike, Table}
+import org.apache.iceberg.data.{GenericRecord, Record}
+import org.apache.iceberg.encryption.{EncryptedFiles, EncryptedOutputFile, EncryptionKeyMetadata}
+import org.apache.iceberg.io.FileWriterFactory
 import org.apache.iceberg.types.{TypeUtil, Types}
 
 /** Writes equality deletes with iceberg-java, since Spark never does. */
@@ -25,37 +26,30 @@ object DeleteFiles {
     val schema: Schema = TypeUtil.select(table.schema, ids.map(Int.box).toSet.asJava)
     val spec = if (partition.isEmpty) table.specs.values.asScala.find(_.isUnpartitioned).get else table.spec
     val file = newFile(table, format)
-    val writer = oldWriter[EqualityDeleteWriter[Record]]("newEqDeleteWriter", file, format, partition.orNull)(
-      table.schema,
-      spec,
-      ids.toArray,
-      schema,
-      null)
-      .getOrElse(
-        new GenericFileWriterFactory.Builder(table)
-          .deleteFileFormat(format)
-          .equalityFieldIds(ids.toArray)
-          .equalityDeleteRowSchema(schema)
-          .build
-          .newEqualityDeleteWriter(file, spec, partition.orNull))
+    val writer = writers(table, "deleteFileFormat" -> format, "equalityFieldIds" -> ids.toArray, "equalityDeleteRowSchema" -> schema)
+      .newEqualityDeleteWriter(file, spec, partition.orNull)
     Using.resource(writer)(open => rows.foreach(row => open.write(record(schema.asStruct, row))))
     writer.toDeleteFile
   }
 
-  /** Iceberg 1.10 has only a factory that 1.12 lacks. None on other releases. */
-  def oldWriter[W](method: String, arguments: AnyRef*)(factoryArguments: AnyRef*): Option[W] =
-    Some(IcebergBuild.version).filter(_.startsWith("1.10.")).map { _ =>
-      val factory = Class.forName("org.apache.iceberg.data.GenericAppenderFactory")
-      val made = factory.getConstructors
-        .find(_.getParameterCount == factoryArguments.size)
-        .get
-        .newInstance(factoryArguments: _*)
-      factory.getMethods.find(_.getName == method).get.invoke(made, arguments: _*).asInstanceOf[W]
+  /** By reflection, since the builder is public only from Iceberg 1.11 on. */
+  def writers(table: Table, settings: (String, AnyRef)*): FileWriterFactory[Record] = {
+    val builder = DynConstructors.builder
+      .hiddenImpl("org.apache.iceberg.data.GenericFileWriterFactory$Builder", classOf[Table])
+      .build[AnyRef]()
+      .newInstance(table)
+    def call(name: String, arguments: AnyRef*): AnyRef = {
+      val method = builder.getClass.getDeclaredMethod(name, arguments.map(_.getClass): _*)
+      method.setAccessible(true)
+      method.invoke(builder, arguments: _*)
     }
+    for ((name, value) <- settings) call(name, value)
+    call("build").asInstanceOf[FileWriterFactory[Record]]
+  }
 
   def newFile(table: Table, format: FileFormat): EncryptedOutputFile = {
     val location = table.locationProvider.newDataLocation(format.addExtension(UUID.randomUUID.toString))
-    EncryptedFiles.plainAsEncryptedOutput(table.io.newOutputFile(location))
+    EncryptedFiles.encryptedOutput(table.io.newOutputFile(location), EncryptionKeyMetadata.EMPTY)
   }
 
   def record(struct: Types.StructType, values: Seq[Any]): Record = {

@@ -1,6 +1,6 @@
 package io.icekeel.dev
 
-import java.nio.file.{Files, Path}
+import java.nio.file.{Files, Path, Paths}
 
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.StorageType
@@ -88,7 +88,7 @@ object HdfsCluster {
 /** `make cluster`. */
 object RunCluster {
   def main(args: Array[String]): Unit = {
-    val cluster = HdfsCluster.start(Path.of(args(0)), sys.env.getOrElse("PORT", "18020").toInt)
+    val cluster = HdfsCluster.start(Paths.get(args(0)), sys.env.getOrElse("PORT", "18020").toInt)
     println(s"HDFS is up at ${cluster.uri}, with its data in ${args(0)}. Ctrl-C stops it.")
     Thread.currentThread.join()
   }

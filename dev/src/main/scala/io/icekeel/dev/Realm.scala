@@ -1,7 +1,8 @@
 package io.icekeel.dev
 
 import java.io.File
-import java.nio.file.{Files, Path}
+import java.nio.charset.StandardCharsets.UTF_8
+import java.nio.file.{Files, Path, Paths}
 import java.util.Properties
 
 import scala.io.Source
@@ -14,9 +15,9 @@ import org.apache.hadoop.security.UserGroupInformation
 
 /** Runs `dev/secure-cluster` in a JVM of its own, and turns Kerberos on in this one. `arguments` go to it. */
 final class Realm(arguments: String*) extends AutoCloseable {
-  val directory: Path = Path.of(exported("KRB5_CONFIG")).getParent
-  val ticketCache: Path = Path.of(exported("KRB5CCNAME").stripPrefix("FILE:"))
-  val tokenFile: Path = Path.of(exported("HADOOP_TOKEN_FILE_LOCATION"))
+  val directory: Path = Paths.get(exported("KRB5_CONFIG")).getParent
+  val ticketCache: Path = Paths.get(exported("KRB5CCNAME").stripPrefix("FILE:"))
+  val tokenFile: Path = Paths.get(exported("HADOOP_TOKEN_FILE_LOCATION"))
 
   private val log: Path = directory.resolve("servers.log")
 
@@ -33,7 +34,7 @@ final class Realm(arguments: String*) extends AutoCloseable {
 
   private val output: Iterator[String] = Source.fromInputStream(servers.getInputStream).getLines()
   if (!output.contains("ready"))
-    sys.error(s"The servers did not start:\n${Files.readString(log).takeRight(5000)}")
+    sys.error(s"The servers did not start:\n${new String(Files.readAllBytes(log), UTF_8).takeRight(5000)}")
   // A full pipe would freeze them.
   new Thread(() => output.foreach(_ => ())).start()
 

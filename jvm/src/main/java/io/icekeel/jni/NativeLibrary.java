@@ -9,12 +9,14 @@ import java.nio.file.Paths;
 import java.nio.file.StandardCopyOption;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.ResourceBundle;
 import org.slf4j.LoggerFactory;
 
 /** Loads the native library from the jar, once for each process. */
 public final class NativeLibrary {
   /** The jar's version, which its library must have too. */
-  private static final String RELEASE = "Icekeel 0.1.0";
+  private static final String RELEASE = 
+      "Icekeel " + ResourceBundle.getBundle("io.icekeel.jni.release").getString("version");
 
   private static Optional<String> failure;
 

@@ -20,9 +20,10 @@ import org.apache.spark.executor.TaskMetrics;
 import org.apache.spark.shuffle.ShuffleHandle;
 import org.apache.spark.shuffle.sort.SerializedShuffleHandle;
 import org.apache.spark.sql.catalyst.expressions.BinaryArithmetic;
-import org.apache.spark.sql.errors.QueryExecutionErrors;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.metric.SQLMetric;
+import org.apache.spark.sql.internal.SQLConf;
+import org.apache.spark.sql.internal.SQLConf$;
 import org.apache.spark.storage.ShuffleBlockId;
 import org.apache.spark.util.AccumulatorV2;
 import org.apache.spark.util.TaskCompletionListener;
@@ -163,11 +164,6 @@ public final class SparkInternals {
     return ((MapOutputStatistics) statistics).bytesByPartitionId();
   }
 
-  /** What a MERGE fails with when a row of its target matches twice. */
-  public static RuntimeException matchedTwice() {
-    return QueryExecutionErrors.mergeCardinalityViolationError();
-  }
-
   /** Counts what this thread reads from now on as the task's input, as a scan's task does. */
   public static void countInputBytes(TaskContext task) {
     Function0<Object> bytesRead = SparkHadoopUtil.get().getFSBytesReadOnThreadCallback();
@@ -186,6 +182,32 @@ public final class SparkInternals {
 
   public static Enumeration.Value evalMode(BinaryArithmetic math) {
     return math.evalMode();
+  }
+
+  public static String bytesText(long bytes) {
+    return Utils.bytesToString(bytes);
+  }
+
+  public static String millisText(long millis) {
+    return Utils.msDurationToString(millis);
+  }
+
+  /** Counts what this thread writes to Hadoop's file systems from now on. */
+  public static Function0<Object> bytesWrittenFromNow() {
+    return SparkHadoopUtil.get().getFSBytesWrittenOnThreadCallback();
+  }
+
+  public static long inputBytes(TaskContext task) {
+    return task.taskMetrics().inputMetrics().bytesRead();
+  }
+
+  /** Has {@code SET} show a setting. Spark refuses to be told twice, as by two class loaders. */
+  public static void declareSetting(String key, String defaultValue, String doc) {
+    synchronized (SQLConf.class) {
+      if (!SQLConf$.MODULE$.containsConfigKey(key)) {
+        SQLConf.buildConf(key).doc(doc).stringConf().createWithDefault(defaultValue);
+      }
+    }
   }
 
   public static String localDirectory() {

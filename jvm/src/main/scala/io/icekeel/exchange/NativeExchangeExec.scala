@@ -97,7 +97,8 @@ final case class NativeExchangeExec(
   /** Spark 4 asks for it. */
   def shuffleId: Int = dependency.shuffleId
 
-  override def advisoryPartitionSize: Option[Long] =
+  /** Spark asks for it from 3.5 on. */
+  def advisoryPartitionSize: Option[Long] =
     Some(density.inFrames(advisedBytes.getOrElse(conf.getConf(SQLConf.ADVISORY_PARTITION_SIZE_IN_BYTES))))
 
   override def runtimeStatistics: Statistics =

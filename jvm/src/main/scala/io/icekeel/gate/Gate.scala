@@ -7,7 +7,6 @@ import scala.util.control.NonFatal
 import io.icekeel.{IcekeelException, Settings}
 import io.icekeel.jni.Library
 import io.icekeel.iceberg.{Facts, Iceberg, ScanFacts}
-import io.icekeel.spark.SparkLine
 import io.icekeel.storage.RoutePolicy
 import org.apache.spark.sql.connector.read.{InputPartition, Scan}
 import org.apache.spark.sql.internal.SQLConf
@@ -45,11 +44,12 @@ final class Gate(conf: SQLConf) {
 
   private def decide[S <: Subject[Facts]](source: AnyRef, rules: S => Seq[Rule[S]])(
       examine: Iceberg => S): Either[Fallback, S] = {
-    val versions = RuntimeRules.SparkVersion(SparkLine.runningVersion).toSeq ++
-      attempt(RuntimeRules.IcebergVersion(Iceberg.versionOf(source))).merge
-    versions.foreach(logOnce)
+    val builds = RuntimeRules.ofSpark
+      .orElse(attempt(RuntimeRules.IcebergVersion(Iceberg.versionOf(source))).merge)
+      .orElse(attempt(RuntimeRules.VendorBuild(Iceberg.of(source).missingInternal)).merge)
+    builds.foreach(logOnce)
     val verdict = for {
-      _ <- Either.cond(versions.isEmpty, (), Fallback(UnknownTable, versions))
+      _ <- builds.map(reason => Fallback(UnknownTable, Seq(reason))).toLeft(())
       subject <- attempt(examine(Iceberg.of(source))).left.map(unknown =>
         Fallback(UnknownTable, unknown.toSeq))
       table = subject.facts.table

@@ -17,5 +17,7 @@ final case class Reason(rule: String, sentence: String) {
 
 /** @param exempt whether strict mode lets it pass */
 final case class Fallback(table: String, reasons: Seq[Reason], exempt: Boolean = false) {
+  def rules: Seq[String] = reasons.map(_.rule).distinct
+
   override def toString: String = reasons.mkString("IcekeelFallback[", "; ", "]")
 }

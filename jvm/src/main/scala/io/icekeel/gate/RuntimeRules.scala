@@ -3,7 +3,7 @@ package io.icekeel.gate
 import scala.collection.compat._
 
 import io.icekeel.iceberg.{Facts, Iceberg}
-import io.icekeel.spark.SparkLine
+import io.icekeel.spark.{SparkBuild, SparkLine}
 import io.icekeel.storage.Secrets
 
 /** Whether this jar can work in this JVM at all. */
@@ -13,12 +13,21 @@ object RuntimeRules {
       s"this jar is for Spark ${SparkLine.Name} and this is Spark $version, so use the Icekeel jar for your Spark")
   }
 
-  private val icebergLines: String = s"${Iceberg.SupportedLines.head} to ${Iceberg.SupportedLines.last}"
+  private val icebergLines: String = s"1.${Iceberg.SupportedMinors.head} to 1.${Iceberg.SupportedMinors.last}"
 
   val IcebergVersion: Rule[String] = Rule("iceberg-version", s"Iceberg is not $icebergLines.") { version =>
-    Option.unless(Iceberg.SupportedLines.exists(line => version.startsWith(line + ".")))(
+    Option.unless(Iceberg.minorOf(version).exists(Iceberg.SupportedMinors.contains(_)))(
       s"this is Iceberg $version, so use Iceberg $icebergLines or an Icekeel that supports yours")
   }
+
+  val VendorBuild: Rule[Option[String]] = Rule(
+    "vendor-build",
+    "This build of Spark or Iceberg lacks a class or a member that Apache's release has and Icekeel uses."
+  )(_.map(missing =>
+    s"this build differs from Apache's release in $missing, so use Apache's jar or report the build to Icekeel"))
+
+  /** Why this jar cannot work with this Spark, if it cannot. */
+  def ofSpark: Option[Reason] = SparkVersion(SparkLine.runningVersion).orElse(VendorBuild(SparkBuild.missing))
 
   val NativeLibrary: Rule[Subject[Facts]] = Rule(
     "native-library",

@@ -46,9 +46,7 @@ object WriteRules {
     "A `write.parquet.*` property asks for version 2 pages or for shredded variants, is unknown, or has an " +
       "invalid value."
   ) {
-    _.parquet.map(_.unsupported).filter(_.nonEmpty).map { keys =>
-      s"Icekeel cannot honour ${keys.mkString(" or ")} as set, so unset that or let iceberg-java write"
-    }
+    _.parquet.map(_.problems).filter(_.nonEmpty).map(_.mkString(", and "))
   }
 
   val all: Seq[Rule[WriteSubject]] =

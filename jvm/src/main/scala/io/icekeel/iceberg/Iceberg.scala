@@ -3,6 +3,7 @@ package io.icekeel.iceberg
 import java.io.OutputStream
 
 import scala.util.Using
+import scala.util.matching.Regex
 
 import io.icekeel.jni.BridgedFile
 import io.icekeel.join.KeyValues
@@ -18,6 +19,9 @@ import org.apache.spark.sql.types.StructType
  * the class loader of our jar may not see them.
  */
 trait Iceberg {
+
+  /** Something that tasks need and that this build lacks, if there is any. */
+  def missingInternal: Option[String]
 
   /** `partitions` are those of a micro-batch, for a scan that is streamed. */
   def scanFacts(scan: Scan, partitions: Option[Seq[InputPartition]]): ScanFacts
@@ -98,6 +102,9 @@ trait TaskFiles {
   /** Takes a file out of the commit. */
   def forget(location: String): Unit
 
+  /** Takes every file out of the commit, so that the task's rows can be written again. */
+  def forgetAll(): Unit
+
   def access: FileAccess
 
   /** Where a new file might go. */
@@ -125,7 +132,14 @@ trait JavaWriter {
 }
 
 object Iceberg {
-  val SupportedLines: Seq[String] = Seq("1.10", "1.11", "1.12")
+  val SupportedMinors: Range = 5 to 12
+
+  private val Version: Regex = """(?:apache-iceberg-)?1\.(\d{1,3})(?:\D.*)?""".r
+
+  /** The classes that tasks are handed, whose members `missingInternal` has looked for. */
+  private val KnownInTasks: Set[String] =
+    Set("SparkInputPartition", "SparkWrite$WriterFactory", "SparkPositionDeltaWrite$PositionDeltaWriteFactory")
+      .map("org.apache.iceberg.spark.source." + _)
 
   private val LinkedPackage: String = "io.icekeel.iceberg.linked."
 
@@ -139,7 +153,19 @@ object Iceberg {
   def owns(value: AnyRef): Boolean = value.getClass.getName.startsWith("org.apache.iceberg.spark.")
 
   /** The version of the Iceberg that `value` comes from. Needs nothing of ours to link. */
-  def versionOf(value: AnyRef): String = buildOf(value).getMethod("version").invoke(null).toString
+  def versionOf(value: AnyRef): String = versionIn(buildOf(value))
+
+  /** Iceberg 1.9.0 was released with no version, and only its tag tells. */
+  def versionIn(build: Class[_]): String = build.getMethod("version").invoke(null).toString match {
+    case "unspecified" => build.getMethod("gitTags").invoke(null).toString.stripPrefix("[").stripSuffix("]")
+    case version => version
+  }
+
+  /** Vendors add to the version of the release that they build on, as in `1.5.2.7.3.1.0-197`. */
+  def minorOf(version: String): Option[Int] = Some(version.trim).collect { case Version(minor) => minor.toInt }
+
+  /** Whether a task can work natively with this input partition or writer factory. */
+  def knows(value: AnyRef): Boolean = KnownInTasks(value.getClass.getName)
 
   /** The Iceberg that `value` comes from. */
   def of(value: AnyRef): Iceberg = linked.get(buildOf(value))

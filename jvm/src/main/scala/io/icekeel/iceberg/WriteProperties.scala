@@ -30,15 +30,21 @@ final class WriteProperties(
     properties.get(Prefix + "compression-level").orElse(properties.get(codecKey)).orElse(hadoop(codecKey))
   }
 
-  /** The properties that ask for something the native writer does not do, or that have no valid value. */
-  def unsupported: Seq[String] = {
-    val invalid = properties.toSeq.sorted.collect {
-      case (key, value) if key.startsWith(Prefix) && !isSupported(key.stripPrefix(Prefix), value) => key
+  /** For each property that the native writer cannot follow, what is wrong and what to do about it. */
+  def problems: Seq[String] = {
+    val single = properties.toSeq.sorted.filter(_._1.startsWith(Prefix)).flatMap { case (key, value) =>
+      isValid(key.stripPrefix(Prefix), value) match {
+        case None => Some(s"Icekeel does not know the property $key, so check its spelling or unset it")
+        case Some(false) => Some(s"$key has a value that is not valid, so correct it")
+        case Some(true) if key == PageVersion && !value.equalsIgnoreCase("v1") =>
+          Some(lacking("version 2 pages", key))
+        case Some(true) => None
+      }
     }
-    if (invalid.nonEmpty) invalid
+    if (single.nonEmpty) single
     else
-      Option.when(hasVariants && flag("shred-variants"))(Prefix + "shred-variants").toSeq ++
-        Option.when(number(MaxCheck) < number(MinCheck))(Prefix + MaxCheck)
+      Option.when(hasVariants && flag("shred-variants"))(lacking("shredded variants", Prefix + "shred-variants")).toSeq ++
+        Option.when(number(MaxCheck) < number(MinCheck))(s"$Prefix$MaxCheck is below $Prefix$MinCheck, so raise it")
   }
 
   private def number(name: String): Long = properties.get(Prefix + name).fold(Numbers(name))(_.toLong)
@@ -103,6 +109,7 @@ object WriteProperties {
 
   private val OfColumn: Regex = """(?s)(.*?)\.column\.(.*)""".r
 
+  private val PageVersion: String = Prefix + "page-version"
   private val RowGroupSize: String = "row-group-size-bytes"
   private val MinCheck: String = "row-group-check-min-record-count"
   private val MaxCheck: String = "row-group-check-max-record-count"
@@ -118,16 +125,19 @@ object WriteProperties {
     "bloom-filter-max-bytes" -> (1L << 20)
   )
 
-  private def isSupported(name: String, value: String): Boolean = name match {
+  private def lacking(feature: String, key: String): String =
+    s"Icekeel does not write $feature, so unset $key or let iceberg-java write"
+
+  /** None for a name that is not known. */
+  private def isValid(name: String, value: String): Option[Boolean] = Some(name).collect {
     case RowGroupSize | OfColumn("bloom-filter-ndv", _) => value.toLongOption.exists(_ > 0)
     case _ if Numbers.contains(name) => value.toIntOption.exists(_ > 0)
-    case "page-version" => value.equalsIgnoreCase("v1")
+    case "page-version" => Seq("v1", "v2").exists(_.equalsIgnoreCase(value))
     case OfColumn("bloom-filter-fpp", _) => value.toDoubleOption.exists(rate => rate > 0 && rate < 1)
     case OfColumn("bloom-filter-enabled" | "stats-enabled" | "dict-encoding-enabled", _) |
         "bloom-filter-adaptive-enabled" | "row-group-size-track-uncompressed" | "shred-variants" =>
       value.toBooleanOption.nonEmpty
     // The first two have rules of their own, and the last only tunes shredding.
     case "compression-codec" | "compression-level" | "variant-inference-buffer-size" => true
-    case _ => false
   }
 }

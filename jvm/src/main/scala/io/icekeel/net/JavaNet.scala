@@ -31,9 +31,7 @@ final class JavaNet(work: Outcome.Work, table: String, uses: NetUses, isStrict: 
       .warn("Icekeel goes on with {}: {}", successor: Any, leftover.getCause + advice: Any)
     if (leftover.getLackedMemory) JavaNet.shortOfMemory.getOrPut((id, successor), Long.MaxValue)(warn())
     else warn()
-    uses.add(
-      NetUses
-        .Use(if (leftover.getLackedMemory) NetUses.Memory else NetUses.Unreadable, table, work, overhead))
+    uses.add((NetUses.Key(JavaNet.causeOf(leftover), table, work), NetUses.Total(1, overhead)))
   }
 }
 
@@ -47,6 +45,8 @@ object JavaNet {
    */
   def sufficientOverhead(leftover: Leftover): Long =
     if (leftover.getLackedMemory) MemoryBudget.overheadFor(leftover.getSufficientCap) else 0
+
+  def causeOf(leftover: Leftover): String = if (leftover.getLackedMemory) NetUses.Memory else NetUses.Unreadable
 
   private def kindOf(leftover: Leftover): Kind =
     if (leftover.getLackedMemory) Kind.Memory else Kind.Unreadable

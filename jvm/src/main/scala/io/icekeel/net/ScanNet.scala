@@ -4,6 +4,7 @@ import io.icekeel.Counter
 import io.icekeel.iceberg.{Iceberg, JavaSplits}
 import io.icekeel.proto.Leftover
 import io.icekeel.read.ScanMetrics
+import io.icekeel.report.TaskUsage
 import io.icekeel.storage.TaskRoute
 import org.apache.spark.sql.connector.read.{InputPartition, PartitionReader, PartitionReaderFactory}
 import org.apache.spark.sql.types.StructType
@@ -12,6 +13,7 @@ import org.apache.spark.sql.vectorized.ColumnarBatch
 /** Reads, with iceberg-java, what one task's native scan leaves of its splits. */
 final class ScanNet(
     net: JavaNet,
+    usage: TaskUsage,
     partition: InputPartition,
     iceberg: PartitionReaderFactory,
     schema: StructType,
@@ -27,6 +29,7 @@ final class ScanNet(
   /** The rows of the split from the leftover's position on. The last split's batches must have been taken. */
   def batches(leftover: Leftover, location: String): Iterator[ColumnarBatch] = {
     net.enter(leftover)
+    usage.leftToJava(JavaNet.causeOf(leftover))
     if (leftover.getLackedMemory) pastCap += 1 else unreadable += 1
     sufficientOverhead = sufficientOverhead.max(JavaNet.sufficientOverhead(leftover))
     val asUser = route.userAt(location)

@@ -7,6 +7,7 @@ import io.icekeel.pipeline.Keys
 import io.icekeel.read.NativeRowsExec
 import io.icekeel.report.Outcome
 import io.icekeel.sort.NativeSortExec
+import io.icekeel.spark.WriteShims
 import org.apache.spark.SparkEnv
 import org.apache.spark.sql.catalyst.plans.logical
 import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning
@@ -21,7 +22,7 @@ import org.apache.spark.sql.internal.SQLConf
  * Makes native what feeds one native write, join or final aggregate: from the top down, its projections,
  * sorts and shuffles.
  */
-private final class Feeding(outcome: Outcome, terms: FeedTerms, mayDropShuffles: Boolean = true) {
+private final class Feeding(val outcome: Outcome, terms: FeedTerms, mayDropShuffles: Boolean = true) {
 
   /** AQE plans the query apart from its write, again after each stage. Tags last through that. */
   def mark(query: logical.LogicalPlan): Unit = query match {
@@ -70,7 +71,7 @@ private final class Feeding(outcome: Outcome, terms: FeedTerms, mayDropShuffles:
       NativeExchangeExec(
         partitioning,
         exchange.shuffleOrigin,
-        exchange.advisoryPartitionSize,
+        WriteShims.advisedBytes(exchange),
         isMerged,
         terms,
         keyScan,
@@ -86,9 +87,8 @@ private final class Feeding(outcome: Outcome, terms: FeedTerms, mayDropShuffles:
 private object Feeding {
   private val Tag: TreeNodeTag[Feeding] = TreeNodeTag("icekeelFeeding")
 
-  /** Converts the plan of a query that was marked, and leaves any other as it is. */
-  def ofMarked(plan: SparkPlan): SparkPlan =
-    plan.logicalLink.flatMap(_.getTagValue(Tag)).fold(plan)(_.convert(plan))
+  /** That of the write above a query that was marked. */
+  def above(plan: SparkPlan): Option[Feeding] = plan.logicalLink.flatMap(_.getTagValue(Tag))
 
   def givesBatches(plan: SparkPlan): Boolean = AdaptivePlans.top(plan) match {
     case adaptive: AdaptiveSparkPlanExec => givesBatches(adaptive.executedPlan)

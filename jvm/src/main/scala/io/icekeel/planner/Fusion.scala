@@ -9,7 +9,6 @@ import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
-import org.apache.spark.sql.execution.window.WindowGroupLimitExec
 
 /** Turns the operators above a native scan or join into stages. */
 private object Fusion {
@@ -35,11 +34,10 @@ private object Fusion {
     case PositionsExec(_, _, _, project @ ProjectExec(_, NativeScanExec(source))) =>
       operator.withNewChildren(Seq(new Feeding(source.outcome, source.scan.feedTerms).convert(project)))
     case last: BaseAggregateExec => Merging.fused(last)
-    case limit: WindowGroupLimitExec => GroupLimiting.fused(limit)
     case top: TakeOrderedAndProjectExec => ranked(top)
     case limit: CollectLimitExec => limited(limit)
     case limit: LocalLimitExec => limited(limit)
-    case _ => operator
+    case _ => GroupLimiting.fused(operator)
   }
 
   private def unlessKept(operator: SparkPlan, source: NativeScanExec, what: String)(

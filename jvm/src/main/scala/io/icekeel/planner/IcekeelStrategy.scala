@@ -2,19 +2,21 @@ package io.icekeel.planner
 
 import scala.annotation.nowarn
 
-import io.icekeel.Settings
+import io.icekeel.{SettingKeys, Settings}
 import io.icekeel.gate.{Gate, RuntimeRules}
 import io.icekeel.iceberg.Iceberg
-import io.icekeel.read.{IcekeelScan, ScanWork, StreamScanExec}
+import io.icekeel.read.{DeclinedScan, IcekeelScan, ScanWork, StreamScanExec}
+import io.icekeel.report.Report
 import io.icekeel.rowlevel.{Positions, PositionsExec, Rewrite, RewriteExec}
 import io.icekeel.spark.SparkLine
-import io.icekeel.write.WriteMetrics
+import io.icekeel.write.{DeclinedStreamingWrite, WriteMetrics}
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.expressions.{AttributeSet, Expression}
 import org.apache.spark.sql.catalyst.planning.PhysicalOperation
-import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, MergeRows, Sort, V2WriteCommand}
+import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, ReturnAnswer, Sort, V2WriteCommand}
 import org.apache.spark.sql.connector.read.{LocalScan, Scan}
 import org.apache.spark.sql.connector.write.Write
+import org.apache.spark.sql.connector.write.streaming.StreamingWrite
 import org.apache.spark.sql.execution.{SparkPlan, SparkStrategy}
 import org.apache.spark.sql.execution.datasources.v2._
 import org.apache.spark.sql.execution.streaming.continuous.WriteToContinuousDataSource
@@ -34,15 +36,20 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
   override def apply(plan: LogicalPlan): Seq[SparkPlan] =
     try planIceberg(plan)
     catch {
-      // On another Spark line even the wrappers that show a fallback may not link.
+      // On another line or build of Spark even the wrappers that show a fallback may not link.
       case _: LinkageError if !SparkLine.isRunning =>
-        RuntimeRules.SparkVersion(SparkLine.runningVersion).foreach(Gate.logOnce)
+        RuntimeRules.ofSpark.foreach(Gate.logOnce)
         Nil
     }
 
   // Spark still plans streamed writes through the deprecated `WriteToDataSourceV2`.
   @nowarn("cat=deprecation")
   private def planIceberg(plan: LogicalPlan): Seq[SparkPlan] = plan match {
+    // Spark puts this on top of each plan, so it comes before any setting is read.
+    case _: ReturnAnswer if SparkLine.isRunning =>
+      SettingKeys.reconcile(conf)
+      Report.of(session.sparkContext)
+      Nil
     case PhysicalOperation(_, filter, relation: DataSourceV2ScanRelation) if wantsScan(relation.scan) =>
       planScan(plan, filter, relation)
 
@@ -53,17 +60,20 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
       SparkLine.planAsSpark(session, plan).map {
         case exec: V2ExistingTableWriteExec =>
           val wrapped = SparkLine.swapArgument[SparkPlan](exec, exec.write, wrappers.write(exec.write))
-          val changed = if (SparkLine.isRunning) new RowLevel(session).replanned(command, wrapped) else None
-          changed.fold(marked(command.query)(wrapped)) { case (query, write) => marked(query)(write) }
+          if (SparkLine.isRunning) replanned(command, wrapped) else wrapped
         case other => other
       }
 
     case WriteToDataSourceV2(_, microBatch: MicroBatchWrite, query, metrics)
         if wantsWrite(microBatch.writeSupport) =>
-      val write = SparkLine.rewrap(microBatch, wrappers.stream(microBatch.writeSupport))
+      val write = wrappers.stream(microBatch.writeSupport)
+      val withheld = Some(write).collect { case declined: DeclinedStreamingWrite => declined.withheld }.flatten
       SparkLine.planAsSpark(session, plan).map {
         case exec: WriteToDataSourceV2Exec =>
-          marked(query)(exec.copy(batchWrite = write, writeMetrics = metrics ++ WriteMetrics.declared))
+          def taking(stream: StreamingWrite): SparkPlan =
+            exec.copy(batchWrite = SparkLine.rewrap(microBatch, stream), writeMetrics = metrics ++ WriteMetrics.declared)
+          withheld.map(taking).foreach(marked(query))
+          marked(query)(taking(write))
         case other => other
       }
 
@@ -78,11 +88,22 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
     case sort: Sort if SparkLine.isRunning =>
       JoinOrders.markUnder(sort)
       Nil
-    case merge: MergeRows if SparkLine.isRunning =>
-      JoinOrders.markUnder(merge)
+    case _ =>
+      if (SparkLine.isRunning && RowLevel.isMerge(plan)) JoinOrders.markUnderMerge(plan)
       Nil
+  }
 
-    case _ => Nil
+  private def replanned(command: V2WriteCommand, wrapped: SparkPlan): SparkPlan = {
+    val rowLevel = new RowLevel(session)
+    DryRun.withheldWrite(wrapped) match {
+      case Some(withheld) =>
+        if (rowLevel.replanned(command, withheld).isEmpty) marked(command.query)(withheld)
+        else NativeWrite.of(withheld).foreach(_.outcome.rehearsed = Some(Seq("IcekeelRewrite")))
+        wrapped
+      case None =>
+        val (query, write) = rowLevel.replanned(command, wrapped).getOrElse((command.query, wrapped))
+        marked(query)(write)
+    }
   }
 
   private def marked(query: LogicalPlan)(write: SparkPlan): SparkPlan = {
@@ -95,7 +116,11 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
       filter: Seq[Expression],
       relation: DataSourceV2ScanRelation): Seq[SparkPlan] = {
     val scan = wrappers.scan(relation.scan, relation.output, filter, None, refusal(relation)) match {
-      case native: IcekeelScan if Finder.is(relation) => native.withWork(ScanWork(findsChanges = true))
+      case native: IcekeelScan if RowLevel.findsChanges(relation) => native.withWork(ScanWork(findsChanges = true))
+      // Whether it would have been replaced is shown on the statement's write.
+      case declined: DeclinedScan if SparkLine.isRunning && SparkLine.replacesFiles(relation) =>
+        declined.withheld.foreach(_.outcome.rehearsed = Some(Nil))
+        declined
       case other => other
     }
     val wrapped = SparkLine.swapArgument[LogicalPlan](relation, relation.scan, scan)
@@ -131,7 +156,8 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
         wrappers.scan(exec.scan, columns, filter, Some(exec.inputPartitions), switchedOff) match {
           case native: IcekeelScan =>
             StreamScanExec(exec, columns, native.withWork(ScanWork(columns = Some(places), isStream = true)))
-          case declined => StreamScanExec(exec, exec.output, declined)
+          case declined: DeclinedScan =>
+            StreamScanExec(exec, exec.output, declined.withholding(ScanWork(isStream = true)))
         }
       case _ =>
         plan.children.foldLeft(plan)((parent, child) =>

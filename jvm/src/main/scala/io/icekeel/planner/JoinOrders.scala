@@ -24,7 +24,7 @@ private object JoinOrders {
   def markUnder(sort: logical.Sort): Unit = if (!sort.global) mark(sort.child, sort.references)
 
   /** Rows that a MERGE writes in the order of its keys make smaller files. */
-  def markUnder(merge: logical.MergeRows): Unit =
+  def markUnderMerge(merge: LogicalPlan): Unit =
     for (join <- merge.collectFirst { case join: logical.Join => join })
       join.setTagValue(Sorted, join.references)
 

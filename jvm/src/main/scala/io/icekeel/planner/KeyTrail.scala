@@ -5,7 +5,6 @@ import io.icekeel.merge.NativeMergeExec
 import io.icekeel.spark.SparkLine
 import org.apache.spark.sql.catalyst.expressions.{AttributeSet, Expression, NamedExpression}
 import org.apache.spark.sql.catalyst.plans.{InnerLike, LeftExistence, LeftOuter, RightOuter}
-import org.apache.spark.sql.catalyst.plans.logical.MergeRows
 import org.apache.spark.sql.execution.{FilterExec, ProjectExec, SortExec, SparkPlan}
 import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
@@ -77,7 +76,7 @@ private object KeyTrail {
         case relation: DataSourceV2ScanRelation => SparkLine.isRowLevelOperation(relation)
         case _ => false
       })
-      isOfTarget && columns.forall(column => column.deterministic || column.name == MergeRows.ROW_ID)
+      isOfTarget && columns.forall(column => column.deterministic || column.name == "__row_id")
     case _ => false
   }
 

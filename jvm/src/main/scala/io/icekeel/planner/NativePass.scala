@@ -18,17 +18,28 @@ import org.apache.spark.sql.execution.joins.BaseJoinExec
  */
 object NativePass extends Rule[SparkPlan] {
   override def apply(plan: SparkPlan): SparkPlan = {
+    DryRun.rehearse(plan)
     val sending = new KeySending(Postponing.undone(plan), isAdaptive = true)
-    val native = connected(Feeding.ofMarked(fused(sending.filtered, !Joining.isAwaitedByAqe(_))))
-    Postponing(native, sending.postponed)
+    val native = fused(sending.filtered, !Joining.isAwaitedByAqe(_))
+    val fed = Feeding.above(native).filterNot(_.outcome.isDryRun).fold(native)(_.convert(native))
+    Postponing(connected(fed), sending.postponed)
   }
 
   /** It sees no more than one stage of an adaptive plan, so it leaves the marks alone. */
   val asColumnarRule: ColumnarRule = new ColumnarRule {
     override def preColumnarTransitions: Rule[SparkPlan] = new Rule[SparkPlan] {
-      override def apply(plan: SparkPlan): SparkPlan =
-        connected(fused(new KeySending(Postponing.givenUp(plan), isAdaptive = false).filtered, _ => true))
+      override def apply(plan: SparkPlan): SparkPlan = {
+        val wrapped = RowLevel.withLateWrites(plan)
+        DryRun.rehearse(wrapped)
+        inOneGo(Postponing.givenUp(wrapped), None)
+      }
     }
+  }
+
+  /** For a plan that AQE will not change any more. */
+  private[planner] def inOneGo(plan: SparkPlan, feeding: Option[Feeding]): SparkPlan = {
+    val native = fused(new KeySending(plan, isAdaptive = false).filtered, _ => true)
+    connected(feeding.fold(native)(_.convert(native)))
   }
 
   private def fused(plan: SparkPlan, mayReplace: BaseJoinExec => Boolean): SparkPlan = {

@@ -10,6 +10,7 @@ import io.icekeel.jni.ReadBridge
 import io.icekeel.net.{JavaNet, ScanNet}
 import io.icekeel.pipeline.{Pipelines, RunningPipeline}
 import io.icekeel.proto.{ScanLimits, ScanPlan}
+import io.icekeel.report.Meter
 import io.icekeel.spark.Packed
 import io.icekeel.storage.{Recent, TaskBridge, TaskRoute}
 import io.icekeel.verify.ScanVerification
@@ -22,6 +23,7 @@ final case class ScanJob(
     id: String,
     packedTerms: Packed[ScanTerms],
     net: JavaNet,
+    meter: Meter,
     verification: Option[ScanVerification],
     work: ScanWork) {
   @transient lazy val terms: ScanTerms = ScanJob.unpacked.getOrPut(id, Long.MaxValue)(packedTerms.unpack())
@@ -72,8 +74,9 @@ final case class ScanJob(
         bridge,
         LargeStack.ifNeeded(needsLargeStack)
       ),
-      new ScanNet(net, partition, javaReaders, schema, taskRoute),
+      new ScanNet(net, meter.ofTask, partition, javaReaders, schema, taskRoute),
       inSpark,
+      meter.ofTask,
       work.isStream
     )
   }
@@ -92,6 +95,6 @@ object ScanJob {
   /** Deserialising the terms would be a twentieth of a task that reads small files. */
   private val unpacked: Recent[String, ScanTerms] = new Recent(capacity = 32)
 
-  def of(terms: ScanTerms, verification: Option[ScanVerification], net: JavaNet): ScanJob =
-    ScanJob(UUID.randomUUID.toString, new Packed(terms), net, verification, ScanWork())
+  def of(terms: ScanTerms, verification: Option[ScanVerification], net: JavaNet, meter: Meter): ScanJob =
+    ScanJob(UUID.randomUUID.toString, new Packed(terms), net, meter, verification, ScanWork())
 }

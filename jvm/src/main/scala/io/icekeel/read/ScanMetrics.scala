@@ -1,6 +1,6 @@
 package io.icekeel.read
 
-import io.icekeel.{PeakMemoryMetric, SumMetric}
+import io.icekeel.{BytesMetric, MillisMetric, PeakMemoryMetric, SumMetric}
 import org.apache.spark.sql.connector.metric.CustomMetric
 
 object ScanMetrics {
@@ -42,9 +42,9 @@ object ScanMetrics {
     )
 }
 
-final class BytesReadDirectMetric extends SumMetric(ScanMetrics.BytesDirect, "bytes read by the direct route")
+final class BytesReadDirectMetric extends BytesMetric(ScanMetrics.BytesDirect, "bytes read by the direct route")
 
-final class BytesReadBridgedMetric extends SumMetric(ScanMetrics.BytesBridged, "bytes read by the bridge")
+final class BytesReadBridgedMetric extends BytesMetric(ScanMetrics.BytesBridged, "bytes read by the bridge")
 
 final class RowGroupsReadMetric extends SumMetric(ScanMetrics.RowGroupsRead, "row groups read natively")
 
@@ -72,9 +72,9 @@ final class ReadSufficientOverheadMetric
 
 final class PagesSkippedMetric extends SumMetric(ScanMetrics.PagesSkipped, "pages skipped natively")
 
-final class ReadStorageTimeMetric extends SumMetric(ScanMetrics.StorageMillis, "time waiting for reads (ms)")
+final class ReadStorageTimeMetric extends MillisMetric(ScanMetrics.StorageMillis, "time waiting for reads")
 
-final class DecodingTimeMetric extends SumMetric(ScanMetrics.DecodingMillis, "time decoding natively (ms)")
+final class DecodingTimeMetric extends MillisMetric(ScanMetrics.DecodingMillis, "time decoding natively")
 
 final class ReadPeakMemoryMetric
     extends PeakMemoryMetric(ScanMetrics.PeakMemory, "peak native memory while reading")

@@ -10,6 +10,7 @@ import io.icekeel.jni.Native
 import io.icekeel.net.ScanNet
 import io.icekeel.pipeline.RunningPipeline
 import io.icekeel.proto.{Leftover, ScanPlan}
+import io.icekeel.report.TaskUsage
 import io.icekeel.spark.{InputFile, SparkInternals}
 import org.apache.hadoop.fs.FileSystem
 import org.apache.spark.sql.connector.metric.CustomTaskMetric
@@ -26,6 +27,7 @@ private final class ScanReader(
     pipeline: RunningPipeline,
     net: ScanNet,
     stages: StagesInSpark,
+    usage: TaskUsage,
     isStream: Boolean)
     extends PartitionReader[ColumnarBatch] {
   import pipeline.metric
@@ -42,8 +44,6 @@ private final class ScanReader(
 
   /** iceberg-java skips no rows of a stream. */
   private def rowsRead: Long = metric(if (isStream) "rows_passed" else "rows_scanned")
-
-  private def bytesRead: Long = metric("bytes_direct") + metric("bytes_bridged")
 
   @tailrec
   override def next(): Boolean =
@@ -77,12 +77,15 @@ private final class ScanReader(
         .map(_.get)
 
   private def advance(): Unit = {
-    val (rowsBefore, bytesBefore, start) = (rowsRead, bytesRead, System.nanoTime)
+    val (rowsBefore, start) = (rowsRead, System.nanoTime)
+    val (directBefore, bridgedBefore) = (metric("bytes_direct"), metric("bytes_bridged"))
     pipeline.advance()
     pipelineNanos += System.nanoTime - start
     peakMemory = peakMemory.max(Native.bytesInUse())
     SparkInternals.addInputRecords(rowsRead - rowsBefore - pipeline.batch.fold(0)(_.numRows))
-    inputStatistics.incrementBytesRead(bytesRead - bytesBefore)
+    val (direct, bridged) = (metric("bytes_direct") - directBefore, metric("bytes_bridged") - bridgedBefore)
+    inputStatistics.incrementBytesRead(direct + bridged)
+    usage.read(direct, bridged)
   }
 
   private def giveNative(native: ColumnarBatch): Boolean = {

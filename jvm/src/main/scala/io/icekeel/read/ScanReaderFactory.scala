@@ -1,9 +1,14 @@
 package io.icekeel.read
 
+import scala.util.{Failure, Try, Using}
+
 import io.icekeel.Counter
+import io.icekeel.iceberg.Iceberg
 import io.icekeel.net.JavaReaders
 import io.icekeel.pipeline.{AggregateStage, FilterStage}
-import io.icekeel.verify.{CheckedReader, GroupCheck, LaterStages, RowCheck, ScanVerification}
+import io.icekeel.report.Advice
+import io.icekeel.spark.SparkInternals
+import io.icekeel.verify.{CheckedReader, Difference, GroupCheck, LaterStages, RowCheck, ScanCheck, ScanVerification}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.read.{InputPartition, PartitionReader, PartitionReaderFactory}
 import org.apache.spark.sql.vectorized.ColumnarBatch
@@ -19,11 +24,32 @@ private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFact
     throw new UnsupportedOperationException("IcekeelScan is columnar")
 
   override def createColumnarReader(partition: InputPartition): PartitionReader[ColumnarBatch] =
-    if (job.terms.library.failure.nonEmpty) inSpark.over(javaBatches(partition))
-    else
-      job.verification
-        .filter(_.sample.includesThisTask && !job.work.isSample)
-        .fold(open(partition))(verified(partition, _))
+    if (job.terms.library.failure.nonEmpty || !Iceberg.knows(partition)) {
+      job.meter.ofTask.leftToJava(Advice.Executor)
+      inSpark.over(javaBatches(partition))
+    } else
+      job.verification.filter(_.sample.includesThisTask && !job.work.isSample).fold(open(partition)) { verification =>
+        job.meter.ofTask.verified()
+        if (verification.sample.logsDifferences) verifiedFirst(partition, verification)
+        else verified(partition, verification)
+      }
+
+  /** Spark cannot give a row back, so the whole task is compared before it gets any. */
+  private def verifiedFirst(partition: InputPartition, verification: ScanVerification): PartitionReader[ColumnarBatch] = {
+    val records = SparkInternals.inputRecords()
+    val trial = Try(Using.resource(verified(partition, verification)) { reader =>
+      while (reader.next()) if (SparkInternals.taskIsOver()) throw SparkInternals.taskKilled()
+      reader.currentMetricsValues().filter(_.name == ScanMetrics.RowsVerified).map(_.value).sum
+    })
+    SparkInternals.addInputRecords(records - SparkInternals.inputRecords())
+    trial match {
+      case Failure(Difference(found)) =>
+        Difference.log(found, "rows", job.meter.ofTask)
+        inSpark.over(javaBatches(partition))
+      // Any other error comes again, unless it was for a row that Spark never asks for.
+      case _ => new CheckedReader(open(partition), ScanCheck.Done, () => Counter(ScanMetrics.RowsVerified, trial.getOrElse(0)))
+    }
+  }
 
   private def open(partition: InputPartition): PartitionReader[ColumnarBatch] =
     job.open(partition, iceberg, inSpark)

@@ -31,7 +31,7 @@ final class StreamScanExec(
   override lazy val readerFactory: PartitionReaderFactory = scan match {
     case native: IcekeelScan =>
       new CountedReaders(native.readers(planned.readerFactory), longMetric("numOutputRows"))
-    case _ => planned.readerFactory
+    case declined => declined.asInstanceOf[WrappedScan].readers(planned.readerFactory)
   }
 
   private def work: Option[Product] = Some(scan).collect { case native: IcekeelScan => native.work.identity }

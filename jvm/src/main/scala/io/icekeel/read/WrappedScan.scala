@@ -3,6 +3,7 @@ package io.icekeel.read
 import io.icekeel.feed.FeedTerms
 import io.icekeel.iceberg.Iceberg
 import io.icekeel.report.Outcome
+import io.icekeel.spark.LineScan
 import io.icekeel.verify.Sample
 import org.apache.spark.sql.connector.expressions.NamedReference
 import org.apache.spark.sql.connector.expressions.filter.Predicate
@@ -14,7 +15,9 @@ import org.apache.spark.sql.types.StructType
  * Stands in for Iceberg's scan in the physical plan. Statistics, partitioning and ordering were taken from
  * the original during optimisation, so only what an exec asks for is forwarded.
  */
-sealed abstract class WrappedScan(iceberg: Scan, outcome: Outcome) extends SupportsRuntimeV2Filtering {
+sealed abstract class WrappedScan(iceberg: Scan, outcome: Outcome) extends LineScan(iceberg) with SupportsRuntimeV2Filtering {
+  def readers(icebergReaders: PartitionReaderFactory): PartitionReaderFactory
+
   override def description(): String = s"$outcome ${iceberg.description()}"
 
   override def readSchema(): StructType = iceberg.readSchema()
@@ -24,6 +27,7 @@ sealed abstract class WrappedScan(iceberg: Scan, outcome: Outcome) extends Suppo
   /** An exec asks once, as it starts to run. */
   override def reportDriverMetrics(): Array[CustomTaskMetric] = {
     outcome.noteRun()
+    start()
     iceberg.reportDriverMetrics()
   }
 
@@ -39,11 +43,32 @@ sealed abstract class WrappedScan(iceberg: Scan, outcome: Outcome) extends Suppo
   override def toString: String = description()
 }
 
-/** Changes nothing but the text. */
-final class DeclinedScan(iceberg: Scan, outcome: Outcome) extends WrappedScan(iceberg, outcome) {
-  override def toBatch: Batch = iceberg.toBatch
+/** iceberg-java does the work, and is measured. In a dry run, `withheld` is the scan that there would have been. */
+final class DeclinedScan(iceberg: Scan, outcome: Outcome, val withheld: Option[IcekeelScan])
+    extends WrappedScan(iceberg, outcome) {
+  override def description(): String = (super.description() +: outcome.keptText.toSeq).mkString(" ")
 
-  override def columnarSupportMode(): Scan.ColumnarSupportMode = iceberg.columnarSupportMode()
+  def withholding(work: ScanWork): DeclinedScan = new DeclinedScan(iceberg, outcome, withheld.map(_.withWork(work)))
+
+  override def toBatch: Batch = new DeclinedBatch(iceberg.toBatch, this)
+
+  override protected def isColumnar: Boolean = false
+
+  override def readers(icebergReaders: PartitionReaderFactory): PartitionReaderFactory =
+    outcome.javaMeter.fold(icebergReaders)(new MeteredReaders(icebergReaders, _))
+}
+
+private final class DeclinedBatch(private val iceberg: Batch, scan: DeclinedScan) extends Batch {
+  override def planInputPartitions(): Array[InputPartition] = iceberg.planInputPartitions()
+
+  override def createReaderFactory(): PartitionReaderFactory = scan.readers(iceberg.createReaderFactory())
+
+  override def equals(other: Any): Boolean = other match {
+    case other: DeclinedBatch => iceberg == other.iceberg
+    case _ => false
+  }
+
+  override def hashCode(): Int = iceberg.hashCode()
 }
 
 /** `refusal` says why the scan can take no stages, if it cannot. */
@@ -64,17 +89,17 @@ final class IcekeelScan(iceberg: Scan, val outcome: Outcome, job: ScanJob, val r
   override def toBatch: Batch =
     new IcekeelBatch(iceberg.toBatch, (iceberg.description(), readSchema(), work.identity), this)
 
-  override def columnarSupportMode(): Scan.ColumnarSupportMode = Scan.ColumnarSupportMode.SUPPORTED
+  override protected def isColumnar: Boolean = true
 
   override def supportedCustomMetrics(): Array[CustomMetric] =
     iceberg.supportedCustomMetrics() ++ ScanMetrics.declared
 
-  /** With verification on, it verifies the tasks of `sample`. */
+  /** With verification on, it verifies the tasks of `sample`. A rewrite has no way on from a difference. */
   def pieceReaders(icebergReaders: PartitionReaderFactory, sample: Sample): PieceReaders =
-    new PieceReaders(job.copy(verification = job.verification.map(_.copy(sample = sample))), icebergReaders)
+    new PieceReaders(job.copy(verification = job.verification.map(_.copy(sample = sample.copy(logsDifferences = false)))), icebergReaders)
 
-  def readers(icebergReaders: PartitionReaderFactory): PartitionReaderFactory =
-    new ScanReaderFactory(job.copy(work = RuntimeFiltering(job, iceberg, outcome)), icebergReaders)
+  override def readers(icebergReaders: PartitionReaderFactory): PartitionReaderFactory =
+    atStart(new ScanReaderFactory(job.copy(work = RuntimeFiltering(job, iceberg, outcome)), icebergReaders))
 }
 
 /**

@@ -4,100 +4,99 @@ import java.util.WeakHashMap
 
 import scala.collection.mutable
 
-import io.icekeel.memory.MemoryBudget
 import io.icekeel.storage.Secrets
 import org.apache.spark.SparkContext
 import org.apache.spark.scheduler.{SparkListener, SparkListenerApplicationEnd}
+import org.apache.spark.ui.IcekeelTab
 import org.slf4j.LoggerFactory
 
-/** Counts the scans and writes that one application has run. */
+/** Counts the scans and writes that one application has run, and what their tasks did. */
 final class Report {
   import Outcome._
   import Report._
 
   val netUses: NetUses = new NetUses
+  val usages: Usages = new Usages
 
-  private val totals: Tally[String] = new Tally
-  private val fallbacks: Tally[(String, String)] = new Tally
-  private val rewrites: mutable.Map[Boolean, Long] = mutable.Map.empty[Boolean, Long].withDefaultValue(0)
+  private var (native, wouldBeNative, fellBack, metadataTables): (Counts, Counts, Counts, Counts) =
+    (Counts(), Counts(), Counts(), Counts())
+  private var (rewritten, keptFromRewrite): (Long, Long) = (0L, 0L)
+  private val fallbacks: mutable.Map[Account, Counts] = mutable.Map.empty
+  private val actions: mutable.Map[Account, String] = mutable.Map.empty
 
   def record(outcome: Outcome): Unit = synchronized {
-    for (isRewrite <- outcome.isRewrite) rewrites(isRewrite) += 1
+    val one = Counts.of(outcome.work)
     outcome.route match {
-      case _: Native => totals.add(WereNative, outcome.work)
-      case _: ExplainOnly => totals.add(WouldBeNative, outcome.work)
-      case fallback: FellBack =>
-        totals.add(WereDeclined, outcome.work)
-        val table = shown(outcome.table)
-        for (rule <- fallback.rules.distinct) {
-          val hasRoom = fallbacks.counts.size < MaxLines || fallbacks.counts.contains((rule, table))
-          fallbacks.add((rule, if (hasRoom) table else OtherTables), outcome.work)
+      case _: Native =>
+        native += one
+        for (isRewrite <- outcome.isRewrite) if (isRewrite) rewritten += 1 else keptFromRewrite += 1
+      case _: ExplainOnly => wouldBeNative += one
+      case declined: FellBack if declined.isMetadataTable => metadataTables += one
+      case declined: FellBack =>
+        fellBack += one
+        if (actions.size < MaxLines) actions.getOrElseUpdate(outcome.account, declined.action)
+        for (rule <- declined.rules) {
+          val wanted = outcome.account.copy(cause = rule)
+          val key =
+            if (fallbacks.size < MaxLines || fallbacks.contains(wanted)) wanted else wanted.copy(table = OtherTables)
+          fallbacks(key) = fallbacks.getOrElse(key, Counts()) + one
         }
     }
   }
 
-  def text: String = synchronized {
-    val summary =
-      Seq(WereNative, WouldBeNative, WereDeclined).map(label => s"  $label: ${totals.describe(label)}")
-    val details = fallbacks.counts.keys.toSeq.sorted.map { case key @ (rule, table) =>
-      s"    $rule, $table: ${fallbacks.describe(key)}"
+  def summary: Summary = synchronized {
+    def inOrder(lines: Iterable[Summary.Line]): Seq[Summary.Line] = lines.toSeq.sortBy(line => (line.cause, line.table))
+    val (uses, used) = (netUses.value.toSeq, usages.value)
+    val net = uses.groupBy { case (key, _) => Account(key.table, key.cause) }.map { case (account, same) =>
+      val counts = same.map { case (key, total) => Counts.of(key.work, total.uses) }.reduce(_ + _)
+      Summary.Line(account.cause, account.table, counts, same.map(_._2.sufficientOverhead).max)
     }
-    val changes = Some(s"  copy-on-write statements: rewritten=${rewrites(true)} kept=${rewrites(false)}")
-      .filter(_ => rewrites.nonEmpty)
-    ("Icekeel report" +: (summary ++ details ++ changes ++ netLines)).mkString("\n")
+    val usesOfTable = uses.groupBy(_._1.table).withDefaultValue(Nil)
+    val tables = used.groupBy(_._1.table).map { case (table, same) =>
+      Summary.Table(table, same.values.reduce(_ + _), usesOfTable(table).map(_._2.uses).sum)
+    }
+    Summary(
+      native,
+      wouldBeNative,
+      fellBack,
+      metadataTables,
+      inOrder(fallbacks.map { case (account, counts) => Summary.Line(account.cause, account.table, counts) }),
+      rewritten,
+      keptFromRewrite,
+      inOrder(net),
+      tables.toSeq.sortBy(table => (-table.usage.bytes, table.name)),
+      Advice.from(used, actions.toMap, net.map(_.sufficientOverhead).foldLeft(0L)(_ max _))
+    )
   }
 
-  private def netLines: Seq[String] = {
-    def counts(totals: Map[NetUses.Key, NetUses.Total]): String = {
-      def uses(work: Work): Long = totals.iterator.filter(_._1.work == work.plural).map(_._2.uses).sum
-      s"splits=${uses(Scan)} writers=${uses(Write)}"
-    }
-    val all = netUses.value
-    val details = all.groupBy { case (key, _) => (key.cause, key.table) }.toSeq.sortBy(_._1).map {
-      case ((cause, table), totals) =>
-        s"    $cause, $table: ${counts(totals)}${MemoryBudget.advice(totals.values.map(_.sufficientOverhead).max)}"
-    }
-    if (all.isEmpty) Nil else s"  finished by iceberg-java: ${counts(all)}" +: details
-  }
+  def text: String = ReportText.of(summary)
 }
 
 object Report {
   private[report] val MaxLines: Int = 1000
   private[report] val OtherTables: String = "(other tables)"
-  private val WereNative: String = "native"
-  private val WouldBeNative: String = "would have been native"
-  private val WereDeclined: String = "fell back"
 
   private val reports: WeakHashMap[SparkContext, Report] = new WeakHashMap
 
-  def shown(table: String): String = Secrets.hide(table).replaceAll("\\p{Cntrl}", " ")
+  def shown(table: String): String = Secrets.hide(table).replaceAll("[\\p{Cc}\\p{Zl}\\p{Zp}]", " ")
 
-  /** It goes to the log when the application ends. */
+  /** It gets a tab in Spark's UI, and goes to the log when the application ends. */
   def of(application: SparkContext): Report = reports.synchronized {
     reports.computeIfAbsent(
       application,
       _ => {
         val report = new Report
         application.register(report.netUses)
+        application.register(report.usages)
         application.addSparkListener(new LogAtEnd(report))
+        IcekeelTab.attach(application, report)
         report
-      })
+      }
+    )
   }
 
   private final class LogAtEnd(report: Report) extends SparkListener {
     override def onApplicationEnd(end: SparkListenerApplicationEnd): Unit =
       LoggerFactory.getLogger(classOf[Report]).info(report.text)
-  }
-
-  private final class Tally[K] {
-    val counts: mutable.Map[K, Map[Outcome.Work, Long]] = mutable.Map.empty
-
-    private def count(key: K, work: Outcome.Work): Long = counts.get(key).flatMap(_.get(work)).getOrElse(0L)
-
-    def add(key: K, work: Outcome.Work): Unit =
-      counts(key) = counts.getOrElse(key, Map.empty[Outcome.Work, Long]).updated(work, count(key, work) + 1)
-
-    def describe(key: K): String =
-      Seq(Outcome.Scan, Outcome.Write).map(work => s"${work.plural}=${count(key, work)}").mkString(" ")
   }
 }

@@ -2,9 +2,10 @@ package io.icekeel.report
 
 import org.apache.spark.sql.{SparkSession, SparkSessionExtensions}
 import org.apache.spark.sql.catalyst.FunctionIdentifier
-import org.apache.spark.sql.catalyst.expressions.{Expression, ExpressionInfo, Literal}
+import org.apache.spark.sql.catalyst.expressions.{Expression, ExpressionInfo, Literal, StringLiteral}
+import org.json4s.jackson.JsonMethods
 
-/** `icekeel_report()`: the report's text at the time when the statement is analysed. */
+/** `icekeel_report()`: the report as text, or with `'json'` as JSON, at the time when the statement is analysed. */
 object ReportFunction {
   private val Name: String = "icekeel_report"
 
@@ -12,7 +13,12 @@ object ReportFunction {
     extensions.injectFunction((FunctionIdentifier(Name), new ExpressionInfo(getClass.getName, Name), build))
 
   private def build(arguments: Seq[Expression]): Expression = {
-    if (arguments.nonEmpty) throw new IllegalArgumentException(s"$Name() takes no arguments")
-    Literal(Report.of(SparkSession.active.sparkContext).text)
+    val report = Report.of(SparkSession.active.sparkContext)
+    arguments match {
+      case Seq() => Literal(report.text)
+      case Seq(StringLiteral(format)) if format.equalsIgnoreCase("json") =>
+        Literal(JsonMethods.compact(ReportJson.of(report.summary)))
+      case _ => throw new IllegalArgumentException(s"$Name() takes no argument, or 'json'")
+    }
   }
 }

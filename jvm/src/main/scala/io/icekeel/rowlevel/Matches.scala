@@ -1,6 +1,7 @@
 package io.icekeel.rowlevel
 
-import io.icekeel.spark.SparkInternals
+import io.icekeel.spark.MergeErrors
+import io.icekeel.spark.MergeErrors
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{UnsafeProjection, UnsafeRow}
 import org.apache.spark.sql.types.{BinaryType, DataType, LongType}
@@ -15,14 +16,14 @@ private final class Matches(isOnceEach: Boolean) {
   var removalsMerged: Long = 0
 
   def add(position: Int, isRemoved: Boolean): Unit = {
-    if (isOnceEach && !all.checkedAdd(position)) throw SparkInternals.matchedTwice()
+    if (isOnceEach && !all.checkedAdd(position)) throw MergeErrors.matchedTwice()
     if (isRemoved) removed.add(position)
   }
 
   /** AQE may give one row of the target to several tasks of a join. */
   def merge(record: InternalRow): Unit = {
     val (moreRemoved, more) = (Bitmaps.fromBytes(record.getBinary(1)), Bitmaps.fromBytes(record.getBinary(2)))
-    if (RoaringBitmap.intersects(all, more)) throw SparkInternals.matchedTwice()
+    if (RoaringBitmap.intersects(all, more)) throw MergeErrors.matchedTwice()
     all.or(more)
     removed.or(moreRemoved)
     removalsMerged += moreRemoved.getLongCardinality

@@ -13,7 +13,8 @@ import org.apache.spark.sql.internal.SQLConf
 object SparkLine extends MajorShims with MinorShims {
   def runningVersion: String = SPARK_VERSION
 
-  def isRunning: Boolean = runningVersion.startsWith(Name + ".")
+  /** Whether this is the Spark that the jar was built for. */
+  def isRunning: Boolean = runningVersion.startsWith(Name + ".") && SparkBuild.missing.isEmpty
 
   /** Whether the planner is near enough to ours to be told of a fallback. */
   def canShowFallback: Boolean = runningVersion.startsWith(Name.substring(0, Name.indexOf(".") + 1))

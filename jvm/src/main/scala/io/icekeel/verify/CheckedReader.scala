@@ -14,6 +14,18 @@ trait ScanCheck extends AutoCloseable {
   def finish(): Unit
 }
 
+object ScanCheck {
+
+  /** For rows that have been compared already. */
+  val Done: ScanCheck = new ScanCheck {
+    override def verify(batch: ColumnarBatch): Unit = ()
+
+    override def finish(): Unit = ()
+
+    override def close(): Unit = ()
+  }
+}
+
 /** Shows `check` each batch before Spark sees it. */
 final class CheckedReader(
     native: PartitionReader[ColumnarBatch],

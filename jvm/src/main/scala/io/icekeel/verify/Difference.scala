@@ -1,17 +1,28 @@
 package io.icekeel.verify
 
+import io.icekeel.report.TaskUsage
 import io.icekeel.{IcekeelException, Settings}
 import io.icekeel.storage.Secrets
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{SpecializedGetters, UnsafeRow}
 import org.apache.spark.sql.catalyst.util.ArrayData
 import org.apache.spark.sql.types._
+import org.slf4j.LoggerFactory
 
 /** Finds where two rows differ. Values are a table's secrets, so no message holds one. */
-private object Difference {
+object Difference {
   def failure(file: String, what: String): IcekeelException = new IcekeelException(
     IcekeelException.Kind.Difference,
     s"${Settings.VerifyFraction.key} found that Icekeel and iceberg-java differ in ${Secrets.hide(file)}: $what")
+
+  def unapply(failure: Throwable): Option[IcekeelException] =
+    Some(failure).collect { case ours: IcekeelException if ours.kind == IcekeelException.Kind.Difference => ours }
+
+  /** For a task that goes on with Java's `substitute`. */
+  def log(found: IcekeelException, substitute: String, usage: TaskUsage): Unit = {
+    usage.foundDifference()
+    LoggerFactory.getLogger(getClass).error(s"${found.getMessage}. The task goes on with iceberg-java's $substitute.")
+  }
 
   /** The path of the first column that differs. */
   def between(ours: UnsafeRow, java: UnsafeRow, schema: StructType): Option[String] =

@@ -24,6 +24,9 @@ final class FileCheck(javaParquet: JavaParquet, schema: StructType) extends Auto
 
   def keep(row: UnsafeRow): Unit = kept.add(javaParquet.partitionOfRow(row), row)
 
+  /** The task's rows, one partition after another. */
+  def keptRows: Iterator[UnsafeRow] = kept.byPartition().valuesIterator.flatten
+
   /** `files` are all of the task's, in the order in which they were finished. */
   def verify(files: Seq[String]): Unit = {
     val rows = kept.byPartition()

@@ -13,9 +13,10 @@ import io.icekeel.memory.MemoryBudget
 import io.icekeel.net.JavaNet
 import io.icekeel.pipeline.{BatchRows, Pipelines}
 import io.icekeel.proto.{Leftover, WritePlan}
+import io.icekeel.report.TaskUsage
 import io.icekeel.spark.{LineDataWriter, LineDeltaWriter, SparkInternals}
 import io.icekeel.storage.{ActingUser, Cleanup, TaskRoute}
-import io.icekeel.verify.FileCheck
+import io.icekeel.verify.{Difference, FileCheck}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow
 import org.apache.spark.sql.connector.write.{DeltaWriter, WriterCommitMessage}
@@ -29,6 +30,7 @@ private final class TaskWriter(job: WriteJob, files: TaskFiles)
     extends LineDataWriter
     with PatchWriter
     with NativeWriter.Host {
+  private val usage: TaskUsage = job.meter.ofTask
   private val memory: MemoryBudget = job.memory.ofExecutor
   private val longestRowBytes: Long = memory.longestRowBytes
   private val metrics: WriteMetrics = new WriteMetrics
@@ -110,6 +112,7 @@ private final class TaskWriter(job: WriteJob, files: TaskFiles)
   private def offer(write: => Optional[Leftover]): Unit = if (javaWriter.isEmpty) metrics.inEncoder {
     write.ifPresent { leftover =>
       job.net.enter(leftover)
+      usage.leftToJava(JavaNet.causeOf(leftover))
       metrics.leftover = Some(leftover)
       writer.finish()
       // Then a quota sees one open file, as it does without Icekeel.
@@ -121,7 +124,7 @@ private final class TaskWriter(job: WriteJob, files: TaskFiles)
 
   private def writeInJava(row: UnsafeRow): Unit = inJava(javaWriter.get.write(row))
 
-  private def inJava[T](call: => T): T = JavaNet.inJava(metrics.leftover.get, asUser)(call)
+  private def inJava[T](call: => T): T = metrics.leftover.fold(asUser(call))(JavaNet.inJava(_, asUser)(call))
 
   override def partitionOf(row: InternalRow): Int = files.partitionOf(row)
 
@@ -140,15 +143,28 @@ private final class TaskWriter(job: WriteJob, files: TaskFiles)
     if (javaWriter.isEmpty) metrics.inEncoder(writer.finish())
     sender.awaitAll()
     val stored = sender.stored.toList ++ javaWriter.toList.flatMap(writer => inJava(writer.finish()))
-    for (fileCheck <- check) {
-      fileCheck.verify(stored)
-      metrics.filesVerified = stored.size.toLong
-    }
+    check.foreach(verify(_, stored))
+    usage.wrote(metrics.bytesDirect, metrics.bytesBridged)
     metrics.report()
     val result = message
     if (job.isSpeculative) SparkInternals.claimCommit()
     stopIfKilled()
     result
+  }
+
+  private def verify(fileCheck: FileCheck, stored: Seq[String]): Unit = {
+    usage.verified()
+    metrics.filesVerified = stored.size.toLong
+    try fileCheck.verify(stored)
+    catch {
+      case Difference(found) if job.verified.logsDifferences =>
+        Difference.log(found, "files", usage)
+        files.forgetAll()
+        Cleanup.delete(route.bridged(files.access), stored)
+        javaWriter = Some(inJava(files.javaWriter(packer.packedSchema)))
+        fileCheck.keptRows.foreach(writeInJava)
+        inJava(javaWriter.get.finish()): Unit
+    }
   }
 
   override def abort(): Unit =

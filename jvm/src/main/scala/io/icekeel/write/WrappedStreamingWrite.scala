@@ -2,19 +2,18 @@ package io.icekeel.write
 
 import io.icekeel.iceberg.Iceberg
 import io.icekeel.report.Outcome
+import io.icekeel.spark.LineStreamingWrite
 import org.apache.spark.sql.connector.write.{PhysicalWriteInfo, WriterCommitMessage}
 import org.apache.spark.sql.connector.write.streaming.{StreamingDataWriterFactory, StreamingWrite}
 
 /** Iceberg commits each epoch, and skips one that it has committed before. */
 sealed abstract class WrappedStreamingWrite(iceberg: StreamingWrite, outcome: Outcome)
-    extends StreamingWrite {
+    extends LineStreamingWrite(iceberg) {
 
   override def createStreamingWriterFactory(info: PhysicalWriteInfo): StreamingDataWriterFactory = {
     outcome.noteRun()
     iceberg.createStreamingWriterFactory(info)
   }
-
-  override def useCommitCoordinator(): Boolean = iceberg.useCommitCoordinator()
 
   override def commit(epoch: Long, messages: Array[WriterCommitMessage]): Unit =
     iceberg.commit(epoch, messages)
@@ -24,9 +23,12 @@ sealed abstract class WrappedStreamingWrite(iceberg: StreamingWrite, outcome: Ou
   override def toString: String = (s"$outcome $iceberg" +: outcome.keptText.toSeq).mkString(" ")
 }
 
-/** Changes nothing but the text. */
-final class DeclinedStreamingWrite(iceberg: StreamingWrite, outcome: Outcome)
-    extends WrappedStreamingWrite(iceberg, outcome)
+/** As a [[DeclinedWrite]]. */
+final class DeclinedStreamingWrite(iceberg: StreamingWrite, outcome: Outcome, val withheld: Option[StreamingWrite])
+    extends WrappedStreamingWrite(iceberg, outcome) {
+  override def createStreamingWriterFactory(info: PhysicalWriteInfo): StreamingDataWriterFactory =
+    outcome.javaMeter.foldLeft(super.createStreamingWriterFactory(info))(new MeteredWriters.Streaming(_, _))
+}
 
 final class IcekeelStreamingWrite(iceberg: StreamingWrite, val outcome: Outcome, val job: WriteJob)
     extends WrappedStreamingWrite(iceberg, outcome) {

@@ -23,15 +23,16 @@ sealed abstract class WrappedWrite(iceberg: Write, outcome: Outcome) extends Lin
   }
 }
 
-/** Changes nothing but the text. */
-sealed class DeclinedWrite(iceberg: Write, outcome: Outcome) extends WrappedWrite(iceberg, outcome) {
-  override def toBatch: BatchWrite = start(iceberg.toBatch)
+/** iceberg-java does the work, and is measured. In a dry run, `withheld` is the write that there would have been. */
+sealed class DeclinedWrite(iceberg: Write, outcome: Outcome, val withheld: Option[Write])
+    extends WrappedWrite(iceberg, outcome) {
+  override def toBatch: BatchWrite = outcome.javaMeter.foldLeft(start(iceberg.toBatch))(MeteredWriters.ofBatch)
 }
 
-final class DeclinedDeltaWrite(iceberg: DeltaWrite, outcome: Outcome)
-    extends DeclinedWrite(iceberg, outcome)
+final class DeclinedDeltaWrite(iceberg: DeltaWrite, outcome: Outcome, native: Option[Write])
+    extends DeclinedWrite(iceberg, outcome, native)
     with DeltaWrite {
-  override def toBatch: DeltaBatchWrite = start(iceberg.toBatch)
+  override def toBatch: DeltaBatchWrite = outcome.javaMeter.foldLeft(start(iceberg.toBatch))(MeteredWriters.ofDelta)
 }
 
 sealed abstract class AcceptedWrite(iceberg: Write, val outcome: Outcome)

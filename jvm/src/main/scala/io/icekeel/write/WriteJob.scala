@@ -4,10 +4,11 @@ import java.util.UUID
 
 import io.icekeel.jni.Library
 import io.icekeel.gate.WriteSubject
-import io.icekeel.iceberg.WriteProperties
+import io.icekeel.iceberg.{Iceberg, WriteProperties}
 import io.icekeel.memory.MemorySettings
 import io.icekeel.net.JavaNet
 import io.icekeel.proto.{ColumnOptions, FileAttributes, ParquetLayout}
+import io.icekeel.report.{Advice, Meter}
 import io.icekeel.storage.Route
 import io.icekeel.verify.Sample
 import org.apache.spark.sql.internal.SQLConf
@@ -30,16 +31,24 @@ final case class WriteJob(
     attributes: FileAttributes,
     memory: MemorySettings,
     net: JavaNet,
+    meter: Meter,
     isSpeculative: Boolean,
     needsLargeStack: Boolean,
     verified: Sample) {
+
+  /** Whether this task must take the writer of `factory`, which is Iceberg's. The report then counts it so. */
+  def isLeftToJava(factory: AnyRef): Boolean = {
+    val isLeft = library.failure.nonEmpty || !Iceberg.knows(factory)
+    if (isLeft) meter.ofTask.leftToJava(Advice.Executor)
+    isLeft
+  }
 
   /** Whether only a task of this write can have made the file. A location provider may drop the proof. */
   def named(location: String): Boolean = location.contains(id)
 }
 
 object WriteJob {
-  def apply(subject: WriteSubject, parquet: WriteProperties, net: JavaNet, conf: SQLConf): WriteJob = {
+  def apply(subject: WriteSubject, parquet: WriteProperties, net: JavaNet, meter: Meter, conf: SQLConf): WriteJob = {
     val layout = parquet.layout(subject.facts.targetFileBytes)
     val attributes = subject.hadoop.fileAttributes
     WriteJob(
@@ -53,6 +62,7 @@ object WriteJob {
       attributes.toBuilder.setBlockSize(attributes.getBlockSize.max(layout.getRowGroupBytes)).build,
       MemorySettings(conf),
       net,
+      meter,
       conf.getConfString("spark.speculation", "false").trim.toBoolean,
       subject.facts.needsLargeStack,
       Sample.of(conf)

@@ -2,7 +2,7 @@ package io.icekeel.write
 
 import java.util.concurrent.TimeUnit.NANOSECONDS
 
-import io.icekeel.{PeakMemoryMetric, SumMetric}
+import io.icekeel.{BytesMetric, MillisMetric, PeakMemoryMetric, SumMetric}
 import io.icekeel.jni.Native
 import io.icekeel.net.JavaNet
 import io.icekeel.proto.Leftover
@@ -67,10 +67,10 @@ object WriteMetrics {
 }
 
 final class BytesWrittenDirectMetric
-    extends SumMetric("icekeelBytesWrittenDirect", "bytes written by the direct route")
+    extends BytesMetric("icekeelBytesWrittenDirect", "bytes written by the direct route")
 
 final class BytesWrittenBridgedMetric
-    extends SumMetric("icekeelBytesWrittenBridge", "bytes written by the bridge")
+    extends BytesMetric("icekeelBytesWrittenBridge", "bytes written by the bridge")
 
 final class FilesResentMetric extends SumMetric("icekeelFilesResent", "files sent again by the bridge")
 
@@ -83,9 +83,9 @@ final class WriteSufficientOverheadMetric
     extends PeakMemoryMetric("icekeelWriteSufficientOverhead", "memory overhead to keep writing natively")
 
 final class WriteStorageTimeMetric
-    extends SumMetric("icekeelWriteStorageMillis", "time waiting for writes (ms)")
+    extends MillisMetric("icekeelWriteStorageMillis", "time waiting for writes")
 
-final class EncodingTimeMetric extends SumMetric("icekeelEncodingMillis", "time encoding natively (ms)")
+final class EncodingTimeMetric extends MillisMetric("icekeelEncodingMillis", "time encoding natively")
 
 final class WritePeakMemoryMetric
     extends PeakMemoryMetric("icekeelWritePeakMemory", "peak native memory while writing")

@@ -9,11 +9,11 @@ import org.apache.spark.sql.connector.write._
 import org.apache.spark.sql.connector.write.streaming.StreamingDataWriterFactory
 import org.apache.spark.sql.types.StructType
 
-// Each of these hands an executor on which the library does not load Iceberg's own writer.
+// Each of these hands Iceberg's own writer to a task that cannot work natively.
 
 private final class TaskWriterFactory(job: WriteJob, iceberg: DataWriterFactory) extends DataWriterFactory {
   override def createWriter(partitionId: Int, taskId: Long): DataWriter[InternalRow] =
-    if (job.library.failure.nonEmpty)
+    if (job.isLeftToJava(iceberg))
       new JavaTaskWriter(iceberg.createWriter(partitionId, taskId), job.rowSchema)
     else new TaskWriter(job, Iceberg.of(iceberg).taskFiles(iceberg, job.id, partitionId, taskId, 0))
 }
@@ -21,7 +21,7 @@ private final class TaskWriterFactory(job: WriteJob, iceberg: DataWriterFactory)
 private final class StreamingWriterFactory(job: WriteJob, iceberg: StreamingDataWriterFactory)
     extends StreamingDataWriterFactory {
   override def createWriter(partitionId: Int, taskId: Long, epoch: Long): DataWriter[InternalRow] =
-    if (job.library.failure.nonEmpty)
+    if (job.isLeftToJava(iceberg))
       new JavaTaskWriter(iceberg.createWriter(partitionId, taskId, epoch), job.rowSchema)
     else new TaskWriter(job, Iceberg.of(iceberg).taskFiles(iceberg, job.id, partitionId, taskId, epoch))
 }
@@ -30,7 +30,7 @@ private final class DeltaTaskWriterFactory(job: WriteJob, iceberg: DeltaWriterFa
     extends DeltaWriterFactory {
   override def createWriter(partitionId: Int, taskId: Long): DeltaWriter[InternalRow] = {
     val java = iceberg.createWriter(partitionId, taskId)
-    if (job.library.failure.nonEmpty) java
+    if (job.isLeftToJava(iceberg)) java
     else
       new DeltaTaskWriter(job, Iceberg.of(iceberg).taskFiles(iceberg, job.id, partitionId, taskId, 0), java)
   }

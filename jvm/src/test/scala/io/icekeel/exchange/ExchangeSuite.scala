@@ -39,7 +39,7 @@ class ExchangeSuite extends LayoutChecks with MemoryChecks {
 
   test("every type crosses a shuffle and a sort, natively and in the net") {
     val newer = (if (isSpark4) Seq("if(id % 4 = 0, NULL, parse_json(to_json(s))) AS v") else Nil) ++
-      (if (spark.version >= "4.1" && !isOldestIceberg)
+      (if (spark.version >= "4.1" && !isIcebergBefore(12))
          Seq(
            "NULL AS unknown",
            s"named_struct('at', st_setsrid(st_geomfromwkb($Point), 3857)) AS shape",
@@ -48,9 +48,9 @@ class ExchangeSuite extends LayoutChecks with MemoryChecks {
     val all = createAs(
       s"SELECT ${("*" +: newer).mkString(", ")} FROM (${Data
           .primitives(2000)}) JOIN (${Data.Nested.replace("AS l,", "AS list,")}) USING (id)",
-      catalog = "disk")("format-version" -> 3)
+      catalog = "disk")("format-version" -> latestFormat)
     for (refusesOneIn <- Seq(0, 1, 5)) {
-      val twins = like(all, "PARTITIONED BY (bucket(3, many))", "format-version" -> 3)
+      val twins = like(all, "PARTITIONED BY (bucket(3, many))", "format-version" -> latestFormat)
       twins.alter("WRITE ORDERED BY few DESC, d38")
       val (_, tab) =
         withConf(Verified, MemorySettings.RefusesOneIn -> refusesOneIn)(inNet(sql(insert(all)(twins.ours))))

@@ -81,8 +81,8 @@ class KeysSuite extends LayoutChecks {
       ("few, bin, id", ", 'var-length-contribution', '5'", true),
       ("many, ts, id", ", 'max-output-size', '23'", true),
       // Before 1.12, Iceberg orders the bits of a float otherwise.
-      ("d, f, id", "", !isOldestIceberg)
-    ) ++ Seq(("day, wall, id", "", true)).filter(_ => !isOldestIceberg)
+      ("d, f, id", "", !isIcebergBefore(12))
+    ) ++ Seq(("day, wall, id", "", true)).filter(_ => !isIcebergBefore(12))
     for ((columns, options, isNative) <- orders) {
       val twins =
         new Twins(createAs(s"SELECT id, wall, ${keys.mkString(", ")} FROM $table", catalog = "disk")())

@@ -116,23 +116,25 @@ class GateSuite extends SqlSuite {
 
   test("write-property names what cannot be honoured") {
     val declined = Seq(
-      "page-version" -> "v2",
-      "shred-variants" -> "true",
-      "bloom-filter-fpp.column.id" -> "1",
-      "row-group-check-max-record-count" -> "5",
-      "page-size-bytes" -> "large")
-    for ((name, value) <- declined if isSpark4 || name != "shred-variants") {
+      ("page-version", "v2", "does not write version 2 pages"),
+      ("shred-variants", "true", "does not write shredded variants"),
+      ("page-version", "v3", "has a value that is not valid"),
+      ("bloom-filter-fpp.column.id", "1", "has a value that is not valid"),
+      ("row-group-check-max-record-count", "5", "is below"),
+      ("page-size-bytes", "large", "has a value that is not valid"),
+      ("page-size", "1000", "does not know the property"))
+    for ((name, value, problem) <- declined if isSpark4 || name != "shred-variants") {
       val table = create(if (isSpark4) "id int, v variant" else "id int, v int")(
-        "format-version" -> 3,
+        "format-version" -> latestFormat,
         s"write.parquet.$name" -> value)
-      assertMentions(assertExplainsFallback("write-property")(s"INSERT INTO $table VALUES (1, NULL)"), name)
+      assertMentions(assertExplainsFallback("write-property")(s"INSERT INTO $table VALUES (1, NULL)"), name, problem)
     }
     writeNatively(s"INSERT INTO ${create("id int")("write.parquet.shred-variants" -> true)} VALUES (1)")
   }
 
   test("column-type declines what Parquet cannot store") {
     needsSpark("4.0")
-    val table = create("id int, s struct<nothing: void>")("format-version" -> 3)
+    val table = create("id int, s struct<nothing: void>")("format-version" -> latestFormat)
     assertMentions(assertExplainsFallback("column-type")(s"INSERT INTO $table VALUES (1, NULL)"), "s (struct")
   }
 
@@ -305,7 +307,7 @@ class GateSuite extends SqlSuite {
         .map(RuntimeRules.SparkVersion(_).isEmpty),
       Seq(true, true, false, false, false))
     assertEquals(
-      Seq("1.10.1", "1.12.3", "1.9.2", "1.13.0", "unknown").map(RuntimeRules.IcebergVersion(_).isEmpty),
+      Seq("1.5.0", "1.12.3", "1.4.3", "1.13.0", "unknown").map(RuntimeRules.IcebergVersion(_).isEmpty),
       Seq(true, true, false, false, false))
   }
 }

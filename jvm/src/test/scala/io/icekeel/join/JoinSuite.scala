@@ -43,7 +43,7 @@ class JoinSuite extends JoinChecks {
   test("variants pass through either side") {
     needsSpark("4.0")
     val table = createAs(s"SELECT k, parse_json(to_json(struct(v, s))) AS j FROM $names", catalog = "disk")(
-      "format-version" -> 3)
+      "format-version" -> latestFormat)
     for (kind <- Seq("LEFT", "FULL")) joined(s"SELECT * FROM $table a $kind JOIN $table b ON a.k = b.k + 1")
   }
 

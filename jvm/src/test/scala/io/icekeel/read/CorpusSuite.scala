@@ -79,7 +79,7 @@ class CorpusSuite extends SqlSuite {
       assertEquals(
         nativeRows(spark.table(table)),
         rowsOf(spark.read.parquet(dataFiles(table).map(_.location): _*)))
-    else if (folder.endsWith("iceberg_v2_delete_equality_nulls") && !isOldestIceberg)
+    else if (folder.endsWith("iceberg_v2_delete_equality_nulls") && !isIcebergBefore(12))
       // Iceberg 1.12 trusts the wrong size that the manifest records for the delete file.
       assertEquals(nativeRows(spark.table(table)), Seq("(1, 'str1')", "(4, 'str4')", "(null, 'str5')"))
     else {

@@ -30,7 +30,7 @@ class DeletesSuite extends SqlSuite {
       byJava(s"DELETE FROM $table WHERE id % 3 = 0", s"DELETE FROM $table WHERE id BETWEEN 1000 AND 1499")
       assertEquals(
         deleteFiles(table).map(_.format).toSet,
-        Set(if (version == 3) FileFormat.PUFFIN else FileFormat.PARQUET))
+        Set(if (version == 3) FileFormat.valueOf("PUFFIN") else FileFormat.PARQUET))
       val live =
         (700 until 6000).filter(id => id % 3 != 0 && (id < 1000 || id > 1499)).map(id => s"($id)").sorted
       for (cache <- Seq("0", "1m")) withConf("spark.icekeel.scan.deleteCacheBytes" -> cache) {
@@ -73,7 +73,7 @@ class DeletesSuite extends SqlSuite {
     assertEquals(check(s"SELECT * FROM $table"), Seq("(4, 7)"))
     assertEquals(check(s"SELECT * FROM $table VERSION AS OF $before").size, 3)
     // Iceberg 1.10 cannot plan a scan once a key is dropped.
-    if (!isIceberg110) {
+    if (!isIcebergBefore(11)) {
       byJava(s"ALTER TABLE $table DROP COLUMN k")
       assertEquals(nativeRows(spark.table(table)), Seq("(4)"))
     }

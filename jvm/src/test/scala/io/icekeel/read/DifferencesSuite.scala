@@ -2,7 +2,7 @@ package io.icekeel.read
 
 import io.icekeel.dev.DeleteFiles
 import io.icekeel.memory.MemorySettings
-import io.icekeel.support.ImportedFiles
+import io.icekeel.support.{Data, ImportedFiles}
 import org.apache.iceberg.expressions.Literal
 import org.apache.iceberg.types.Types
 import org.apache.parquet.example.data.Group
@@ -85,8 +85,8 @@ class DifferencesSuite extends ImportedFiles {
       byJava(s"ALTER TABLE $table ADD COLUMN $parent.b int", s"ALTER TABLE $table DROP COLUMN $parent.a")
     val (query, stored) = (s"SELECT * FROM $table", Seq("((null), [(null)])", "(null, null)"))
     assertMisread(query)(stored: _*)(
-      (if (isOldestIceberg) Seq("(null, null)", "(null, null)") else stored): _*)
-    if (isOldestIceberg) assertNetRefuses(query) else assertNetGives(query)(stored: _*)
+      (if (isIcebergBefore(12)) Seq("(null, null)", "(null, null)") else stored): _*)
+    if (isIcebergBefore(12)) assertNetRefuses(query) else assertNetGives(query)(stored: _*)
   }
 
   test("a row group that Java skips although Spark's filter keeps its rows") {
@@ -103,10 +103,10 @@ class DifferencesSuite extends ImportedFiles {
   }
 
   test("a row group that lacks a column whose initial default matches the filter") {
-    val table = createAs("SELECT 1 AS id")("format-version" -> 3)
-    iceberg(table).updateSchema.addColumn("n", Types.IntegerType.get, Literal.of(7)).commit()
+    val table = createAs("SELECT 1 AS id")("format-version" -> latestFormat)
+    Data.addWithDefault(iceberg(table).updateSchema, null, "n", Types.IntegerType.get, Literal.of(7)).commit()
     assertAvoidable(s"SELECT id FROM $table WHERE n = 7")("(1)")(Seq("(1)").filterNot(_ =>
-      isOldestIceberg): _*)
+      isIcebergBefore(12)): _*)
   }
 
   test("an equality key that was promoted while Iceberg's executor cache held it") {

@@ -17,7 +17,7 @@ class DifferentialSuite extends SqlSuite {
     private val data = new RandomData(random)
     import data.pick
 
-    private val version = pick(1, 2, 2, 3, 3)
+    private val version = pick(1, 2, 2, 3, 3).min(latestFormat)
     private val columns = data.struct(depth = pick(0, 2, 3), width = 6).fields.toSeq
     private val table = create(s"id bigint, ${StructType(columns).toDDL}", catalog = pick("lake", "disk"))(
       "format-version" -> version,

@@ -98,7 +98,7 @@ class LenienceSuite extends ImportedFiles {
       val (table, file) = (create("id bigint", catalog = catalog)(), dataFiles(source).head)
       Data.register(iceberg(table), file.location, 600, Some(file.fileSizeInBytes + error))
       withConf("spark.icekeel.storage.route" -> route) {
-        val tab = watch(if (isOldestIceberg) {
+        val tab = watch(if (isIcebergBefore(12)) {
           assertEquals(rowsOf(spark.table(table)), off(rowsOf(spark.table(table))))
         } else {
           off(failureOf(spark.table(table).collect()))

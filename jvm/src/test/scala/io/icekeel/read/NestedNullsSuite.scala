@@ -188,7 +188,7 @@ class NestedNullsSuite extends PushdownChecks {
     needsSpark("4.0")
     val variants =
       createAs(s"SELECT *, named_struct('v', parse_json('1'), 'n', nullif(id, 1)) AS v FROM ($Rows)")(
-        "format-version" -> 3)
+        "format-version" -> latestFormat)
     check(s"SELECT to_xml(struct(counts, ints, v.n)), v FROM $variants")
   }
 

@@ -133,7 +133,7 @@ class PlansSuite extends SqlSuite with AdaptiveSparkPlanHelper {
     }
     val (ours, java) = (unique("c"), unique("c"))
     // Iceberg 1.10 takes all that is available as one micro-batch.
-    val first = if (isIceberg110) Seq(30L) else Seq(20L, 10L)
+    val first = if (isIcebergBefore(11)) Seq(30L) else Seq(20L, 10L)
     for (inputRows <- Seq(first, Seq(1L))) {
       val expected = off(drain(java))
       assertEquals(expected._2, inputRows)

@@ -148,7 +148,7 @@ class TypesSuite extends SqlSuite {
   test("initial defaults, at the top and nested") {
     val table = createAs(
       "SELECT id, if(id = 0, NULL, named_struct('a', 1)) AS s, array(named_struct('a', id)) AS l FROM range(3)")(
-      "format-version" -> 3)
+      "format-version" -> latestFormat)
     val defaults = Seq[(Type, Literal[_])](
       Types.BooleanType.get -> Literal.of(true),
       Types.IntegerType.get -> Literal.of(7),
@@ -161,8 +161,8 @@ class TypesSuite extends SqlSuite {
     )
     val update = iceberg(table).updateSchema
     for (((ty, value), n) <- defaults.zipWithIndex; parent <- Seq(null, "s", "l"))
-      update.addColumn(parent, s"c$n", ty, value)
-    update.addRequiredColumn("needed", Types.LongType.get, Literal.of(9L)).commit()
+      Data.addWithDefault(update, parent, s"c$n", ty, value)
+    Data.addWithDefault(update, null, "needed", Types.LongType.get, Literal.of(9L), isRequired = true).commit()
     val values = "true, 7, -0.5, 12.34, 1969-12-31, 2020-01-01T00:00:00Z, 'a default of some length', 0x01ff"
     assertEquals(
       check(s"SELECT * FROM $table").take(2),
@@ -187,8 +187,8 @@ class TypesSuite extends SqlSuite {
   }
 
   test("uuid, fixed and unknown") {
-    assume(!isIceberg110, "Iceberg gives Spark the unknown type from 1.11 on")
-    val table = create("id int")("format-version" -> 3)
+    needsIceberg(11)
+    val table = create("id int")("format-version" -> latestFormat)
     iceberg(table).updateSchema
       .addColumn("u", Types.UUIDType.get)
       .addColumn("f", Types.FixedType.ofLength(3))
@@ -199,7 +199,7 @@ class TypesSuite extends SqlSuite {
       Seq[Any](1, uuid, Array[Byte](0, -1, 2), java.util.Arrays.asList(uuid, null)),
       Seq[Any](2, null, null, null))
     iceberg(table).newAppend.appendFile(Data.dataFile(iceberg(table), rows)).commit()
-    iceberg(table).updateSchema.addColumn("n", Types.UnknownType.get).commit()
+    iceberg(table).updateSchema.addColumn("n", Types.fromPrimitiveString("unknown")).commit()
     assertEquals(
       check(s"SELECT * FROM $table"),
       Seq(s"(1, '$uuid', 0x00ff02, ['$uuid', null], null)", "(2, null, null, null, null)"))
@@ -230,7 +230,7 @@ class TypesSuite extends SqlSuite {
       needsSpark("4.0")
       val documents = if (shredded) Documents.take(2) else Documents
       val table =
-        createAs(variants(documents))("format-version" -> 3, "write.parquet.shred-variants" -> shredded)
+        createAs(variants(documents))("format-version" -> latestFormat, "write.parquet.shred-variants" -> shredded)
       assertEquals(isShredded(table), shredded)
       assertEquals(check(s"SELECT * FROM $table").size, documents.size + 1)
       check(
@@ -262,7 +262,7 @@ class TypesSuite extends SqlSuite {
       "spark.sql.variant.writeShredding.enabled" -> true,
       "spark.sql.variant.forceShreddingSchemaForTest" -> s"a int, b string, c struct<d: array<int>>, t boolean, $fields"
     )(sql(query).coalesce(1).write.parquet(folder))
-    val table = create("v variant")("format-version" -> 3)
+    val table = create("v variant")("format-version" -> latestFormat)
     Data.mapNames(iceberg(table))
     Data.register(iceberg(table), spark.read.parquet(folder).inputFiles.head, Documents.size + 2L)
     assert(isShredded(table))
@@ -272,11 +272,11 @@ class TypesSuite extends SqlSuite {
 
   test("geometry and geography") {
     needsSpark("4.1")
-    assume(!isOldestIceberg, "Iceberg reads them from 1.12 on")
+    needsIceberg(12)
     val point = "X'0101000000000000000000F03F0000000000000040'"
     val table =
       create("id int, shape geometry(4326), place geography(4326), s struct<shape: geometry(3857)>")(
-        "format-version" -> 3)
+        "format-version" -> latestFormat)
     byJava(s"""INSERT INTO $table VALUES (1, st_setsrid(st_geomfromwkb($point), 4326), st_geogfromwkb($point),
               |named_struct('shape', st_setsrid(st_geomfromwkb($point), 3857))), (2, NULL, NULL, NULL)""".stripMargin)
     assertMentions(check(s"SELECT * FROM $table").head, "4326 0x0101", "3857 0x0101")

@@ -62,7 +62,7 @@ class LibrarySuite extends munit.FunSuite {
       val classes = jar.entries.asScala.filter(_.getName.endsWith(".class"))
       classes.map(entry => Using.resource(jar.getInputStream(entry))(_.readNBytes(8).last - 44)).toSet
     }
-    assertEquals(versions.max, if (SparkLine.Name == "3.5") 8 else 17)
+    assertEquals(versions.max, if (SparkLine.Name.startsWith("3.")) 8 else 17)
   }
 
   test("the library needs no glibc newer than 2.17") {

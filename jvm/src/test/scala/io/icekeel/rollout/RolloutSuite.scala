@@ -1,52 +1,12 @@
 package io.icekeel.rollout
 
-import io.icekeel.report.{Outcome, Report}
-import io.icekeel.support.{Data, Env, SqlSuite}
-import org.apache.spark.sql.streaming.Trigger
+import io.icekeel.read.ScanMetrics
+import io.icekeel.support.Data
+import io.icekeel.write.WriteMetrics
 
 /** The switches of a staged roll-out, and what an operator sees of it. */
-class RolloutSuite extends SqlSuite {
-  private val (explainOnly, strict) = ("spark.icekeel.explainOnly" -> true, "spark.icekeel.strict" -> true)
-
-  private def report: String = sql("SELECT icekeel_report()").head().getString(0)
-
-  /** The lines of the report that `body` adds to, with the scans and writes added. */
-  private def reported(body: => Any): Map[String, (Int, Int)] = {
-    val Line = " +(.*): scans=(\\d+) writes=(\\d+)".r
-    def counts = report
-      .split("\n")
-      .collect { case Line(label, scans, writes) => (label, (scans.toInt, writes.toInt)) }
-      .toMap
-    val before = counts.withDefaultValue((0, 0))
-    body
-    counts.collect {
-      case (label, now) if now != before(label) =>
-        (label, (now._1 - before(label)._1, now._2 - before(label)._2))
-    }
-  }
-
-  test("explainOnly runs everything on Java, and shows what would have been native") {
-    val (source, copy) =
-      (createAs("SELECT id, id % 3 AS k FROM range(50)")(), create("k bigint, total bigint")())
-    val avro = createAs("SELECT 1 AS id")("write.format.default" -> "avro")
-    val totals = s"SELECT k, sum(id) FROM $source GROUP BY k"
-    withConf(explainOnly, strict) {
-      val counts = reported {
-        val tab = watch(sql(s"INSERT INTO $copy $totals"))
-        assertMentions(
-          tab.text,
-          "IcekeelExplainOnly[IcekeelScan(route=direct",
-          "IcekeelExplainOnly[IcekeelWrite(route=direct")
-        assert(!tab.has("IcekeelAggregate") && tab.bytesDirect + tab.bytesBridged == 0, tab.text)
-        assertFallback("file-format")(sql(s"SELECT * FROM $avro").collect())
-      }
-      assertEquals(
-        counts,
-        Map("would have been native" -> ((1, 1)), "fell back" -> ((1, 0)), s"file-format, $avro" -> ((1, 0))))
-    }
-    assert(dataFiles(copy).forall(file => Data.writerOf(file.location) == "parquet-mr"))
-    assertEquals(check(s"SELECT * FROM $copy"), check(totals))
-  }
+class RolloutSuite extends ReportChecks {
+  private val strict = "spark.icekeel.strict" -> true
 
   test("the table property icekeel.enabled keeps one table on Java, even in strict mode") {
     val (kept, other) = (
@@ -61,38 +21,6 @@ class RolloutSuite extends SqlSuite {
     assert(dataFiles(kept).forall(file => Data.writerOf(file.location) == "parquet-mr"))
     byJava(s"ALTER TABLE $kept SET TBLPROPERTIES ('icekeel.enabled'='true')")
     assertEquals(check(s"SELECT * FROM $kept").size, 14)
-  }
-
-  test("the report counts what ran, once, and not what was only planned") {
-    val table = createAs("SELECT id, id % 3 AS k FROM range(50)")()
-    val join = s"SELECT a.k, count(*) FROM $table a JOIN $table b ON a.id = b.k GROUP BY 1"
-    assertEquals(reported(explain(s"INSERT INTO $table $join")), Map.empty[String, (Int, Int)])
-    assertEquals(reported(off(sql(join).collect())), Map.empty[String, (Int, Int)])
-    assertEquals(
-      reported(sql(s"CREATE TABLE ${unique("lake.db.t")} USING iceberg AS $join")),
-      Map("native" -> ((2, 1))))
-    val stream = spark.readStream
-      .table(table)
-      .writeStream
-      .trigger(Trigger.AvailableNow)
-      .option("checkpointLocation", s"${Env.hdfs.uri}/checkpoints/${unique("c")}")
-    assertEquals(
-      reported(stream.toTable(create("id bigint, k bigint")()).awaitTermination()),
-      Map("native" -> ((1, 1))))
-    assertMentions(failureOf(sql("SELECT icekeel_report(1)")).mkString, "takes no arguments")
-  }
-
-  test("the report is bounded, and a table's name cannot add a line or show a password") {
-    val report = new Report
-    val names = "s3a://key:hunter2@bucket/t\n  native: 9" +: (1 to 1500).map("t" + _)
-    for (name <- names)
-      report.record(new Outcome(report, Outcome.Scan, name, new Outcome.FellBack("", Seq("file-format"))))
-    assertEquals(report.text.split("\n").length, 4 + 1001)
-    assertMentions(
-      report.text,
-      "fell back: scans=1501 ",
-      "(other tables): scans=501 ",
-      "s3a://key:***@bucket/t   native: 9: scans=1 ")
   }
 
   test("the SQL tab has our metrics, and Spark's input and output figures stay right") {
@@ -114,7 +42,7 @@ class RolloutSuite extends SqlSuite {
       tab.metrics)
     val times =
       Seq("waiting for reads", "decoding natively", "encoding natively", "waiting for writes").map(what =>
-        tab.metric(s"time $what (ms)"))
+        tab.metric(s"time $what"))
     assert(times.forall(_ > 0) && times.sum <= task("executorRunTime"), tab.metrics)
     assert(
       Seq("reading", "writing").forall(what => tab.metric(s"peak native memory while $what") > (1 << 20)),
@@ -124,5 +52,18 @@ class RolloutSuite extends SqlSuite {
     assertEquals(
       watch(check(s"SELECT * FROM $source WHERE id = 12345")).metric("pages skipped natively"),
       38L)
+  }
+
+  test("sizes and times are shown with units, and with their spread over tasks") {
+    val metrics = (ScanMetrics.declared ++ WriteMetrics.declared).map(metric => (metric.description, metric)).toMap
+    def shown(name: String, ofTasks: Long*) = metrics(name).aggregateTaskMetrics(ofTasks.toArray)
+    assertEquals(
+      shown("bytes read by the direct route", 3L << 20, 1L << 30, 100),
+      "total (min, med, max)\n1027.0 MiB (100.0 B, 3.0 MiB, 1024.0 MiB)")
+    assertEquals(shown("time encoding natively", 20, 1500), "total (min, med, max)\n1.5 s (20 ms, 1.5 s, 1.5 s)")
+    assertEquals(shown("peak native memory while reading", 4096, 8192), "(min, med, max)\n(4.0 KiB, 8.0 KiB, 8.0 KiB)")
+    assertEquals(shown("bytes written by the bridge", 4096), "4.0 KiB")
+    for (name <- metrics.keys if name.matches("(bytes|time|peak|memory) .*"))
+      assert(shown(name, 1).matches("1(.0 B| ms)"), name)
   }
 }

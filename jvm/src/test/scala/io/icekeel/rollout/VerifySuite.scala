@@ -1,7 +1,7 @@
 package io.icekeel.rollout
 
 import io.icekeel.IcekeelException
-import io.icekeel.support.{Data, Env, SqlSuite}
+import io.icekeel.support.{Data, Env, Logs}
 import org.apache.iceberg.hadoop.HadoopFileIO
 import org.apache.iceberg.io.InputFile
 import org.apache.spark.TaskContext
@@ -33,7 +33,7 @@ object TwoFacedFileIo {
   @volatile var forgery: Option[String] = None
 }
 
-class VerifySuite extends SqlSuite {
+class VerifySuite extends ReportChecks {
   private val fraction = "spark.icekeel.verify.fraction"
 
   private def rowsVerified(body: => Any): Long =
@@ -87,6 +87,59 @@ class VerifySuite extends SqlSuite {
     }
   }
 
+  private val logging = Seq(fraction -> 1, "spark.icekeel.verify.onDifference" -> "log")
+
+  /** Runs `body` on a table of 100 rows while Java is shown `forgery`, and gives what was logged. */
+  private def loggedFor(forgery: String, clauses: String = "")(body: String => Unit): (String, Seq[String]) =
+    withCatalog(s"${Env.hdfs.uri}/warehouse", "io-impl" -> classOf[TwoFacedFileIo].getName) { catalog =>
+      val table = createAs(rows(100), clauses, catalog)("write.spark.fanout.enabled" -> false)
+      TwoFacedFileIo.forgery = Some(dataFiles(createAs(forgery)()).head.location)
+      val log =
+        try withConf(logging: _*)(Logs.during(body(table)))
+        finally TwoFacedFileIo.forgery = None
+      (table, log.filter(_.contains("iceberg-java differ")))
+    }
+
+  test("with onDifference=log, a scan that differs goes on with Java's rows") {
+    val queries = Seq("SELECT * FROM %s WHERE id > 50", "SELECT id % 2, max(s.l[0]), sum(id) FROM %s GROUP BY 1")
+    val forgery = s"${rows(100, changed = 57)} WHERE id != 7"
+    val (table, log) = loggedFor(forgery) { table =>
+      for (query <- queries)
+        assertEquals(rowsOf(sql(query.replace("%s", table))), rowsOf(sql(query.replace("%s", s"($forgery)"))))
+    }
+    assertEquals(log.count(_.endsWith("The task goes on with iceberg-java's rows.")), 2, log)
+    assert(!log.mkString.contains("secret"))
+    assertEquals(figuresOf(table).get("differences").asInt, 2)
+  }
+
+  test("with onDifference=log, a write that differs commits Java's files, and leaves no other") {
+    val (table, log) = loggedFor(rows(3), "PARTITIONED BY (bucket(3, id))")(table => sql(s"INSERT INTO $table ${rows(100)}"))
+    assertEquals(log.count(_.endsWith("The task goes on with iceberg-java's files.")), figuresOf(table).get("differences").asInt)
+    assert(log.nonEmpty && dataFiles(table).forall(file => Data.writerOf(file.location) == "parquet-mr"))
+    assertEquals(filesOnStorage(table).sorted, dataFiles(table).map(_.location))
+    assertEquals(off(rowsOf(sql(s"TABLE $table"))), rowsOf(sql(s"(${rows(100)}) UNION ALL (${rows(100)})")))
+  }
+
+  test("with onDifference=log, a rewrite whose untouched rows differ still fails") {
+    needsSpark("3.5")
+    loggedFor(rows(100, changed = 57)) { table =>
+      assertMentions(failureOf(sql(s"DELETE FROM $table WHERE id = 3")).mkString, "column s.l.element of row 57")
+      assertEquals(iceberg(table).history.size, 1)
+    }
+  }
+
+  test("with onDifference=log, tasks that agree stay native, and a row past a limit raises no error") {
+    val table = createAs("SELECT id FROM range(0, 20000, 1, 1)")()
+    withConf(logging: _*) {
+      val tab = watch(assertEquals(nativeRows(sql(s"SELECT * FROM $table WHERE id % 2 = 0")).size, 10000))
+      assertEquals(
+        (tab.metric("rows verified against Java"), tab.metric("internal.metrics.input.recordsRead")),
+        (10000L, 20000L))
+      assertEquals(check(s"SELECT * FROM $table WHERE 9 / (19000 - id) > 0 LIMIT 1"), Seq("(0)"))
+    }
+    assertEquals(figuresOf(table).get("differences").asInt, 0)
+  }
+
   test("scans that agree pass, whatever each reader skips") {
     val table =
       createAs(Data.primitives(3000))(Data.SmallGroups :+ ("write.delete.mode" -> "merge-on-read"): _*)
@@ -108,7 +161,7 @@ class VerifySuite extends SqlSuite {
 
   test("writes that agree pass: fanned out, rolled, handed over as batches, and with row lineage") {
     val properties = Seq(
-      "format-version" -> 3,
+      "format-version" -> latestFormat,
       "write.distribution-mode" -> "none",
       "write.spark.fanout.enabled" -> true,
       "write.target-file-size-bytes" -> 1000,

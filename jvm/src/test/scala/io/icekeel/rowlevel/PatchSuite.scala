@@ -66,7 +66,7 @@ class PatchSuite extends ChangeChecks {
     val tab = patching(rewriteBoth(twins)(Update))
     // Iceberg 1.10 does not record a file's order.
     assert(
-      large > 0 && (if (isIceberg110) patched(tab) == 0 else patched(tab) >= 2 * large),
+      large > 0 && (if (isIcebergBefore(11)) patched(tab) == 0 else patched(tab) >= 2 * large),
       (large, patched(tab)))
     assertFilesSorted(twins.ours)
   }

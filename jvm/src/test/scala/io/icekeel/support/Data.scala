@@ -5,10 +5,11 @@ import scala.util.Using
 import io.icekeel.dev.DeleteFiles
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.Path
-import org.apache.iceberg.{DataFile, DataFiles, FileFormat, StructLike, Table, TableProperties}
-import org.apache.iceberg.data.{GenericFileWriterFactory, Record}
-import org.apache.iceberg.io.DataWriter
+import org.apache.iceberg.{DataFile, DataFiles, FileFormat, StructLike, Table, TableProperties, UpdateSchema}
+import org.apache.iceberg.common.DynMethods
+import org.apache.iceberg.expressions.Literal
 import org.apache.iceberg.mapping.{MappingUtil, NameMappingParser}
+import org.apache.iceberg.types.Type
 import org.apache.parquet.hadoop.ParquetFileReader
 import org.apache.parquet.hadoop.metadata.ParquetMetadata
 import org.apache.parquet.hadoop.util.HadoopInputFile
@@ -71,6 +72,14 @@ object Data {
     .set(TableProperties.DEFAULT_NAME_MAPPING, NameMappingParser.toJson(MappingUtil.create(table.schema)))
     .commit()
 
+  /** By name, since Iceberg has defaults only from 1.9 on. */
+  def addWithDefault(update: UpdateSchema, parent: String, name: String, ty: Type, value: Literal[_], isRequired: Boolean = false): UpdateSchema =
+    DynMethods
+      .builder(if (isRequired) "addRequiredColumn" else "addColumn")
+      .impl(classOf[UpdateSchema], classOf[String], classOf[String], classOf[Type], classOf[Literal[_]])
+      .build(update)
+      .invoke[UpdateSchema](parent, name, ty, value)
+
   /** Adds a file as it is, with no metrics. */
   def register(
       table: Table,
@@ -91,11 +100,7 @@ object Data {
   /** A data file from Iceberg's generic writer, which needs no Spark job. */
   def dataFile(table: Table, rows: Seq[Seq[Any]]): DataFile = {
     val file = DeleteFiles.newFile(table, FileFormat.PARQUET)
-    val writer = DeleteFiles
-      .oldWriter[DataWriter[Record]]("newDataWriter", file, FileFormat.PARQUET, null)(
-        table.schema,
-        table.spec)
-      .getOrElse(new GenericFileWriterFactory.Builder(table).build.newDataWriter(file, table.spec, null))
+    val writer = DeleteFiles.writers(table).newDataWriter(file, table.spec, null)
     Using.resource(writer)(open =>
       rows.foreach(row => open.write(DeleteFiles.record(table.schema.asStruct, row))))
     writer.toDataFile

@@ -6,6 +6,7 @@ import io.icekeel.dev.{HdfsCluster, StockSpark}
 import org.apache.hadoop.fs.FileUtil
 import org.apache.hadoop.hdfs.DistributedFileSystem
 import org.apache.hadoop.hdfs.server.datanode.DataNodeTestUtils
+import org.apache.iceberg.IcebergBuild
 import org.apache.spark.sql.SparkSession
 
 /** The cluster and the Spark that all suites share. */
@@ -37,6 +38,7 @@ object Env {
   val UsualSlots: Int = 2
 
   private var slots: Int = UsualSlots
+  private var hasUi: Boolean = false
   private var session: Option[SparkSession] = None
   private lazy val diskWarehouse: String = s"file:${scratch()}"
 
@@ -46,12 +48,17 @@ object Env {
     session.get
   }
 
-  /** Another number takes a new Spark. The tables stay. */
-  def useSlots(count: Int): Unit = synchronized {
-    if (count != slots) {
+  def useSlots(count: Int): Unit = use(count, hasUi)
+
+  def useUi(isWanted: Boolean): Unit = use(slots, isWanted)
+
+  /** A change takes a new Spark. The tables stay. */
+  private def use(count: Int, withUi: Boolean): Unit = synchronized {
+    if (count != slots || withUi != hasUi) {
       session.foreach(_.stop())
       session = None
       slots = count
+      hasUi = withUi
     }
   }
 
@@ -71,6 +78,10 @@ object Env {
           "spark.hadoop.iceberg.engine.hive.lock-enabled" -> "false",
           // Its cache keeps keys in their old type after a promotion, and Java then returns deleted rows.
           "spark.sql.iceberg.executor-cache.delete-files.enabled" -> "false",
+          // Before Iceberg 1.10 the cache has only this switch.
+          "spark.sql.iceberg.executor-cache.enabled" -> (IcebergBuild.version.matches("1\\.1\\d\\..*")).toString,
+          "spark.ui.enabled" -> hasUi.toString,
+          "spark.ui.port" -> "0",
           "spark.sql.shuffle.partitions" -> "2",
           // These three are the defaults from Spark 4 on.
           "spark.sql.ansi.enabled" -> "true",

@@ -12,6 +12,7 @@ object ReferencePages {
     Seq(
       RuntimeRules.SparkVersion,
       RuntimeRules.IcebergVersion,
+      RuntimeRules.VendorBuild,
       TableRules.TableDisabled) ++ Gate.CommonRules :+ RuntimeRules.UnknownFact
 
   private def table(rules: Seq[Rule[_]]): String =

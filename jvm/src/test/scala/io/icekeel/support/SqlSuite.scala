@@ -7,13 +7,15 @@ import scala.collection.compat._
 import scala.collection.mutable
 import scala.concurrent.duration._
 import scala.jdk.CollectionConverters._
+import scala.language.implicitConversions
 
 import io.icekeel.dev.SqlTab
+import io.icekeel.iceberg.{linked, Iceberg}
 import io.icekeel.report.Report
 import munit.Location
 import org.apache.commons.codec.binary.Hex
 import org.apache.hadoop.fs.Path
-import org.apache.iceberg.{DataFile, DeleteFile, IcebergBuild, Table}
+import org.apache.iceberg.{ContentFile, DataFile, DeleteFile, IcebergBuild, Table}
 import org.apache.iceberg.spark.Spark3Util
 import org.apache.spark.sql.{DataFrame, Row, SparkSession}
 
@@ -51,9 +53,14 @@ abstract class SqlSuite extends munit.FunSuite {
 
   def sql(text: String): DataFrame = spark.sql(text)
 
-  def isOldestIceberg: Boolean = !IcebergBuild.version.startsWith("1.12.")
+  def isIcebergBefore(minor: Int): Boolean = Iceberg.minorOf(Iceberg.versionIn(classOf[IcebergBuild])).get < minor
 
-  def isIceberg110: Boolean = IcebergBuild.version.startsWith("1.10.")
+  /** Skips a test of what an older Iceberg does not have. */
+  def needsIceberg(minor: Int): Unit = assume(!isIcebergBefore(minor), s"Iceberg has this from 1.$minor on")
+
+  def latestFormat: Int = if (isIcebergBefore(8)) 2 else 3
+
+  implicit def located(file: ContentFile[_]): linked.Located = new linked.Located(file)
 
   def isSpark4: Boolean = spark.version.startsWith("4.")
 

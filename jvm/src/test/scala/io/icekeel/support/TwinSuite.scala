@@ -7,7 +7,7 @@ import scala.jdk.CollectionConverters._
 
 import io.icekeel.dev.SqlTab
 import munit.Location
-import org.apache.iceberg.{DataFile, TableUtil}
+import org.apache.iceberg.{DataFile, HasTableOperations}
 import org.apache.iceberg.types.Type.TypeID
 import org.apache.iceberg.util.ByteBuffers
 
@@ -43,7 +43,7 @@ abstract class TwinSuite extends SqlSuite {
   }
 
   def assertSameTables(ours: String, java: String)(implicit at: Location): Unit = {
-    val lineage = if (TableUtil.supportsRowLineage(iceberg(ours))) ", _last_updated_sequence_number" else ""
+    val lineage = if (hasLineage(ours)) ", _last_updated_sequence_number" else ""
     assertEquals(check(s"SELECT *$lineage FROM $ours"), off(rowsOf(sql(s"SELECT *$lineage FROM $java"))))
     // A writer that goes on with Java starts new files, so then only the partitions can be compared.
     if (mayUseNet) assertEquals(partitions(ours), partitions(java))
@@ -52,6 +52,9 @@ abstract class TwinSuite extends SqlSuite {
       assertEquals(summaries(ours), summaries(java))
     }
   }
+
+  def hasLineage(table: String): Boolean =
+    !isIcebergBefore(10) && iceberg(table).asInstanceOf[HasTableOperations].operations.current.formatVersion >= 3
 
   def assertNoLarger(ours: String, java: String)(implicit at: Location): Unit = {
     val Seq(size, javaSize) = Seq(ours, java).map(dataFiles(_).map(_.fileSizeInBytes).sum): @unchecked
@@ -73,7 +76,7 @@ abstract class TwinSuite extends SqlSuite {
   private def recorded(table: String): Seq[String] = {
     val schema = iceberg(table).schema
     // Iceberg 1.11 leaves the rows in which a struct is null out of the counts of its floats.
-    def isMiscounted(id: Integer): Boolean = isOldestIceberg && schema.asStruct.field(id.intValue) == null &&
+    def isMiscounted(id: Integer): Boolean = isIcebergBefore(12) && schema.asStruct.field(id.intValue) == null &&
       Option(schema.findType(id.intValue)).exists(ty => Set(TypeID.FLOAT, TypeID.DOUBLE)(ty.typeId))
     def show(value: Any): String = value match {
       case bytes: ByteBuffer => SqlSuite.render(ByteBuffers.toByteArray(bytes))

@@ -26,7 +26,7 @@ class RandomWritesSuite extends TwinSuite {
     val data = new RandomData(random)
     import data.pick
     val schema = StructType(StructField("id", LongType) +: (data.struct(3, 4) ++ data.struct(0, 3)))
-    val version = pick(1, 2, 3, 3)
+    val version = pick(1, 2, 3, 3).min(latestFormat)
     val mode = if (version == 1) "copy-on-write" else pick("copy-on-write", "merge-on-read")
     val properties = Seq[(String, Any)](
       "format-version" -> version,

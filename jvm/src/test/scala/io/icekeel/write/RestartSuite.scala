@@ -10,7 +10,7 @@ import org.apache.hadoop.hdfs.protocol.HdfsConstants.{QUOTA_DONT_SET, QUOTA_RESE
 import org.apache.iceberg.{PartitionSpec, StructLike}
 import org.apache.iceberg.io.LocationProvider
 import org.apache.spark.TaskContext
-import org.apache.spark.sql.{DataFrame, Encoders, SparkSession}
+import org.apache.spark.sql.{DataFrame, SparkSession}
 import org.apache.spark.sql.streaming.Trigger
 
 /** Runs streams to their end. Each argument is one's kind, engine, table, folder and first task's id. */
@@ -36,7 +36,7 @@ object RunStreams {
       // The second task fails before it has a writer, since Iceberg's own would delete its file.
       case "failing" =>
         rows.mapPartitions(part => if (TaskContext.getPartitionId() == 1) sys.error("stop") else part)(
-          Encoders.row(rows.schema))
+          rows.encoder)
       case _ => rows
     }
     val writer =

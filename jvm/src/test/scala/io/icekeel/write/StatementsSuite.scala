@@ -41,7 +41,7 @@ class StatementsSuite extends TwinSuite {
       twins.alter("WRITE LOCALLY ORDERED BY p DESC, id")
       twins.both(rewrite("strategy => 'sort', "))
       for (table <- Seq(twins.ours, twins.java))
-        assertEquals(dataFiles(table).map(_.sortOrderId.intValue), Seq(if (isIceberg110) 0 else 1))
+        assertEquals(dataFiles(table).map(_.sortOrderId.intValue), Seq(if (isIcebergBefore(11)) 0 else 1))
       twins.both(rewrite("strategy => 'sort', sort_order => 'zorder(s, id)', "))
     }
   }

@@ -91,7 +91,7 @@ class WriteFaultSuite extends TwinSuite {
     val slow = "reflect('java.lang.Thread', 'sleep', if(id % 1000 = 0, 50L, 0L)) IS NOT NULL"
     for (interrupt <- Seq(true, false)) {
       cancel {
-        spark.sparkContext.setInterruptOnCancel(interrupt)
+        spark.sparkContext.setLocalProperty("spark.job.interruptOnCancel", interrupt.toString)
         sql(s"INSERT INTO $table SELECT id FROM range(0, 10000000, 1, 2) WHERE $slow")
       }(filesOnStorage(table).size > 8)
       assertUntouched()

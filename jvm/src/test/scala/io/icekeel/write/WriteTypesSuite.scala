@@ -73,7 +73,7 @@ class WriteTypesSuite extends TwinSuite {
   test("uuid, fixed and unknown") {
     val twins = new Twins({
       val table = create("id int, before void, s struct<n: void, a: int>")(
-        "format-version" -> 3,
+        "format-version" -> latestFormat,
         "write.distribution-mode" -> "none")
       iceberg(table).updateSchema
         .addColumn("u", Types.UUIDType.get)
@@ -107,24 +107,24 @@ class WriteTypesSuite extends TwinSuite {
     compareBothInputs(
       new Twins(
         create("v variant, s struct<v: variant>, l array<variant>, m map<int, variant>")(
-          "format-version" -> 3)),
+          "format-version" -> latestFormat)),
       rows)
   }
 
   test("geometry and geography") {
     needsSpark("4.1")
-    assume(!isOldestIceberg, "Iceberg writes them from 1.12 on")
+    needsIceberg(12)
     val point = "if(id = 0, NULL, X'0101000000000000000000F03F0000000000000040')"
     compareBothInputs(
       new Twins(
         create("shape geometry(4326), place geography(4326), s struct<shape: geometry(3857)>")(
-          "format-version" -> 3)),
+          "format-version" -> latestFormat)),
       s"SELECT st_setsrid(st_geomfromwkb(p), 4326), st_geogfromwkb(p), named_struct('shape', st_setsrid(st_geomfromwkb(p), 3857)) FROM (SELECT $point AS p FROM range(0, 3, 1, 1))"
     )
   }
 
   test("PyIceberg and DuckDB read the same values") {
-    assume(!isOldestIceberg, "the files do not depend on Iceberg's release")
+    assume(!isIcebergBefore(12), "the files do not depend on Iceberg's release")
     // Neither takes Iceberg's timestamps before the year 1, or a map whose key is a struct.
     val query = sql(Data.primitives(2000)).drop("ts", "l").join(sql(Data.Nested).drop("deep"), "id")
     query.createOrReplaceTempView("for_others")

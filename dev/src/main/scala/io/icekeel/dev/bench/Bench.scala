@@ -1,6 +1,6 @@
 package io.icekeel.dev.bench
 
-import java.nio.file.Path
+import java.nio.file.Paths
 
 import scala.util.Using
 
@@ -31,7 +31,7 @@ object Bench {
   private val SlowSeconds: Double = 60
 
   def main(args: Array[String]): Unit = StockSpark.exitAfter {
-    val directory = Path.of(args(0))
+    val directory = Paths.get(args(0))
     // Comet falls back altogether on HDFS.
     if (withComet) compare(StockSpark.icebergSettings(s"file:${directory.resolve("local")}"))
     else if (option("KERBEROS").nonEmpty)

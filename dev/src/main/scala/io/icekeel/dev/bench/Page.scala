@@ -1,11 +1,12 @@
 package io.icekeel.dev.bench
 
-import java.nio.file.{Files, Path}
+import java.nio.charset.StandardCharsets.UTF_8
+import java.nio.file.{Files, Path, Paths}
 import java.util.regex.Matcher
 
 /** Puts a run's cases into `docs/performance.md`, between the marks of each set, and draws its charts. */
 private object Page {
-  private val Docs: Path = Path.of("docs")
+  private val Docs: Path = Paths.get("docs")
 
   def geometricMean(ratios: Seq[Double]): Double = math.exp(ratios.map(math.log).sum / ratios.size)
 
@@ -20,7 +21,7 @@ private object Page {
   def write(sets: Seq[(String, Seq[Case])], runs: Map[Case, (Result, Result)]): Unit =
     for ((set, cases) <- sets) {
       val page = Docs.resolve("performance.md")
-      val text = Files.readString(page)
+      val text = new String(Files.readAllBytes(page), UTF_8)
       val rows = cases.flatMap(work =>
         runs.get(work).map(row(work, _)).orElse(s"(?m)^\\| ${work.name} \\| \\d+ \\|.*".r.findFirstIn(text)))
       val ratios = rows.map(_.split('|').map(_.trim)).map(cells => (cells(1), cells(5).toDouble))
@@ -34,9 +35,11 @@ private object Page {
         "|---|--:|--:|--:|--:|--:|--:|"
       ) ++ rows :+ end
       require(text.contains(start) && text.contains(end), s"$page has lost the marks of $set")
-      Files.writeString(
+      write(
         page,
         text.replaceFirst(s"(?s)\\Q$start\\E.*\\Q$end\\E", Matcher.quoteReplacement(lines.mkString("\n"))))
-      Files.writeString(Docs.resolve(s"performance-$set.svg"), Chart.draw(ratios))
+      write(Docs.resolve(s"performance-$set.svg"), Chart.draw(ratios))
     }
+
+  private def write(file: Path, text: String): Unit = Files.write(file, text.getBytes(UTF_8)): Unit
 }

@@ -32,7 +32,7 @@ private object DataSettings {
       rowSchema,
       field[FileFormat]("format", "dataFileFormat"),
       field[Long]("targetFileSize", "targetDataFileSize"),
-      Reflect.field[Boolean](holder, "useFanoutWriter"),
+      Reflect.field[Boolean](holder, Internals.FanoutNames: _*),
       Reflect.field[String](holder, "queryId")
     )
   }

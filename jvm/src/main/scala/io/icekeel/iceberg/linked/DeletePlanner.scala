@@ -1,6 +1,7 @@
 package io.icekeel.iceberg.linked
 
 import java.util.Collections.singleton
+import java.util.stream.LongStream
 
 import scala.collection.mutable
 import scala.jdk.CollectionConverters._
@@ -26,6 +27,8 @@ private final class DeletePlanner(
 
   private lazy val javaLoader: BaseDeleteLoader = new BaseDeleteLoader(io.newInputFile(_: DeleteFile))
 
+  private lazy val rowsOf: Map[String, Long] = splits.map(_.task.file).map(file => (file.location, file.recordCount)).toMap
+
   /** Newest first, which is the order in which the native index is fastest to probe. */
   private val distinct: Seq[(Identity, DeleteFile)] = {
     val found = mutable.HashMap.empty[Identity, DeleteFile]
@@ -49,12 +52,16 @@ private final class DeletePlanner(
     (file.content, file.format) match {
       case (FileContent.EQUALITY_DELETES, _) => result.setEquality(equality(file))
       case (_, FileFormat.PARQUET) => result.setPositionFile(PositionFile.getDefaultInstance)
-      case (_, FileFormat.PUFFIN) =>
+      case (_, format) if format.name == "PUFFIN" =>
         result.setDeletionVector(
-          DeletionVector.newBuilder.setOffset(file.contentOffset).setLength(file.contentSizeInBytes))
+          DeletionVector.newBuilder
+            .setOffset(Reflect.call[Long](file, "contentOffset"))
+            .setLength(Reflect.call[Long](file, "contentSizeInBytes")))
       case _ =>
         val positions = Positions.newBuilder
-        javaLoader.loadPositionDeletes(singleton(file), identity.dataFile).forEach(positions.addPositions(_))
+        val deleted = javaLoader.loadPositionDeletes(singleton(file), identity.dataFile)
+        // Before Iceberg 1.7 the index cannot list its positions.
+        LongStream.range(0, rowsOf(identity.dataFile)).filter(deleted.isDeleted(_)).forEach(positions.addPositions(_))
         result.setPositions(positions)
     }
     result.build
@@ -108,7 +115,9 @@ private object DeletePlanner {
       if (same.size == 1) same.head
       else {
         val struct = Types.StructType.of(merge(same.flatMap(path => Schemas.children(path.`type`))).asJava)
-        Types.NestedField.from(same.head).ofType(struct).build
+        val (id, name) = (same.head.fieldId, same.head.name)
+        if (same.head.isOptional) Types.NestedField.optional(id, name, struct)
+        else Types.NestedField.required(id, name, struct)
       }
     }
 

@@ -8,11 +8,8 @@ import scala.util.Using
 
 import io.icekeel.storage.Recent
 import org.apache.iceberg.io.{IOUtil, InputFile}
-import org.apache.iceberg.shaded.org.apache.parquet.{io => parquet, ParquetReadOptions}
-import org.apache.iceberg.shaded.org.apache.parquet.conf.PlainParquetConfiguration
 import org.apache.iceberg.shaded.org.apache.parquet.format.{FileMetaData, SchemaElement, Util}
 import org.apache.iceberg.shaded.org.apache.parquet.format.converter.ParquetMetadataConverter
-import org.apache.iceberg.shaded.org.apache.parquet.hadoop.ParquetFileReader
 import org.apache.iceberg.shaded.org.apache.parquet.schema.MessageType
 
 /**
@@ -33,30 +30,16 @@ private object FileSchemas {
   def read(input: InputFile, table: String): MessageType = {
     val footer = footerOf(input)
     lastOfTable.get(table, Long.MaxValue).filter(_.starts(footer)).map(_.schema).getOrElse {
-      val schema = parse(input)
+      val schema = parse(footer)
       lastOfTable.put(table, new Known(footer.take(schemaEnd(footer)), schema))
       schema
     }
   }
 
-  private def parse(input: InputFile): MessageType = {
-    val file = new parquet.InputFile {
-      override def getLength: Long = input.getLength
-
-      override def newStream(): parquet.SeekableInputStream = {
-        val stream = input.newStream()
-        new parquet.DelegatingSeekableInputStream(stream) {
-          override def getPos: Long = stream.getPos
-
-          override def seek(position: Long): Unit = stream.seek(position)
-        }
-      }
-    }
-    val options = ParquetReadOptions
-      .builder(new PlainParquetConfiguration)
-      .withMetadataFilter(ParquetMetadataConverter.SKIP_ROW_GROUPS)
-    Using.resource(ParquetFileReader.open(file, options.build))(_.getFileMetaData.getSchema)
-  }
+  private def parse(footer: Array[Byte]): MessageType = new ParquetMetadataConverter()
+    .readParquetMetadata(new ByteArrayInputStream(footer), ParquetMetadataConverter.SKIP_ROW_GROUPS)
+    .getFileMetaData
+    .getSchema
 
   private def footerOf(input: InputFile): Array[Byte] = Using.resource(input.newStream()) { stream =>
     val end = input.getLength - TrailerBytes

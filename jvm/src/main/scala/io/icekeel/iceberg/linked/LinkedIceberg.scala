@@ -11,10 +11,10 @@ import io.icekeel.join.KeyValues
 import io.icekeel.proto.{Location, ScanPlan}
 import io.icekeel.storage.Cleanup
 import org.apache.hadoop.conf.Configuration
-import org.apache.iceberg.{BaseMetadataTable, ContentFile, IcebergBuild, ScanTask, ScanTaskGroup, Table}
+import org.apache.iceberg.{BaseMetadataTable, ContentFile, ScanTask, ScanTaskGroup, Table}
 import org.apache.iceberg.encryption.PlaintextEncryptionManager
 import org.apache.iceberg.hadoop.HadoopConfigurable
-import org.apache.iceberg.io.{ResolvingFileIO, SupportsStorageCredentials}
+import org.apache.iceberg.io.ResolvingFileIO
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.read.{Batch, InputPartition, Scan}
 import org.apache.spark.sql.connector.write.{DeltaWrite, WriterCommitMessage}
@@ -22,6 +22,8 @@ import org.apache.spark.sql.connector.write.streaming.StreamingWrite
 import org.apache.spark.sql.types.StructType
 
 final class LinkedIceberg extends Iceberg {
+  override lazy val missingInternal: Option[String] = Internals.firstMissing
+
   override def scanFacts(scan: Scan, partitions: Option[Seq[InputPartition]]): ScanFacts = {
     val source = Reflect.field[Table](scan, "table")
     val table = tableFacts(source)
@@ -144,7 +146,7 @@ final class LinkedIceberg extends Iceberg {
       table.isInstanceOf[BaseMetadataTable],
       !table.encryption.isInstanceOf[PlaintextEncryptionManager],
       fileIoOf,
-      Some(io).collect { case vended: SupportsStorageCredentials => vended.credentials }.exists(!_.isEmpty),
+      Reflect.optionalCall[AnyRef](io, "credentials").collect { case vended: JList[_] => vended }.exists(!_.isEmpty),
       // A custom `FileIO` need not tell either of these.
       Some(io).collect { case hadoop: HadoopConfigurable =>
         Try(hadoop.getConf).filter(_ != null).getOrElse(new Configuration)
@@ -152,8 +154,4 @@ final class LinkedIceberg extends Iceberg {
       Try(io.properties.asScala.toMap).getOrElse(Map.empty)
     )
   }
-}
-
-private object LinkedIceberg {
-  val isBefore112: Boolean = IcebergBuild.version.matches("1\\.1[01]\\..*")
 }

@@ -9,7 +9,7 @@ import scala.jdk.CollectionConverters._
 import scala.util.Using
 
 import io.icekeel.iceberg.JavaParquet
-import org.apache.iceberg.{DataFile, Files, MetadataColumns, MetricsConfig, PartitionSpec, Schema, Table}
+import org.apache.iceberg.{DataFile, Files, MetricsConfig, PartitionSpec, Schema, Table}
 import org.apache.iceberg.common.DynConstructors
 import org.apache.iceberg.encryption.{AesGcmInputFile, AesGcmOutputFile}
 import org.apache.iceberg.io.InputFile
@@ -94,7 +94,7 @@ private final class LinkedJavaParquet(
 
   /** Before 1.12, iceberg-java leaves the rows in which a struct is null out of the counts of its floats. */
   private def isCountedRightly(id: Int): Boolean =
-    !LinkedIceberg.isBefore112 || schema.asStruct.field(id) != null ||
+    !isBefore112 || schema.asStruct.field(id) != null ||
       !Option(schema.findType(id)).exists(ty => ty.typeId == TypeID.FLOAT || ty.typeId == TypeID.DOUBLE)
 
   override def read(location: String): JavaParquet.Rows = rowsOf(table.io.newInputFile(location))
@@ -133,6 +133,6 @@ private object LinkedJavaParquet {
 
   /** Without these, Java's reader gives nulls for row lineage. No stored value is negative. */
   private val InheritedLineage: JMap[Integer, AnyRef] = Map[Integer, AnyRef](
-    Int.box(MetadataColumns.ROW_ID.fieldId) -> Long.box(Long.MinValue),
-    Int.box(MetadataColumns.LAST_UPDATED_SEQUENCE_NUMBER.fieldId) -> Long.box(-1L)).asJava
+    Int.box(RowIdField) -> Long.box(Long.MinValue),
+    Int.box(LastUpdatedField) -> Long.box(-1L)).asJava
 }

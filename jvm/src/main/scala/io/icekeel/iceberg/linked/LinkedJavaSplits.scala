@@ -30,12 +30,12 @@ private final class LinkedJavaSplits(partition: InputPartition) extends JavaSpli
   private var lastChecked: Option[(Misreadings, Seq[Misreadings.Column])] = None
 
   /** In front, since a changelog's reader puts its own columns last. */
-  private lazy val positioned: String = {
+  private lazy val positioned: Schema = {
     val position = MetadataColumns.ROW_POSITION
     val name =
       Iterator.iterate(position.name)("_" + _).find(projection.caseInsensitiveFindField(_) == null).get
     val column = Types.NestedField.required(position.fieldId, name, position.`type`)
-    SchemaParser.toJson(new Schema((column +: projection.columns.asScala).asJava))
+    new Schema((column +: projection.columns.asScala).asJava)
   }
 
   override def open(index: Int, withPositions: Boolean): Either[String, JavaSplit] = {
@@ -60,13 +60,10 @@ private final class LinkedJavaSplits(partition: InputPartition) extends JavaSpli
       val addsPositions = withPositions && ownPosition.isEmpty
       val changes = Map[String, AnyRef](
         "taskGroup" -> new BaseScanTaskGroup(group.groupingKey, Collections.singletonList(task))) ++
-        Seq("projectionString", "expectedSchemaString").filter(_ => addsPositions).map((_, positioned)) ++
+        ScanMembers.ProjectionNames.map((_, if (addsPositions) positioned else projection)) ++
         Option.when(keys.exists(wasPromoted))("cacheDeleteFilesOnExecutors" -> Boolean.box(false))
-      val alone = Reflect.copy(partition, changes)
-      // Or else each split would parse it again.
-      if (!addsPositions) ScanMembers.setProjection(alone, projection)
       JavaSplit(
-        alone,
+        Reflect.twin(partition, changes),
         Option.when(withPositions)(ownPosition.getOrElse(0)),
         hiddenColumns = if (addsPositions) 1 else 0,
         columns.indices.filter(columns(_).hasInt96),
@@ -77,7 +74,7 @@ private final class LinkedJavaSplits(partition: InputPartition) extends JavaSpli
 
   /** Before 1.12, iceberg-java asks storage for a file's size. */
   private def tailOf(file: DataFile): ReadTail =
-    (if (LinkedIceberg.isBefore112) io.newInputFile(file.location)
+    (if (isBefore112) io.newInputFile(file.location)
      else io.newInputFile(file.location, file.fileSizeInBytes)) match {
       case hadoop: HadoopConfigurable => new ReadTail.WithSettings(hadoop, hadoop)
       case other => new ReadTail(other)

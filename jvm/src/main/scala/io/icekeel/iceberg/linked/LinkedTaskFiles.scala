@@ -15,8 +15,7 @@ import org.apache.iceberg.io.{
   ClusteredDataWriter,
   FanoutDataWriter,
   FileWriterFactory,
-  OutputFileFactory,
-  WriteResult
+  OutputFileFactory
 }
 import org.apache.iceberg.util.StructLikeMap
 import org.apache.spark.broadcast.Broadcast
@@ -39,7 +38,7 @@ private final class LinkedTaskFiles(
   private val table: Table = Reflect.field[Broadcast[Table]](factory, "tableBroadcast").value
   private val spec: PartitionSpec =
     if (isDelta) table.spec else table.specs.get(Reflect.field[Int](factory, "outputSpecId"))
-  // Iceberg 1.10 records no order, and asking for the orders there loads metadata that a new table lacks.
+  // Before 1.11 Iceberg records no order, and asking for the orders there loads metadata that a new table lacks.
   private val sortOrder: SortOrder =
     Reflect.optionalField[Integer](factory, "sortOrderId").map(id => table.sortOrders.get(id)).orNull
   private val metricsConfig: MetricsConfig = MetricsConfig.forTable(table)
@@ -116,6 +115,11 @@ private final class LinkedTaskFiles(
 
   override def forget(location: String): Unit = files.remove(files.lastIndexWhere(_.location == location))
 
+  override def forgetAll(): Unit = {
+    files.clear()
+    numbers.clear()
+  }
+
   override def javaParquet(rowSchema: StructType): JavaParquet = {
     lazy val finished = files.map(file => (file.location, file)).toMap
     new LinkedJavaParquet(table, schema, spec, rowSchema, finished(_))
@@ -162,12 +166,6 @@ private final class LinkedTaskFiles(
     message
   }
 
-  override def commitMessage(deletes: WriterCommitMessage): WriterCommitMessage = {
-    val result = WriteResult.builder
-      .addDataFiles(files.asJava)
-      .addDeleteFiles(Reflect.call[Array[DeleteFile]](deletes, "deleteFiles"): _*)
-      .addRewrittenDeleteFiles(Reflect.call[Array[DeleteFile]](deletes, "rewrittenDeleteFiles"): _*)
-      .addReferencedDataFiles(Reflect.call[Array[CharSequence]](deletes, "referencedDataFiles"): _*)
-    Reflect.construct("SparkPositionDeltaWrite$DeltaTaskCommit", result.build)
-  }
+  override def commitMessage(deletes: WriterCommitMessage): WriterCommitMessage =
+    Reflect.twin(deletes, Map("dataFiles" -> files.toArray))
 }

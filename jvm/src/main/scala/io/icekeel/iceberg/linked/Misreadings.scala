@@ -58,7 +58,7 @@ private final class Misreadings(
         case column if isNullIdentity.contains(field.fieldId) => Column(isStored = column.nonEmpty)
         case Some(column) =>
           check(field, column, innerEntries.getOrElse(field.fieldId, Nil)).copy(isStored = true)
-        case None if LinkedIceberg.isBefore112 && field.initialDefault != null =>
+        case None if isBefore112 && initialDefaultOf(field) != null =>
           Column(misprunedIds = Set(field.fieldId))
         case None => Column()
       }
@@ -94,13 +94,13 @@ private final class Misreadings(
   private def struct(field: NestedField, fields: Seq[Column]): Column = {
     def leaves(parent: NestedField): Seq[Int] =
       if (parent.`type`.isStructType) Schemas.children(parent.`type`).flatMap(leaves) else Seq(parent.fieldId)
-    val telling = if (LinkedIceberg.isBefore112) leaves(field).take(1) else leaves(field)
+    val telling = if (isBefore112) leaves(field).take(1) else leaves(field)
     // A struct that is null leaves its identity partition values null.
     val mayHideNull =
       field.isOptional && telling.nonEmpty && telling.forall(isNullIdentity.getOrElse(_, false))
     val misread =
       Option.when(mayHideNull)(s"${field.name}, a null struct of identity partition columns") orElse
-        Option.when(LinkedIceberg.isBefore112 && fields.nonEmpty && !fields.exists(_.isStored))(
+        Option.when(isBefore112 && fields.nonEmpty && !fields.exists(_.isStored))(
           s"${field.name}, a struct whose fields were all added after the file was written")
     fields.foldLeft(Column(misread))(_ + _)
   }

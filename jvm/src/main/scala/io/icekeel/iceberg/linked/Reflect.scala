@@ -1,6 +1,6 @@
 package io.icekeel.iceberg.linked
 
-import java.lang.reflect.{AccessibleObject, Constructor, Field, InvocationTargetException, Method, Modifier}
+import java.lang.reflect.{AccessibleObject, Field, InvocationTargetException, Method, Modifier}
 
 import scala.collection.concurrent.TrieMap
 
@@ -12,11 +12,12 @@ private object Reflect {
   /** Each task asks for the same members, and a search copies every member of a class. */
   private val fields: TrieMap[(Class[_], String), Option[Field]] = TrieMap.empty
   private val methods: TrieMap[(Class[_], String, Int), Option[Method]] = TrieMap.empty
-  private val makers: TrieMap[Class[_], Maker] = TrieMap.empty
 
   def sourceClass(name: String): Class[_] = Class.forName("org.apache.iceberg.spark.source." + name)
 
-  def field[T](target: AnyRef, name: String): T = required(target, name, optionalField(target, name))
+  /** `names` are those that the field has in one release or another. */
+  def field[T](target: AnyRef, names: String*): T =
+    required(target, names.head, names.flatMap(optionalField[T](target, _)).headOption)
 
   /** For a field that not every release has. */
   def optionalField[T](target: AnyRef, name: String): Option[T] =
@@ -38,32 +39,18 @@ private object Reflect {
       catch { case wrapped: InvocationTargetException => throw wrapped.getCause }
     }
 
-  def construct[T](className: String, arguments: AnyRef*): T = {
-    val constructor =
-      sourceClass(className).getDeclaredConstructors.find(
-        _.getParameterTypes.toSeq.corresponds(arguments)(_.isInstance(_)))
-    val found = constructor.getOrElse(throw new NoSuchMethodException(s"$className.<init>"))
-    accessible(found).newInstance(arguments: _*).asInstanceOf[T]
-  }
+  def construct[T](className: String, arguments: AnyRef*): T = optionalConstruct[T](className, arguments: _*)
+    .getOrElse(throw new NoSuchMethodException(s"$className.<init>"))
 
-  /**
-   * For a class whose constructor takes its final fields in their order. `changes` may name fields that it
-   * lacks.
-   */
-  def copy[T <: AnyRef](target: T, changes: Map[String, AnyRef]): T = {
-    val maker = makers.getOrElseUpdate(target.getClass, new Maker(target.getClass))
-    val values = maker.finals.map(field => changes.getOrElse(field.getName, field.get(target)))
-    val copy = maker.constructor.newInstance(values: _*)
-    require(
-      maker.finals.map(_.get(copy)).sameElements(values),
-      s"${target.getClass.getName} cannot be copied")
-    copy.asInstanceOf[T]
-  }
+  def optionalConstruct[T](className: String, arguments: AnyRef*): Option[T] =
+    sourceClass(className).getDeclaredConstructors
+      .find(_.getParameterTypes.toSeq.corresponds(arguments)(_.isInstance(_)))
+      .map(accessible(_).newInstance(arguments: _*).asInstanceOf[T])
 
   /** A shallow copy that no constructor has seen. `changes` may name fields that it lacks. */
   def twin[T <: AnyRef](target: T, changes: Map[String, AnyRef]): T = {
     val twin = ObjenesisHelper.newInstance(target.getClass).asInstanceOf[T]
-    for (field <- lineageOf(target).flatMap(_.getDeclaredFields) if !Modifier.isStatic(field.getModifiers))
+    for (field <- lineageOf(target.getClass).flatMap(_.getDeclaredFields) if !Modifier.isStatic(field.getModifiers))
       accessible(field).set(twin, changes.getOrElse(field.getName, field.get(target)))
     twin
   }
@@ -76,13 +63,6 @@ private object Reflect {
   private def required[T](target: AnyRef, name: String, found: Option[T]): T =
     found.getOrElse(throw new NoSuchElementException(s"${target.getClass.getName} has no $name"))
 
-  private final class Maker(owner: Class[_]) {
-    val finals: Array[Field] = owner.getDeclaredFields
-      .filter(field => Modifier.isFinal(field.getModifiers) && !Modifier.isStatic(field.getModifiers))
-      .map(accessible)
-    val constructor: Constructor[_] = accessible(owner.getDeclaredConstructor(finals.map(_.getType): _*))
-  }
-
   private def fieldOf(target: AnyRef, name: String): Option[Field] =
     fields.getOrElseUpdate(
       (target.getClass, name),
@@ -94,8 +74,8 @@ private object Reflect {
       member(target)(_.getDeclaredMethods.find(m => m.getName == name && m.getParameterCount == parameters)))
 
   private def member[M <: AccessibleObject](target: AnyRef)(find: Class[_] => Option[M]): Option[M] =
-    lineageOf(target).map(find).collectFirst { case Some(found) => accessible(found) }
+    lineageOf(target.getClass).map(find).collectFirst { case Some(found) => accessible(found) }
 
-  private def lineageOf(target: AnyRef): Iterator[Class[_]] =
-    Iterator.iterate[Class[_]](target.getClass)(_.getSuperclass).takeWhile(_ != null)
+  def lineageOf(owner: Class[_]): Iterator[Class[_]] =
+    Iterator.iterate[Class[_]](owner)(_.getSuperclass).takeWhile(_ != null)
 }

@@ -6,16 +6,14 @@ import org.apache.spark.sql.connector.read.{InputPartition, Scan}
 
 /** The members of Iceberg's scans and input partitions that differ between its builds. */
 private object ScanMembers {
-  def projection(scan: Scan): Schema =
-    Reflect.optionalField[Schema](scan, "projection").getOrElse(Reflect.field[Schema](scan, "expectedSchema"))
+  val ProjectionNames: Seq[String] = Seq("projection", "expectedSchema")
+
+  def projection(scan: Scan): Schema = Reflect.field[Schema](scan, ProjectionNames: _*)
 
   def projection(partition: InputPartition): Schema =
     Reflect
-      .optionalCall[Schema](partition, "projection")
-      .getOrElse(Reflect.call[Schema](partition, "expectedSchema"))
-
-  def setProjection(partition: InputPartition, schema: Schema): Unit =
-    Seq("projection", "expectedSchema").foreach(Reflect.setIfPresent(partition, _, schema))
+      .optionalCall[Schema](partition, ProjectionNames.head)
+      .getOrElse(Reflect.call[Schema](partition, ProjectionNames.last))
 
   /** From 1.11 on, a scan can have a `FileIO` other than its table's. */
   def io(partition: InputPartition): FileIO =

@@ -8,7 +8,6 @@ import scala.jdk.CollectionConverters._
 import io.icekeel.proto.{Literal, Location, Predicate, ScanPlan, Split}
 import org.apache.iceberg.{MetadataColumns, Partitioning, ScanTask, ScanTaskGroup, Schema, StructLike, Table}
 import org.apache.iceberg.expressions.Expression
-
 import org.apache.iceberg.types.{Type, Types}
 import org.apache.iceberg.util.PartitionUtil
 import org.apache.spark.sql.connector.read.InputPartition
@@ -33,7 +32,7 @@ private final class ScanPlanner(partition: InputPartition, locate: String => Loc
 
   def plan(): ScanPlan.Builder = {
     // Before 1.12, iceberg-java asks Hadoop for a file's size, and reads one whose manifest is wrong about it.
-    val plan = ScanPlan.newBuilder.setChecksSizes(!LinkedIceberg.isBefore112)
+    val plan = ScanPlan.newBuilder.setChecksSizes(!isBefore112)
     projection.columns.forEach(column => plan.addColumns(Schemas.field(column)))
     NameMappings.of(table).foreach(plan.setNameMapping)
     splits.foreach(split => plan.addSplits(describe(split)))
@@ -59,7 +58,7 @@ private final class ScanPlanner(partition: InputPartition, locate: String => Loc
 
   /** The first row id is always sent, because both lineage columns depend on it. */
   private def typeOfConstant(id: Int): Option[Type] =
-    if (id == MetadataColumns.ROW_ID.fieldId) Some(Types.LongType.get)
+    if (id == RowIdField) Some(Types.LongType.get)
     else Option(projection.findType(id)).orElse(deletes.keyType(id))
 
   private def constant(ty: Type, value: Any): Literal = (ty, value) match {

@@ -1,17 +1,18 @@
 package io.icekeel.iceberg.linked
 
 import java.math.BigDecimal
+import java.nio.ByteBuffer
+import java.util.UUID
 
 import scala.jdk.CollectionConverters._
 
 import com.google.protobuf.ByteString
 import io.icekeel.LargeStack
 import io.icekeel.proto.{Field, Literal, Tuple, TypeKind}
+import org.apache.iceberg.shaded.org.apache.avro.generic.GenericFixed
+import org.apache.iceberg.shaded.org.apache.avro.util.Utf8
 import org.apache.iceberg.{Schema, StructLike}
-import org.apache.iceberg.spark.SparkUtil
 import org.apache.iceberg.types.{Type, Types}
-import org.apache.iceberg.types.Type.TypeID
-import org.apache.spark.unsafe.types.UTF8String
 
 /** Iceberg's fields and values in their wire form. */
 private object Schemas {
@@ -20,34 +21,34 @@ private object Schemas {
   private val MaxDepth: Int = 60
 
   /** Spark has no type for time and nanosecond columns, but an equality delete may be keyed on one. */
-  private val Kinds: Map[TypeID, TypeKind] = Map(
-    TypeID.UNKNOWN -> TypeKind.TYPE_KIND_UNKNOWN,
-    TypeID.BOOLEAN -> TypeKind.TYPE_KIND_BOOLEAN,
-    TypeID.INTEGER -> TypeKind.TYPE_KIND_INT,
-    TypeID.LONG -> TypeKind.TYPE_KIND_LONG,
-    TypeID.TIME -> TypeKind.TYPE_KIND_LONG,
-    TypeID.TIMESTAMP_NANO -> TypeKind.TYPE_KIND_LONG,
-    TypeID.FLOAT -> TypeKind.TYPE_KIND_FLOAT,
-    TypeID.DOUBLE -> TypeKind.TYPE_KIND_DOUBLE,
-    TypeID.DECIMAL -> TypeKind.TYPE_KIND_DECIMAL,
-    TypeID.DATE -> TypeKind.TYPE_KIND_DATE,
-    TypeID.TIMESTAMP -> TypeKind.TYPE_KIND_TIMESTAMP,
-    TypeID.STRING -> TypeKind.TYPE_KIND_STRING,
-    TypeID.UUID -> TypeKind.TYPE_KIND_UUID,
-    TypeID.FIXED -> TypeKind.TYPE_KIND_BINARY,
-    TypeID.BINARY -> TypeKind.TYPE_KIND_BINARY,
-    TypeID.GEOMETRY -> TypeKind.TYPE_KIND_BINARY,
-    TypeID.GEOGRAPHY -> TypeKind.TYPE_KIND_BINARY,
-    TypeID.VARIANT -> TypeKind.TYPE_KIND_VARIANT,
-    TypeID.STRUCT -> TypeKind.TYPE_KIND_STRUCT,
-    TypeID.LIST -> TypeKind.TYPE_KIND_LIST,
-    TypeID.MAP -> TypeKind.TYPE_KIND_MAP
+  private val Kinds: Map[String, TypeKind] = Map(
+    "UNKNOWN" -> TypeKind.TYPE_KIND_UNKNOWN,
+    "BOOLEAN" -> TypeKind.TYPE_KIND_BOOLEAN,
+    "INTEGER" -> TypeKind.TYPE_KIND_INT,
+    "LONG" -> TypeKind.TYPE_KIND_LONG,
+    "TIME" -> TypeKind.TYPE_KIND_LONG,
+    "TIMESTAMP_NANO" -> TypeKind.TYPE_KIND_LONG,
+    "FLOAT" -> TypeKind.TYPE_KIND_FLOAT,
+    "DOUBLE" -> TypeKind.TYPE_KIND_DOUBLE,
+    "DECIMAL" -> TypeKind.TYPE_KIND_DECIMAL,
+    "DATE" -> TypeKind.TYPE_KIND_DATE,
+    "TIMESTAMP" -> TypeKind.TYPE_KIND_TIMESTAMP,
+    "STRING" -> TypeKind.TYPE_KIND_STRING,
+    "UUID" -> TypeKind.TYPE_KIND_UUID,
+    "FIXED" -> TypeKind.TYPE_KIND_BINARY,
+    "BINARY" -> TypeKind.TYPE_KIND_BINARY,
+    "GEOMETRY" -> TypeKind.TYPE_KIND_BINARY,
+    "GEOGRAPHY" -> TypeKind.TYPE_KIND_BINARY,
+    "VARIANT" -> TypeKind.TYPE_KIND_VARIANT,
+    "STRUCT" -> TypeKind.TYPE_KIND_STRUCT,
+    "LIST" -> TypeKind.TYPE_KIND_LIST,
+    "MAP" -> TypeKind.TYPE_KIND_MAP
   )
 
   def unreadable(schema: Schema): Seq[String] = {
     def obstacle(ty: Type, depth: Int): Option[String] =
       if (depth > MaxDepth) Some(s"nested more than $MaxDepth deep")
-      else if (!Kinds.contains(ty.typeId)) Some(ty.toString)
+      else if (!Kinds.contains(kindOf(ty))) Some(ty.toString)
       else children(ty).view.flatMap(child => obstacle(child.`type`, depth + 1)).headOption
     children(schema.asStruct).flatMap(column =>
       obstacle(column.`type`, 0).map(found => s"${column.name} ($found)"))
@@ -67,8 +68,8 @@ private object Schemas {
       .setId(source.fieldId)
       .setName(source.name)
       .setRequired(source.isRequired)
-      .setKind(Kinds(source.`type`.typeId))
-      .setInitialDefault(literal(source.`type`, source.initialDefault))
+      .setKind(Kinds(kindOf(source.`type`)))
+      .setInitialDefault(literal(source.`type`, initialDefaultOf(source)))
     children(source.`type`).foreach(child => result.addChildren(field(child)))
     source.`type` match {
       case decimal: Types.DecimalType => result.setPrecision(decimal.precision).setScale(decimal.scale)
@@ -93,13 +94,13 @@ private object Schemas {
       case (_: Types.FloatType | _: Types.DoubleType, number: Number) => result.setReal(number.doubleValue)
       case (_, number: Number) => result.setInteger(number.longValue)
       case (_, flag: Boolean) => result.setBoolean(flag)
-      case _ =>
-        SparkUtil.internalToSpark(ty, value) match {
-          case text: UTF8String => result.setBinary(ByteString.copyFrom(text.getBytes))
-          case bytes: Array[Byte] => result.setBinary(ByteString.copyFrom(bytes))
-          case other =>
-            throw new IllegalArgumentException(s"A ${other.getClass.getName} is not a value of $ty")
-        }
+      case (_, text: Utf8) => result.setBinary(ByteString.copyFrom(text.getBytes, 0, text.getByteLength))
+      // Spark holds a UUID as its text.
+      case (_, text @ (_: CharSequence | _: UUID)) => result.setBinary(ByteString.copyFromUtf8(text.toString))
+      case (_, bytes: ByteBuffer) => result.setBinary(ByteString.copyFrom(bytes.duplicate))
+      case (_, bytes: Array[Byte]) => result.setBinary(ByteString.copyFrom(bytes))
+      case (_, fixed: GenericFixed) => result.setBinary(ByteString.copyFrom(fixed.bytes))
+      case _ => throw new IllegalArgumentException(s"A ${value.getClass.getName} is not a value of $ty")
     }
     result.build
   }

@@ -22,7 +22,7 @@ private object WriteSchemas {
   private val Bucket: Regex = """bucket\[(\d+)]""".r
   private val Truncate: Regex = """truncate\[(\d+)]""".r
 
-  def hasVariants(schema: Schema): Boolean = TypeUtil.find(schema, (_: Type).isVariantType) != null
+  def hasVariants(schema: Schema): Boolean = TypeUtil.find(schema, (ty: Type) => kindOf(ty) == "VARIANT") != null
 
   /** Each as `name (type)`. */
   def unwritable(schema: Schema, rows: spark.StructType): Seq[String] = {
@@ -35,7 +35,7 @@ private object WriteSchemas {
     }
   }
 
-  private def isUnknown(field: Types.NestedField): Boolean = field.`type`.typeId == TypeID.UNKNOWN
+  private def isUnknown(field: Types.NestedField): Boolean = kindOf(field.`type`) == "UNKNOWN"
 
   private def writable(stored: Type, held: spark.DataType): Boolean = {
     val children = Schemas.children(stored)
@@ -48,9 +48,8 @@ private object WriteSchemas {
         !children.exists(isUnknown) && holds(map.keyType, map.valueType)
       case (TypeID.DECIMAL, decimal: spark.DecimalType) =>
         stored == Types.DecimalType.of(decimal.precision, decimal.scale)
-      case (TypeID.BOOLEAN, spark.BooleanType) | (TypeID.LONG, spark.LongType) |
-          (TypeID.UNKNOWN, spark.NullType) =>
-        true
+      case (TypeID.BOOLEAN, spark.BooleanType) | (TypeID.LONG, spark.LongType) => true
+      case (_, spark.NullType) => kindOf(stored) == "UNKNOWN"
       case (TypeID.INTEGER, spark.ByteType | spark.ShortType | spark.IntegerType) => true
       case (TypeID.FLOAT, spark.FloatType) | (TypeID.DOUBLE, spark.DoubleType) => true
       case (TypeID.DATE, spark.DateType) | (TypeID.TIMESTAMP, spark.TimestampType | spark.TimestampNTZType) =>
@@ -59,9 +58,9 @@ private object WriteSchemas {
           (TypeID.BINARY | TypeID.FIXED, spark.BinaryType) =>
         true
       // By name, since not every Spark line has these types.
-      case (TypeID.VARIANT | TypeID.GEOMETRY | TypeID.GEOGRAPHY, _) =>
-        held.typeName.takeWhile(_ != '(').equalsIgnoreCase(stored.typeId.name)
-      case _ => false
+      case _ =>
+        Set("VARIANT", "GEOMETRY", "GEOGRAPHY")(kindOf(stored)) &&
+          held.typeName.takeWhile(_ != '(').equalsIgnoreCase(kindOf(stored))
     }
   }
 
@@ -89,9 +88,11 @@ private object WriteSchemas {
 
   private def withForm(options: ColumnOptions, ty: Type): ColumnOptions = ty match {
     case fixed: Types.FixedType => options.toBuilder.setFixedLength(fixed.length).build
-    case shape: Types.GeometryType => options.toBuilder.setGeometryCrs(shape.crs).build
-    case shape: Types.GeographyType =>
-      val form = ColumnOptions.Geography.newBuilder.setCrs(shape.crs).setAlgorithm(shape.algorithm.name)
+    case _ if kindOf(ty) == "GEOMETRY" => options.toBuilder.setGeometryCrs(Reflect.call[String](ty, "crs")).build
+    case _ if kindOf(ty) == "GEOGRAPHY" =>
+      val form = ColumnOptions.Geography.newBuilder
+        .setCrs(Reflect.call[String](ty, "crs"))
+        .setAlgorithm(Reflect.call[Enum[_]](ty, "algorithm").name)
       options.toBuilder.setGeography(form).build
     case _ => options
   }

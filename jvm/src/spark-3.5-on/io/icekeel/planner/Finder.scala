@@ -2,7 +2,6 @@ package io.icekeel.planner
 
 import io.icekeel.iceberg.ReplacedFiles
 import io.icekeel.rowlevel.Change
-import io.icekeel.spark.SparkLine
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.planning.PhysicalOperation
 import org.apache.spark.sql.catalyst.plans.{LeftExistence, LeftOuter}
@@ -82,9 +81,4 @@ private final class Finder(
           DataSourceV2ScanRelation(table, target.scanOf(output.map(_.name)), output)
       }
   }
-}
-
-private object Finder {
-  def is(relation: DataSourceV2ScanRelation): Boolean =
-    relation.scan.getClass.getSimpleName == "SparkCopyOnWriteScan" && !SparkLine.isRowLevelOperation(relation)
 }

@@ -2,7 +2,6 @@ package io.icekeel.planner
 
 import io.icekeel.iceberg.{Iceberg, ReplacedFiles}
 import io.icekeel.pipeline.ProjectStage
-import io.icekeel.read.IcekeelScan
 import io.icekeel.rowlevel.{Change, Copying, Patching, Rewrite, RewriteJob}
 import io.icekeel.spark.RowLevelShims
 import io.icekeel.write.IcekeelWrite
@@ -34,9 +33,7 @@ private final class Rewriting(
   def planned: Either[String, (IcekeelWrite, LogicalPlan)] = for {
     _ <- refusal.toLeft(())
     iceberg = target.scanOf(copied.map(_.name))
-    scan <- Some(new Wrappers(session).scan(iceberg, copied, Nil, None, None))
-      .collect { case native: IcekeelScan => native }
-      .toRight("its scan is not native")
+    scan <- new Wrappers(session).nativeScan(iceberg, copied).toRight("its scan is not native")
     inPlace = assignments
     changes <- changesQuery(inPlace.nonEmpty).filterOrElse(!scansTarget(_), UnknownShape)
   } yield {

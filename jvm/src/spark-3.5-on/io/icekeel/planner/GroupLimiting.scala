@@ -14,7 +14,12 @@ import org.apache.spark.sql.types.{DoubleType, FloatType}
  * has to finish.
  */
 private object GroupLimiting {
-  def fused(limit: WindowGroupLimitExec): SparkPlan = limit.child match {
+  def fused(operator: SparkPlan): SparkPlan = operator match {
+    case limit: WindowGroupLimitExec => limited(limit)
+    case _ => operator
+  }
+
+  private def limited(limit: WindowGroupLimitExec): SparkPlan = limit.child match {
     case sort: SortExec if !sort.global =>
       scanUnder(sort.child).fold[SparkPlan](limit) { source =>
         val attempt = for {

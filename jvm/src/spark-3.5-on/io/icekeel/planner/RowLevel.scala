@@ -3,13 +3,12 @@ package io.icekeel.planner
 import io.icekeel.Settings
 import io.icekeel.gate.Gate
 import io.icekeel.iceberg.ReplacedFiles
-import io.icekeel.read.IcekeelScan
 import io.icekeel.rowlevel.{Positions, PositionsWrite}
 import io.icekeel.spark.{ProjectedRows, RowLevelShims, SparkLine}
 import io.icekeel.write.IcekeelWrite
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.expressions.AttributeReference
-import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, ReplaceData, V2WriteCommand, WriteDelta}
+import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, MergeRows, ReplaceData, V2WriteCommand, WriteDelta}
 import org.apache.spark.sql.execution.{PlanLater, SparkPlan}
 import org.apache.spark.sql.execution.datasources.v2.{
   DataSourceV2ScanRelation,
@@ -36,7 +35,7 @@ private final class RowLevel(session: SparkSession) {
           attempt.toOption
         }
       case (statement: WriteDelta, delta: WriteDeltaExec)
-          if switchedOff.isEmpty && scanOf(statement).exists(isNative) =>
+          if switchedOff.isEmpty && !Settings.ExplainOnly.get(exec.conf) && scanOf(statement).exists(isNative) =>
         packed(statement, delta)
       case _ => None
     }
@@ -62,7 +61,7 @@ private final class RowLevel(session: SparkSession) {
     }
 
   private def isNative(relation: DataSourceV2ScanRelation): Boolean =
-    new Wrappers(session).scan(relation.scan, relation.output, Nil, None, None).isInstanceOf[IcekeelScan]
+    new Wrappers(session).nativeScan(relation.scan, relation.output).nonEmpty
 
   private def packed(statement: WriteDelta, exec: WriteDeltaExec): Option[(LogicalPlan, SparkPlan)] = {
     val (id, column) = (exec.projections.rowIdProjection, StructField("positions", BinaryType))
@@ -82,4 +81,15 @@ private final class RowLevel(session: SparkSession) {
           write = new PositionsWrite(exec.write)))
     }
   }
+}
+
+private object RowLevel {
+  def isMerge(plan: LogicalPlan): Boolean = plan.isInstanceOf[MergeRows]
+
+  /** Whether the scan is a [[Finder]]'s. */
+  def findsChanges(relation: DataSourceV2ScanRelation): Boolean =
+    relation.scan.getClass.getSimpleName == "SparkCopyOnWriteScan" && !SparkLine.isRowLevelOperation(relation)
+
+  /** The strategy sees every write. */
+  def withLateWrites(plan: SparkPlan): SparkPlan = plan
 }
