@@ -5,10 +5,12 @@
 ## make install          Puts the jar in the local Maven repository, for --packages.
 ## make cli              Builds dist/icekeel.
 ## make wheel            Builds the Python package in dist/.
+## make release          Builds all of these, with the library for aarch64 in the jars too.
 ##
 ## make lint             Runs the formatters' checks, the linters and the type checker.
 ## make format           Formats the code.
 ## make docs             Writes the pages that are generated from the code.
+## make licenses         Writes the notices of the libraries that are linked.
 ##
 ## make test             Runs all that CI runs. Its parts follow.
 ## make test-rust        Runs the Rust tests.
@@ -19,17 +21,18 @@
 ## make test-other-lines Runs the main job on the other Spark lines.
 ## make test-matrix      Runs the main job and the random suites on each pair of Spark and Iceberg.
 ## make test-aarch64     Runs the Rust tests for aarch64, under QEMU.
+## make test-stores      Runs the tests of Azure and Google Cloud Storage, on their emulators.
 ## make test-patches     Runs the sweep of nested nulls on each line's first and latest release.
 ## make test-memory      Runs the suites of memory at full size and with more seeds, and a soak of one executor.
 ## make test-iceberg     Runs Iceberg's own suites with the plugin on.
 ## make bench            Compares engines. See docs/performance.md.
-## make bench-cli        Compares the command line with DuckDB.
+## make bench-cli        Compares the command line with DuckDB, and Python's reader with PyIceberg's.
 ## make cluster          Starts HDFS for use by hand.
 ## make help             Prints this list.
 
 include dev/make/settings.mk
 
-.PHONY: jar line-jar install cli wheel demo test test-rust test-python test-jvm test-reads test-rest test-storage \
+.PHONY: jar line-jar install cli wheel release licenses demo test test-rust test-python test-stores test-jvm test-reads test-rest test-storage \
   test-kerberos test-caps test-oldest-iceberg test-main-job test-oldest-line test-nested-nulls \
   test-planner test-other-lines test-patches test-memory test-iceberg lint format docs bench bench-cli cluster help claim-target libraries programs
 
@@ -57,11 +60,21 @@ cli: $(ICEKEEL_CLI)
 
 wheel: $(ICEKEEL_PYTHON)
 
+release: $(LIBRARY)
+	@$(SUBMAKE) arm-library
+	@$(SUBMAKE) jar cli wheel
+
+SHADED := com.google.protobuf:protobuf-java:$(call pom,protobuf.version) org.scala-lang.modules:scala-collection-compat_2.12:2.13.0
+
+licenses: $(BUNDLE_LICENSES)
+	rm -rf target/shaded && $(foreach artifact,$(SHADED),$(call fetch,$(artifact),target/shaded) &&) true
+	PATH=$</bin:$$PATH python3 dev/licenses.py target/shaded/*.jar
+
 demo: $(ICEKEEL_JAR) $(RUNTIME)
 	@$(JAVA) -cp '$(DEV_CLASSPATH)' io.icekeel.dev.Demo
 
 SUITE_INPUTS := $(ICEKEEL_JAR) $(RUNTIME) $(REST_CATALOG_LIBS) $(S3_LIBS) $(TPCH_JAR) $(ICEKEEL_PYTHON) $(ICEKEEL_CLI) \
-  $(ICEKEEL_LEDGER) $(ICEKEEL_REPOSITORY)
+  $(ICEKEEL_LEDGER) $(ICEKEEL_REPOSITORY) $(ICEKEEL_FRESH_PYTHON)
 
 # A JVM of suites often waits, so it takes three to fill two cores. With their inputs built, the longest start first.
 test: test-rust jar $(SUITE_INPUTS) $(ICEKEEL_WEED)
@@ -71,8 +84,14 @@ test: test-rust jar $(SUITE_INPUTS) $(ICEKEEL_WEED)
 test-rust: claim-target
 	cargo test --release --locked
 
-test-python: $(ICEKEEL_PYTHON) $(ICEKEEL_CLI)
-	$(PYTHON) -m pytest --quiet -p no:cacheprovider python/tests
+PYTEST := $(PYTHON) -m pytest --quiet -p no:cacheprovider
+
+test-python: $(ICEKEEL_PYTHON) $(ICEKEEL_CLI) $(ICEKEEL_JAR)
+	$(PYTEST) python/tests --ignore python/tests/test_stores.py
+
+# It needs npm and Go.
+test-stores: $(ICEKEEL_PYTHON) $(ICEKEEL_CLI) $(ICEKEEL_AZURITE) $(ICEKEEL_FAKE_GCS)
+	$(PYTEST) python/tests/test_stores.py
 
 # SUITES picks suites, or tests as Suite:words. The oldest Iceberg gets those that depend on its release.
 OLDEST_SUITES := $(or $(SUITES),ScanSuite TypesSuite PushdownSuite:pages PushdownSuite:EXPLAIN DeletesSuite LocalitySuite DifferencesSuite LenienceSuite:another_size DepthSuite:cancelled WriteSuite WriteTypesSuite StatementsSuite KeysSuite NetSuite GateSuite CatalogSuite BridgeSuite:forced BridgeSuite:custom StockSparkSuite:are_enough)
@@ -202,7 +221,12 @@ programs: libraries
 
 update = mkdir -p $(@D) && (cmp -s $(1) $@ || cp --remove-destination $(1) $@)
 
-$(LIBRARY) target/libicekeel_python.so: libraries
+# A library for another platform must not outlive the code that it was built from.
+$(LIBRARY): libraries
+	@cmp -s $(BUILT)/$(@F) $@ || rm -rf jvm/target/native jvm/target/*/classes/io/icekeel/native
+	@$(call update,$(BUILT)/$(@F))
+
+target/libicekeel_python.so: libraries
 	@$(call update,$(BUILT)/$(@F))
 
 $(ICEKEEL_CLI): programs
@@ -211,13 +235,17 @@ $(ICEKEEL_CLI): programs
 $(ICEKEEL_LEDGER): programs
 	@$(call update,$(BUILT)/examples/$(@F))
 
-$(ICEKEEL_PYTHON): target/libicekeel_python.so pyproject.toml $(wildcard python/*.py python/icekeel/*.py*) $(ICEKEEL_PYTHON_TOOLS)
+$(ICEKEEL_PYTHON): target/libicekeel_python.so pyproject.toml licenses/python.txt $(wildcard python/*.py python/icekeel/*.py*) $(ICEKEEL_PYTHON_TOOLS)
 	rm -f dist/*.whl
 	ICEKEEL_PYTHON_LIBRARY=$< $(PYTHON) -m hatchling build --target wheel
 	$(call install,$@,--no-deps dist/*.whl)
 
+$(ICEKEEL_FRESH_PYTHON): $(ICEKEEL_PYTHON)
+	python3 -m venv --clear $@
+	$@/bin/pip install --quiet --no-compile --disable-pip-version-check dist/*.whl $(DATA_FRAMES) || { rm -rf $@; false; }
+
 # Maven keeps the source of a message that was removed, which then no longer compiles.
-$(ICEKEEL_JAR): $(LIBRARY) $(wildcard pom.xml */pom.xml) $(shell find proto settings/keys.txt jvm/src dev/src)
+$(ICEKEEL_JAR): $(LIBRARY) $(wildcard $(ARM_LIBRARY) pom.xml */pom.xml) $(shell find proto settings/keys.txt licenses/jar.txt jvm/src dev/src)
 	$(if $(filter proto/%,$?),rm -rf $(addprefix jvm/target/spark-$(SPARK)/,generated-sources protobuf-maven-plugin))
 	$(MVN) package
 	@touch $@

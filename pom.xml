@@ -43,7 +43,8 @@
       <properties>
         <spark.major>3</spark.major>
         <spark.line>3.4</spark.line>
-        <spark.version>3.4.4</spark.version>
+        <!-- Iceberg 1.5.2 cannot run a merge-on-read UPDATE on Spark 3.4.4. -->
+        <spark.version>3.4.3</spark.version>
         <scala.binary>2.12</scala.binary>
         <scala.version>2.12.17</scala.version>
         <hadoop.version>3.3.4</hadoop.version>

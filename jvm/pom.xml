@@ -74,6 +74,7 @@
         <directory>${project.basedir}/..</directory>
         <includes>
           <include>LICENSE</include>
+          <include>licenses/jar.txt</include>
         </includes>
         <targetPath>META-INF</targetPath>
       </resource>

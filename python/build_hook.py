@@ -11,10 +11,14 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 class NativeLibrary(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        # `make wheel` names the workspace's own build. Cargo would compile the dependencies again for one
-        # package, since their features differ.
-        library = os.environ.get("ICEKEEL_PYTHON_LIBRARY") or self._build()
+        # `make wheel` names the workspace's own build. For one package, as maturin builds it, Cargo would
+        # compile the dependencies again, since their features differ.
+        portable = os.environ.get("ICEKEEL_PYTHON_LIBRARY")
+        library = portable or self._build()
         platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
+        if portable:
+            # That build is linked against glibc 2.17, and needs no other library.
+            platform = platform.replace("linux_", "manylinux_2_17_")
         build_data.update(pure_python=False, tag=f"cp310-abi3-{platform}")
         build_data["force_include"][library] = "icekeel/_native.abi3.so"
 

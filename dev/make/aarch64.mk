@@ -1,7 +1,6 @@
 # The library for Linux on aarch64, cross-compiled by Zig. Only `make release` and `make test-aarch64` need it.
 
 ARM_TARGET := aarch64-unknown-linux-gnu
-ARM_LIBRARY := jvm/target/native/linux-aarch64/libicekeel.so
 # The jar's crates. A build directory of its own lets this build run beside the host's.
 ARM_CRATES := --workspace $(patsubst %,--exclude icekeel-%,catalog cli hadoop-conf hadoop-tables python table)
 arm_cargo = rustup target add $(ARM_TARGET) && \

@@ -37,3 +37,12 @@ $(LIBS)/comet-spark-spark$(SPARK_LINE)-%.jar:
 $(CURDIR)/dev/%/target/dependency: dev/%/pom.xml
 	rm -rf $@
 	$(MVN) --file $< dependency:copy-dependencies
+
+$(ICEKEEL_CACHE)/azurite-%/node_modules/.bin/azurite-blob:
+	npm install --silent --prefix $(ICEKEEL_CACHE)/azurite-$* azurite@$*
+
+$(ICEKEEL_CACHE)/fake-gcs-server-%/fake-gcs-server:
+	GOBIN=$(@D) go install github.com/fsouza/fake-gcs-server@v$*
+
+$(ICEKEEL_CACHE)/cargo-bundle-licenses-%:
+	env -u RUSTC_WORKSPACE_WRAPPER -u CARGO_TARGET_DIR cargo install --locked --root $@ cargo-bundle-licenses@$*

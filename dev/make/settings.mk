@@ -41,7 +41,7 @@ S3_ARTIFACTS := org.apache.iceberg:iceberg-aws-bundle:$(ICEBERG_VERSION) org.apa
   $(if $(filter 3.%,$(SPARK)),com.amazonaws:aws-java-sdk-bundle:1.12.262)
 S3_LIBS := $(LIBS)/s3-$(firstword $(shell echo '$(S3_ARTIFACTS)' | cksum))
 PYTHON_TOOLS := pyiceberg[pyarrow]==0.12.0 duckdb==2.0.1 polars==2.2.0 ruff==0.17.8 moto[s3]==5.2.7 flask~=3.1 flask-cors~=6.0 \
-  pytest~=9.0 mypy~=1.19 hatchling~=1.27
+  pytest~=9.0 mypy~=1.19 hatchling~=1.27 trustme~=1.2 azure-storage-blob~=12.26
 export ICEKEEL_PYTHON_TOOLS := $(ICEKEEL_CACHE)/python-$(firstword $(shell echo '$(PYTHON_TOOLS)' | cksum))
 # An S3 server that checks signatures. It comes from conda-forge, and without micromamba its suite is skipped.
 SEAWEEDFS := seaweedfs=4.18
@@ -54,6 +54,12 @@ export ICEKEEL_REPOSITORY := $(CURDIR)/target/repository-$(SPARK)
 export ICEKEEL_LEDGER := $(CURDIR)/target/ledger
 # The wheel, installed for the tests.
 export ICEKEEL_PYTHON := $(CURDIR)/target/python
+# The wheel with what it asks for and no more, beside the libraries that the manual has recipes for.
+export ICEKEEL_FRESH_PYTHON := $(ICEKEEL_CACHE)/fresh-python
+DATA_FRAMES := pandas==3.1.1 polars==2.2.0 duckdb==2.0.1 daft==0.7.26
+export ICEKEEL_AZURITE := $(ICEKEEL_CACHE)/azurite-3.37.0/node_modules/.bin/azurite-blob
+export ICEKEEL_FAKE_GCS := $(ICEKEEL_CACHE)/fake-gcs-server-1.56.1/fake-gcs-server
+BUNDLE_LICENSES := $(ICEKEEL_CACHE)/cargo-bundle-licenses-5.0.0
 export SPARK_LOCAL_IP := 127.0.0.1
 export AWS_EC2_METADATA_DISABLED := true
 
@@ -64,6 +70,7 @@ export ICEKEEL_ZIG := $(ICEKEEL_CACHE)/zig-0.15.2-0.24.1
 export RUSTC_WORKSPACE_WRAPPER := $(CURDIR)/dev/portable-rustc
 endif
 LIBRARY := jvm/target/native/$(PLATFORM)/libicekeel.so
+ARM_LIBRARY := jvm/target/native/linux-aarch64/libicekeel.so
 RUNTIME := $(SPARK_HOME) $(ICEBERG_JAR) $(MINICLUSTER_JAR)
 RUFF := $(ICEKEEL_PYTHON_TOOLS)/bin/ruff
 PYTHON := PYTHONPATH=$(ICEKEEL_PYTHON):$(ICEKEEL_PYTHON_TOOLS) python3

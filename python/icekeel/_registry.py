@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Callable
 from contextlib import suppress
 
+from pyarrow import NativeFile
 from pyarrow.fs import FileSelector, FileSystem, FileType, FSSpecHandler
 
 Factory = Callable[[str, dict[str, str]], FileSystem]
@@ -50,11 +51,11 @@ class Tree:
         found = self.files.get_file_info(FileSelector(path))
         return [(info.base_name, info.type == FileType.Directory) for info in found]
 
-    def read(self, path: str) -> bytes:
+    def open(self, path: str) -> tuple[NativeFile, int]:
         if not self.is_file(path):
             raise FileNotFoundError(path)
-        with self.files.open_input_stream(path, compression=None) as stream:
-            return bytes(stream.read())
+        file = self.files.open_input_file(path)
+        return file, int(file.size())
 
     def make_directory(self, path: str) -> None:
         self.files.create_dir(path, recursive=True)

@@ -3,7 +3,8 @@
 import os
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any, NoReturn
 
 import pyarrow as pa
@@ -15,6 +16,7 @@ from pyiceberg.exceptions import (
     NoSuchViewError,
     TableAlreadyExistsError,
 )
+from pyiceberg.expressions import BooleanExpression
 from pyiceberg.io import PY_IO_IMPL, FileIO
 from pyiceberg.partitioning import UNPARTITIONED_PARTITION_SPEC, PartitionSpec
 from pyiceberg.schema import Schema
@@ -29,9 +31,12 @@ from pyiceberg.table.update import (
     update_table_metadata,
 )
 from pyiceberg.typedef import EMPTY_DICT, Identifier, Properties
+from pyiceberg.utils.datetime import datetime_to_millis
 
+from icekeel._filters import as_sql
 from icekeel._native import Version
 from icekeel.file_io import HadoopFileIO
+from icekeel.rows import Rows
 
 Name = str | Identifier | os.PathLike[str]
 
@@ -52,6 +57,14 @@ def _levels(name: Name) -> Identifier:
 
 def _json(metadata: TableMetadata) -> bytes:
     return metadata.model_dump_json().encode()
+
+
+def _millis(time: datetime | str) -> int:
+    if isinstance(time, str):
+        time = datetime.fromisoformat(time.strip().replace("Z", "+00:00"))
+    if not isinstance(time, datetime):
+        raise TypeError(f"as_of must be a datetime or its ISO text, not a {type(time).__name__}")
+    return datetime_to_millis(time)
 
 
 class HadoopCatalog(MetastoreCatalog):
@@ -117,6 +130,39 @@ class HadoopCatalog(MetastoreCatalog):
 
     def load_table(self, identifier: Name) -> Table:
         return self._table(identifier, self._io.warehouse.load_table(_levels(identifier)))
+
+    def read(
+        self,
+        identifier: Name | Table,
+        *,
+        columns: Sequence[str] | None = None,
+        filter: str | BooleanExpression | None = None,
+        snapshot_id: int | None = None,
+        ref: str | None = None,
+        as_of: datetime | str | None = None,
+    ) -> Rows:
+        """Reads a table with Icekeel's own reader. The rows come in no order.
+
+        `identifier` may be a PyIceberg table of any catalog, whose files are then reached with this catalog's
+        settings. `filter` is a condition in SQL or a PyIceberg expression. `ref` is a branch or a tag, and
+        `as_of` is in UTC unless it has a zone.
+        """
+        if sum(choice is not None for choice in (snapshot_id, ref, as_of)) > 1:
+            raise ValueError("give only one of snapshot_id, ref and as_of")
+        if isinstance(columns, str) or (columns is not None and len(columns) == 0):
+            raise ValueError("columns must be a list of one name or more")
+        warehouse = self._io.warehouse
+        name, metadata = (
+            (identifier.name(), _json(identifier.metadata)) if isinstance(identifier, Table) else (_levels(identifier), None)
+        )
+        table = warehouse.table_at(name, metadata, snapshot_id, ref, None if as_of is None else _millis(as_of))
+        if filter is not None and not isinstance(filter, str):
+            filter = as_sql(filter, pa.schema(warehouse.read(table, None, None)))
+        return Rows(warehouse.read(table, None if columns is None else list(columns), filter))
+
+    def sql(self, query: str) -> Rows:
+        """Runs a query in the SQL of Icekeel's command line. A table's location goes in single quotes."""
+        return Rows(self._io.warehouse.sql(query))
 
     def commit_table(
         self, table: Table, requirements: tuple[TableRequirement, ...], updates: tuple[TableUpdate, ...]

@@ -17,7 +17,7 @@ def as_text(properties: Mapping[str, Any]) -> dict[str, str]:
 
 
 class HadoopFileIO(FileIO):
-    """Reaches HDFS, S3 and local disk through the Rust library, and registered schemes through PyArrow."""
+    """Reaches HDFS, object stores and local disk through the Rust library, and registered schemes through PyArrow."""
 
     def __init__(self, properties: Mapping[str, Any] = EMPTY_DICT) -> None:
         super().__init__(as_text(properties))

@@ -15,6 +15,7 @@ def no_outside_settings(monkeypatch):
     for name in list(os.environ):
         if name.startswith(("HADOOP_", "AWS_", "ICEKEEL_WAREHOUSE")) or name.upper().endswith("_PROXY"):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
 
 
 @pytest.fixture
@@ -77,6 +78,7 @@ def exercise(catalog):
     table.overwrite(pa.table({"id": [4], "town": ["Pune"]}), overwrite_filter="town = 'Lima'")
     assert catalog.list_tables("a.b") == [("a", "b", "t")]
     assert ids(catalog.load_table(table.location())) == [1, 3, 4]
+    assert sorted(catalog.read("a.b.t").to_arrow()["id"].to_pylist()) == [1, 3, 4]
     assert table.metadata_location == f"{table.location()}/metadata/v4.metadata.json"
     catalog.drop_table("a.b.t")
     assert not catalog.table_exists("a.b.t")

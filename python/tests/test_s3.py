@@ -1,10 +1,15 @@
 import http.client
 import http.server
+import os
+import re
 import socket
+import ssl
 import threading
 import time
+import urllib.parse
 
 import pytest
+import trustme
 from conftest import ROWS, append_in_forked_workers, cli, exercise, ids
 from moto.s3.responses import S3Response
 from moto.server import ThreadedMotoServer
@@ -170,3 +175,73 @@ def test_requests_go_by_the_proxy_to_the_host_as_it_is_written(monkeypatch, path
         cli("doctor", "--warehouse=s3://lake/warehouse", *[f"--property=s3.{text}" for text in properties])
         proxy.shutdown()
     assert urls and all(url.startswith(start) for url in urls)
+
+
+def test_a_profile_gives_the_keys(s3, monkeypatch, tmp_path):
+    (tmp_path / "keys").write_text(
+        "".join(f"[{name}]\naws_access_key_id={name}-id\naws_secret_access_key=x\n" for name in ("default", "etl"))
+    )
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(tmp_path / "keys"))
+    monkeypatch.setenv("AWS_CONFIG_FILE", os.devnull)
+    signers, put = [], S3Response.put_object
+
+    def note_and_put(request):
+        signers.append(re.search("Credential=([^/]*)", request.headers["Authorization"])[1])
+        return put(request)
+
+    monkeypatch.setattr(S3Response, "put_object", note_and_put)
+    keyless = {key: value for key, value in s3.items() if "key" not in key}
+    for name, choice in [("default", {}), ("etl", {"s3.profile-name": "etl"})]:
+        signers.clear()
+        icekeel.HadoopCatalog("test", keyless | choice).create_table(f"db.{name}", ROWS.schema)
+        assert set(signers) == {f"{name}-id"}
+
+
+def test_a_role_is_asked_of_sts_and_its_keys_sign_the_requests(monkeypatch, tmp_path):
+    """Every call goes to a proxy on loopback, which answers as STS and as S3 itself."""
+    authority, asked, signers = trustme.CA(), [], []
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("sts.us-east-1.amazonaws.com").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    keys = {"AccessKeyId": "ROLE-ID", "SecretAccessKey": "x", "SessionToken": "y", "Expiration": "2999-01-01T00:00:00Z"}
+    answer = "".join(f"<{name}>{value}</{name}>" for name, value in keys.items())
+    for wrapper in ["Credentials", "AssumeRoleResult", "AssumeRoleResponse"]:
+        answer = f"<{wrapper}>{answer}</{wrapper}>"
+
+    class Proxy(http.server.BaseHTTPRequestHandler):
+        def do_CONNECT(self):
+            self.send_response(200)
+            self.end_headers()
+            with tls.wrap_socket(self.connection, server_side=True) as inner:
+                asked.append(urllib.parse.unquote(inner.recv(65536).decode()))
+                inner.sendall(f"HTTP/1.1 200 OK\r\ncontent-length: {len(answer)}\r\n\r\n{answer}".encode())
+
+        def do_GET(self):
+            signers.append(re.search("Credential=([^/]*)", self.headers["Authorization"])[1])
+            self.send_error(403)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        threading.Thread(target=proxy.serve_forever).start()
+        monkeypatch.setenv("ALL_PROXY", f"http://127.0.0.1:{proxy.server_port}")
+        monkeypatch.setenv("AWS_CA_BUNDLE", str(tmp_path / "ca.pem"))
+        properties = ["endpoint=http://localhost:1", "access-key-id=own", "secret-access-key=x", "role-arn=arn:aws:iam::123456789012:role/etl"]
+        cli("ls", "--warehouse=s3://lake/warehouse", *[f"--property=s3.{text}" for text in properties])
+        proxy.shutdown()
+    assert "RoleArn=arn:aws:iam::123456789012:role/etl" in asked[0] and "Credential=own/" in asked[0]
+    assert set(signers) == {"ROLE-ID"}
+
+
+@pytest.mark.parametrize(
+    ("warehouse", "properties", "cause"),
+    [
+        ("gs://lake/w", {"gcs.encryption-key": "hunter2"}, "cannot follow the setting gcs.encryption-key"),
+        ("abfss://lake/w", {}, "container@account"),
+        ("abfss://lake@ours.dfs.core.windows.net/w", {"adls.account-name": "theirs"}, "not for ours"),
+        ("oss://lake/w", {}, "set oss.endpoint"),
+        ("s3://lake/w", {"s3.access-key-id": "a"}, "both keys"),
+    ],
+)
+def test_a_store_that_is_set_up_wrongly_is_never_called(warehouse, properties, cause):
+    with pytest.raises(ValueError, match=cause) as refusal:
+        icekeel.HadoopCatalog("test", properties, warehouse=warehouse).list_namespaces()
+    assert "hunter2" not in str(refusal.value)

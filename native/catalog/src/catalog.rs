@@ -4,23 +4,26 @@ use std::collections::HashMap;
 use std::fmt;
 
 use async_trait::async_trait;
+use iceberg::io::FileIO;
 use iceberg::spec::{TableMetadata, TableMetadataBuilder};
 use iceberg::table::Table;
 use iceberg::{
     Catalog, ErrorKind, Namespace, NamespaceIdent, Result, Runtime, TableCommit, TableCreation, TableIdent,
     TableUpdate,
 };
-use icekeel_error::Error;
 use icekeel_hadoop_conf::{FileSystems, Place, Settings};
 use icekeel_hadoop_tables::{Reach, SnapshotNumbers, TableDirectory, Version, Warehouse};
 
 use crate::error::{convert, refuse};
 use crate::file_io::file_io;
+use crate::parse::parse;
 
 /// A catalog that needs nothing but a file system. Its calls must run on a Tokio runtime.
 #[derive(Clone)]
 pub struct HadoopCatalog {
     warehouse: Warehouse,
+    file_io: FileIO,
+    runtime: Option<Runtime>,
 }
 
 impl fmt::Debug for HadoopCatalog {
@@ -31,7 +34,7 @@ impl fmt::Debug for HadoopCatalog {
 
 impl From<Warehouse> for HadoopCatalog {
     fn from(warehouse: Warehouse) -> Self {
-        Self { warehouse }
+        Self { file_io: file_io(&warehouse.files), warehouse, runtime: None }
     }
 }
 
@@ -40,6 +43,10 @@ impl HadoopCatalog {
     pub fn new(properties: HashMap<String, String>) -> Result<Self> {
         let files = Settings::new(properties).and_then(|settings| FileSystems::new(settings, None));
         files.and_then(Warehouse::new).map(Self::from).map_err(convert)
+    }
+
+    pub(crate) fn with_parts(self, file_io: Option<FileIO>, runtime: Option<Runtime>) -> Self {
+        Self { file_io: file_io.unwrap_or(self.file_io), runtime, ..self }
     }
 
     /// Stands for a table's directory or metadata file in any call, and needs no warehouse.
@@ -67,18 +74,10 @@ impl HadoopCatalog {
             .metadata(parse(version)?)
             .metadata_location(&version.location)
             .readonly(version.read_only_reason().is_some())
-            .file_io(file_io(&self.warehouse.files))
-            .runtime(Runtime::try_current()?)
+            .file_io(self.file_io.clone())
+            .runtime(self.runtime.clone().map_or_else(Runtime::try_current, Ok)?)
             .build()
     }
-}
-
-fn parse(version: &Version) -> Result<TableMetadata> {
-    serde_json::from_slice(&version.json).map_err(|error| {
-        convert(
-            Error::unsupported(format!("the metadata cannot be read: {error}")).in_file(&version.location),
-        )
-    })
 }
 
 fn describe(name: &NamespaceIdent, place: &Place) -> Namespace {

@@ -1,6 +1,7 @@
 //! The command line's grammar and help.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
@@ -14,9 +15,11 @@ Hadoop's configuration is read from HADOOP_CONF_DIR.";
 
 const SQL_EXAMPLES: &str = "Examples:
   icekeel sql --warehouse /data/warehouse \"select city, sum(total) from db.orders group by city\"
-  icekeel sql --format csv \"select * from 'hdfs://cluster/warehouse/db/orders'\" > orders.csv";
+  icekeel sql --format csv \"select * from 'hdfs://cluster/warehouse/db/orders'\" > orders.csv
+  icekeel sql --warehouse /data/warehouse \"select * from db.orders version as of 'audit'\"
+  icekeel sql --warehouse /data/warehouse --format parquet --output orders.parquet < query.sql";
 
-/// Reads Iceberg tables that are kept as directories, on HDFS, S3 or local disk. It changes nothing.
+/// Reads Iceberg tables that are kept as directories, on HDFS, an object store or local disk. It changes nothing.
 #[derive(Parser)]
 #[command(name = "icekeel", version, after_help = EXAMPLES)]
 pub struct Arguments {
@@ -37,7 +40,8 @@ pub enum Command {
     Sql {
         #[command(flatten)]
         style: Style,
-        query: String,
+        /// Without one, or with -, it is read from standard input
+        query: Option<String>,
     },
     /// Lists the namespaces and tables in the warehouse, or in one namespace
     #[command(after_help = "Example:\n  icekeel ls --warehouse /data/warehouse db")]
@@ -54,12 +58,17 @@ pub enum Command {
         /// Also loads this table, and reads a row of it
         table: Option<String>,
     },
+    /// Prints the licences of the libraries in this program
+    Licenses,
 }
 
-#[derive(Args, Clone, Copy)]
+#[derive(Args)]
 pub struct Style {
     #[arg(long, default_value = "table")]
     pub format: Format,
+    /// Writes to this file, which changes only if the query succeeds
+    #[arg(long, short = 'o', value_name = "FILE", required_if_eq("format", "parquet"))]
+    pub output: Option<PathBuf>,
     /// In CSV, leaves text as it is, even where a spreadsheet would run it as a formula
     #[arg(long)]
     pub exact: bool,
@@ -73,6 +82,8 @@ pub enum Format {
     Csv,
     /// One object on each line
     Json,
+    /// One file, which --output names
+    Parquet,
 }
 
 fn key_and_value(text: &str) -> Result<(String, String), &'static str> {

@@ -7,13 +7,13 @@ use std::{env, fs};
 
 use icekeel_hadoop_conf::{FileSystems, Settings};
 use icekeel_hadoop_tables::Warehouse;
-use icekeel_storage::HdfsConfig;
-use icekeel_table::Table;
+use icekeel_storage::{HdfsConfig, name_node_role};
+use icekeel_table::{Layout, Moment, Selection, Session, Table};
 use tokio::net::TcpStream;
 
 use crate::arguments::levels;
 use crate::output::printable;
-use crate::{Outcome, sql};
+use crate::Outcome;
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 
@@ -69,7 +69,11 @@ pub async fn run(
                 .await
                 .unwrap_or_else(|late| Err(late.into()))
             {
-                Ok(_) => any = report.line("ok", "NameNode", address).map(Ok)?,
+                Ok(_) => {
+                    let role = name_node_role(&cluster, address, files.settings.timeout()?).await;
+                    let role = role.map_or_else(|error| format!("its role is not known: {error}"), str::to_owned);
+                    any = report.line("ok", "NameNode", &format!("{address}: {role}")).map(Ok)?;
+                }
                 Err(error) => report.line("down", "NameNode", &format!("{address}: {error}"))?,
             }
         }
@@ -79,14 +83,20 @@ pub async fn run(
         report.step("listing", place.list().await, |entries| format!("{} entries", entries.len()))?;
     }
     if let Some(name) = table {
-        let loaded = Table::load(&warehouse, &levels(name)).await;
+        let loaded = Table::load(&warehouse, &levels(name), &Moment::Now).await;
         let table = report.step("metadata", loaded, |table| table.metadata_location.clone())?;
-        let read = sql::has_rows(table).await;
+        let read = has_rows(warehouse.clone(), table).await;
         report.step("data", read, |has_rows| {
             if *has_rows { "a row was read" } else { "the table is empty" }.into()
         })?;
     }
     Ok(())
+}
+
+/// Reads no further than the first batch.
+async fn has_rows(warehouse: Warehouse, table: Table) -> Outcome<bool> {
+    let query = Session::new(warehouse)?.read(table, Selection::default()).await?;
+    Ok(query.run(Layout::Any).await?.next().await?.is_some())
 }
 
 fn identity(cluster: &HdfsConfig) -> String {

@@ -2,9 +2,9 @@
 
 use std::io::Write;
 
-use iceberg::spec::{NestedField, Type};
+use chrono::DateTime;
 use icekeel_hadoop_tables::Warehouse;
-use icekeel_table::{Content, Table};
+use icekeel_table::{Column, Content, Moment, Table};
 use indicatif::HumanBytes;
 
 use crate::Outcome;
@@ -25,72 +25,53 @@ pub async fn list(warehouse: &Warehouse, namespace: Option<&str>, out: &mut impl
 }
 
 pub async fn describe(warehouse: &Warehouse, name: &str, out: &mut impl Write) -> Outcome {
-    let table = Table::load(warehouse, &levels(name)).await?;
-    let (metadata, schema) = (&table.metadata, table.metadata.current_schema());
+    let table = Table::load(warehouse, &levels(name), &Moment::Now).await?;
+    let metadata = &table.metadata;
     let mut lines = vec![
-        format!("Location: {}", metadata.location()),
+        format!("Location: {}", metadata.location),
         format!("Metadata: {}", table.metadata_location),
-        format!("Format:   {}", metadata.format_version()),
+        format!("Format:   v{}", metadata.format_version),
     ];
 
     let (mut data, mut deletes) = ([0; 3], [0; 3]);
-    let count = |file: icekeel_table::ListedFile| {
+    for file in table.all_files().await? {
         let total = if matches!(file.content, Content::Data) { &mut data } else { &mut deletes };
         *total = [total[0] + 1, total[1] + file.rows, total[2] + file.stored_bytes()];
-    };
-    table.for_each_file(count).await?;
+    }
     for (title, [files, rows, bytes]) in [("Data:    ", data), ("Deletes: ", deletes)] {
         lines.push(format!("{title} {files} files, {rows} rows, {}", HumanBytes(bytes)));
     }
 
     lines.extend([String::new(), "Schema".into()]);
-    lines.extend(schema.as_struct().fields().iter().map(|field| format!("  {}", field_text(field))));
+    lines.extend(table.columns().iter().map(|column| format!("  {}", column.text())));
 
     lines.extend([String::new(), "Partitioning".into()]);
-    let parts = metadata.default_partition_spec().fields();
-    let source = |id| schema.name_by_field_id(id).unwrap_or("a dropped column");
-    lines.extend(
-        parts.iter().map(|part| format!("  {}: {}({})", part.name, part.transform, source(part.source_id))),
-    );
+    let parts = metadata.specs.get(&metadata.default_spec_id).map_or(&[][..], |spec| &spec.fields);
+    lines.extend(parts.iter().map(|part| {
+        let source = part.source.as_ref().and_then(|source| path_of(table.columns(), source.id));
+        format!("  {}: {}({})", part.result.name, part.transform_name, source.unwrap_or("a dropped column".into()))
+    }));
     lines.extend(parts.is_empty().then(|| "  none".into()));
 
     lines.extend([String::new(), "Snapshots".into()]);
-    let mut snapshots: Vec<_> = metadata.snapshots().collect();
-    snapshots.sort_by_key(|snapshot| (snapshot.sequence_number(), snapshot.timestamp_ms()));
-    lines.extend(snapshots.is_empty().then(|| "  none".into()));
-    for snapshot in snapshots {
-        let (id, time) = (snapshot.snapshot_id(), snapshot.timestamp()?.format("%Y-%m-%d %H:%M:%S UTC"));
-        let mark = if metadata.current_snapshot_id() == Some(id) { " (current)" } else { "" };
-        lines.push(format!("  {id:>19}  {time}  {}{mark}", snapshot.summary().operation.as_str()));
+    lines.extend(metadata.snapshots.is_empty().then(|| "  none".into()));
+    for snapshot in &metadata.snapshots {
+        let (id, time) = (snapshot.snapshot_id, DateTime::from_timestamp_millis(snapshot.timestamp_ms).unwrap_or_default());
+        let mut marks: Vec<String> = (metadata.references.iter())
+            .filter(|(name, reference)| reference.snapshot_id == id && *name != "main")
+            .map(|(name, reference)| format!(" ({} {name})", reference.kind))
+            .chain((metadata.current_snapshot_id == Some(id)).then(|| " (current)".into()))
+            .collect();
+        marks.sort();
+        let (time, operation) = (time.format("%Y-%m-%d %H:%M:%S UTC"), snapshot.operation().unwrap_or_default());
+        lines.push(format!("  {id:>19}  {time}  {operation}{}", marks.concat()));
     }
     Ok(lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))?)
 }
 
-fn field_text(field: &NestedField) -> String {
-    format!(
-        "{}: {}{}",
-        field.name,
-        type_text(&field.field_type),
-        if field.required { " not null" } else { "" }
-    )
-}
-
-fn type_text(ty: &Type) -> String {
-    match ty {
-        Type::Struct(parts) => {
-            format!(
-                "struct<{}>",
-                parts.fields().iter().map(|field| field_text(field)).collect::<Vec<_>>().join(", ")
-            )
-        }
-        Type::List(list) => format!("list<{}>", type_text(&list.element_field.field_type)),
-        Type::Map(map) => {
-            format!(
-                "map<{}, {}>",
-                type_text(&map.key_field.field_type),
-                type_text(&map.value_field.field_type)
-            )
-        }
-        plain => plain.to_string(),
-    }
+fn path_of(columns: &[Column], id: i32) -> Option<String> {
+    columns.iter().find_map(|column| match column.id {
+        own if own == id => Some(column.name.clone()),
+        _ => path_of(&column.children, id).map(|rest| format!("{}.{rest}", column.name)),
+    })
 }

@@ -3,13 +3,15 @@
 mod arguments;
 mod doctor;
 mod inspect;
+mod leftovers;
 mod output;
-mod sql;
+mod query;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
+use icekeel_error::{ErrorKind, catch_panic};
 use icekeel_hadoop_conf::{FileSystems, Settings};
 use icekeel_hadoop_tables::Warehouse;
 
@@ -18,8 +20,7 @@ use crate::arguments::{Arguments, Command};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// DataFusion plans by recursion.
-const STACK_BYTES: usize = 256 << 20;
+const LICENSES: &str = include_str!("../../../licenses/cli.txt");
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -42,28 +43,22 @@ fn main() -> ExitCode {
 }
 
 fn start(arguments: Arguments) -> Outcome {
-    let work = move || {
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .thread_stack_size(STACK_BYTES)
-            .enable_all()
-            .build()?;
-        let outcome = runtime.block_on(run(arguments));
-        // A scan may still be waiting for storage.
-        runtime.shutdown_background();
-        outcome
-    };
-    let ended = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work)?.join();
-    ended.map_err(|panic| icekeel_error::Error::from_panic(icekeel_error::ErrorKind::Internal, &*panic))?
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = catch_panic(ErrorKind::Internal, || Ok(runtime.block_on(run(arguments))));
+    // A call may still be waiting for storage.
+    runtime.shutdown_background();
+    outcome?
 }
 
 async fn run(arguments: Arguments) -> Outcome {
-    let out = &mut BufWriter::new(io::stdout().lock());
+    let out = &mut BufWriter::new(io::stdout());
     let open = || Warehouse::new(FileSystems::new(Settings::new(arguments.properties())?, None)?);
     let outcome = match &arguments.command {
-        Command::Sql { style, query } => sql::run(open()?, query, *style, out).await,
+        Command::Sql { style, query } => query::run(open()?, query.as_deref(), style, out).await,
         Command::Ls { namespace } => inspect::list(&open()?, namespace.as_deref(), out).await,
         Command::Describe { table } => inspect::describe(&open()?, table, out).await,
         Command::Doctor { table } => doctor::run(arguments.properties(), table.as_deref(), out).await,
+        Command::Licenses => Ok(out.write_all(LICENSES.as_bytes())?),
     };
     let flushed = out.flush();
     outcome.and(flushed.map_err(Into::into))

@@ -9,7 +9,8 @@ use icekeel_storage::{
 };
 
 use crate::hdfs::{Standing, hdfs_config, refuse_other_checksums};
-use crate::s3::s3_config;
+use crate::s3::{connect_s3, s3_config};
+use crate::stores::{SCHEMES as STORES, connect_store};
 use crate::{Place, Settings};
 
 /// Asked first for each scheme and authority, by a host that has file systems of its own.
@@ -115,11 +116,14 @@ impl FileSystems {
         };
         match (origin.0.as_str(), origin.1.as_str()) {
             ("hdfs", _) => config.hdfs = Some(self.cluster(origin)?),
-            ("s3" | "s3a", bucket) => config.s3 = Some(self.bucket(bucket)?),
+            ("s3" | "s3a", bucket) => return connect_s3(&self.settings, bucket),
+            (scheme, authority) if STORES.contains(&scheme) => {
+                return connect_store(&self.settings, scheme, authority);
+            }
             ("file", "" | "localhost") => {}
             ("file", host) => return Err(Error::unsupported(format!("a file path names the host {host}"))),
             (other, _) => {
-                let known = schemes().collect::<Vec<_>>().join(", ");
+                let known = schemes().chain(STORES).collect::<Vec<_>>().join(", ");
                 let advice =
                     self.foreign.as_ref().map_or("", |_| ": add it with icekeel.register_file_system");
                 return Err(Error::unsupported(format!("the scheme {other} is none of {known}{advice}")));

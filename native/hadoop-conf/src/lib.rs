@@ -10,6 +10,7 @@ mod place;
 mod properties;
 mod s3;
 mod settings;
+mod stores;
 mod xml;
 
 pub use configuration::Configuration;

@@ -2,7 +2,7 @@
 
 use icekeel_error::{Error, Result};
 
-/// S3's are not among them: every one is followed or refused once a bucket is used.
+/// Those of object stores are not among them: every one is followed or refused once a bucket is used.
 const PREFIXES: [&str; 6] = ["commit.", "hadoop-", "hdfs.", "iceberg.version-hint.", "io.", "sql."];
 
 const KNOWN: [&str; 14] = [

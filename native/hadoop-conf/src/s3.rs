@@ -1,9 +1,10 @@
 //! An S3 bucket's endpoint and keys: from the properties of Iceberg and PyIceberg, S3A's keys or Amazon's variables.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use icekeel_error::{Error, Result};
-use icekeel_storage::S3Config;
+use icekeel_storage::{FileTree, S3Config};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
@@ -16,6 +17,12 @@ const PROPERTY_PREFIXES: [&str; 3] = ["s3.", "client.", "http-client.proxy"];
 const LOGIN_PROPERTIES: [&str; 3] = ["access-key-id", "secret-access-key", "session-token"];
 const OTHER_PROPERTIES: [&str; 5] =
     ["s3.endpoint", "s3.path-style-access", "s3.force-virtual-addressing", "s3.region", "client.region"];
+
+/// Each as Iceberg spells it, and as PyIceberg does.
+const PROFILE: [&str; 2] = ["client.profile-name", "s3.profile-name"];
+const ROLE: [&str; 3] = ["client.assume-role.arn", "s3.role-arn", "client.role-arn"];
+const ROLE_SESSION: [&str; 3] = ["client.assume-role.session-name", "s3.role-session-name", "client.role-session-name"];
+const EXTERNAL_ID: [&str; 1] = ["client.assume-role.external-id"];
 
 const S3A_PREFIX: &str = "fs.s3a.";
 const PROVIDER_KEY: &str = "aws.credentials.provider";
@@ -33,9 +40,10 @@ type Login = [Option<String>; 3];
 pub fn s3_config(settings: &Settings, bucket: &str) -> Result<S3Config> {
     let s3a = s3a_keys(settings, bucket)?;
     refuse_unknown(settings, &s3a)?;
-    let [Some(access_key), Some(secret_key), session_token] = login(settings, &s3a)? else {
-        return Err(Error::unsupported("S3 needs keys: set s3.access-key-id and s3.secret-access-key"));
-    };
+    let [access_key, secret_key, session_token] = login(settings, &s3a)?.map(Option::unwrap_or_default);
+    if access_key.is_empty() != secret_key.is_empty() {
+        return Err(Error::unsupported("S3 needs both keys: set s3.access-key-id and s3.secret-access-key"));
+    }
     let region = (settings.property("s3.region").or_else(|| settings.property("client.region")))
         .or_else(|| s3a.get("endpoint.region").cloned())
         .or_else(|| variable("AWS_REGION").or_else(|| variable("AWS_DEFAULT_REGION")))
@@ -57,9 +65,37 @@ pub fn s3_config(settings: &Settings, bucket: &str) -> Result<S3Config> {
         region,
         access_key,
         secret_key,
-        session_token: session_token.unwrap_or_default(),
+        session_token,
         trust_anchors: variable("AWS_CA_BUNDLE").map(|file| certificates_in(&file)).transpose()?,
     })
+}
+
+/// With no keys, it looks where Amazon's own clients do: a profile, a web identity, a container's or an
+/// instance's role.
+pub fn connect_s3(settings: &Settings, bucket: &str) -> Result<Arc<dyn FileTree>> {
+    let config = s3_config(settings, bucket)?;
+    let (mut builder, service) = (config.builder(), config.service());
+    let profile = settings.first_property(&PROFILE);
+    let is_off = variable("AWS_EC2_METADATA_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true"));
+    // A login that is named and fails must not give way to the machine's.
+    if is_off || profile.is_some() || !config.access_key.is_empty() {
+        builder = builder.disable_ec2_metadata();
+    }
+    if let Some(name) = profile {
+        if config.access_key.is_empty() && variable("AWS_ACCESS_KEY_ID").is_some() {
+            // OpenDAL would take the variable's keys, where Amazon's clients take the profile's.
+            return Err(Error::unsupported("both a profile and AWS_ACCESS_KEY_ID name a login: unset one"));
+        }
+        builder = builder.profile(&name);
+    }
+    if let Some(role) = settings.first_property(&ROLE) {
+        service.serve_logins()?;
+        builder = builder
+            .role_arn(&role)
+            .role_session_name(&settings.first_property(&ROLE_SESSION).unwrap_or("icekeel".into()))
+            .external_id(&settings.first_property(&EXTERNAL_ID).unwrap_or_default());
+    }
+    service.connect(builder, settings.timeout()?)
 }
 
 fn s3a_keys(settings: &Settings, bucket: &str) -> Result<S3aKeys> {
@@ -80,6 +116,7 @@ fn s3a_keys(settings: &Settings, bucket: &str) -> Result<S3aKeys> {
 fn refuse_unknown(settings: &Settings, s3a: &S3aKeys) -> Result<()> {
     let is_followed = |key: &str| {
         OTHER_PROPERTIES.contains(&key)
+            || [&PROFILE[..], &ROLE, &ROLE_SESSION, &EXTERNAL_ID].concat().contains(&key)
             || key.split_once('.').is_some_and(|(_, name)| LOGIN_PROPERTIES.contains(&name))
     };
     let properties = settings
@@ -126,6 +163,7 @@ fn login(settings: &Settings, s3a: &S3aKeys) -> Result<Login> {
         Some(class) if !class.ends_with(".EnvironmentVariableCredentialsProvider") => {
             return Err(cannot_follow(&format!("{S3A_PREFIX}{PROVIDER_KEY}")));
         }
+        _ if settings.first_property(&PROFILE).is_some() => login = Login::default(),
         _ => login = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"].map(variable),
     }
     Ok(login)

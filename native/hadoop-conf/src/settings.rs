@@ -50,6 +50,11 @@ impl Settings {
         self.properties.get(key).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
     }
 
+    /// For a property with several names.
+    pub(crate) fn first_property(&self, keys: &[&str]) -> Option<String> {
+        keys.iter().find_map(|key| self.property(key))
+    }
+
     pub(crate) fn property_keys(&self) -> impl Iterator<Item = &str> {
         self.properties.keys().map(String::as_str)
     }

@@ -7,7 +7,7 @@ use icekeel_error::Error;
 pub type CatalogResult<T> = Result<T, CatalogError>;
 
 /// Each text is a location, unless it is said to be a reason.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum CatalogError {
     NoSuchNamespace(String),
     NoSuchTable(String),

@@ -3,6 +3,7 @@
 //! It takes table metadata as JSON and reads only what the layout and a commit's safety depend on, so that each
 //! caller keeps its own model of a table.
 
+pub mod avro;
 mod commit;
 mod current;
 mod error;

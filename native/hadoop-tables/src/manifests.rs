@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use apache_avro::Reader;
 use apache_avro::types::Value;
 use futures::{StreamExt, TryStreamExt, stream};
 use icekeel_error::{Error, Result};
@@ -10,6 +9,7 @@ use icekeel_hadoop_conf::FileSystems;
 use icekeel_storage::{blocking, if_found};
 
 use crate::CALLS_AT_ONCE;
+use crate::avro::{for_each_record, part};
 use crate::metadata::{MAX_BYTES, Outline};
 
 pub async fn content_files(files: &FileSystems, table: &Outline) -> Result<BTreeSet<String>> {
@@ -41,16 +41,14 @@ async fn texts_in_all(
 }
 
 /// The value of a nested `field` in each record of an Avro file.
-fn texts(avro: &[u8], field: &[&str]) -> Result<Vec<String>> {
-    let part = |record: Value, name: &&str| match record {
-        Value::Record(parts) => parts.into_iter().find(|(part, _)| part == name).map(|(_, value)| value),
-        _ => None,
-    };
-    Reader::new(avro)
-        .map_err(Error::corrupt)?
-        .map(|record| match field.iter().try_fold(record.map_err(Error::corrupt)?, part) {
-            Some(Value::String(text)) => Ok(text),
-            _ => Err(Error::corrupt(format!("an entry has no {}", field.join(".")))),
-        })
-        .collect()
+fn texts(file: &[u8], field: &[&str]) -> Result<Vec<String>> {
+    let mut found = Vec::new();
+    for_each_record(file, |record| match field.iter().try_fold(&record, |record, name| part(record, name)) {
+        Some(Value::String(text)) => {
+            found.push(text.clone());
+            Ok(())
+        }
+        _ => Err(Error::corrupt(format!("an entry has no {}", field.join(".")))),
+    })?;
+    Ok(found)
 }

@@ -67,23 +67,38 @@ impl PythonTree {
     }
 }
 
-/// The catalog's files are small, and data files do not come this way.
-struct WholeFile(Bytes);
+/// A `pyarrow.NativeFile`, which lets go of the interpreter's lock as it reads.
+struct PythonFile {
+    file: Arc<Py<PyAny>>,
+    size: u64,
+    timeout: Timeout,
+}
 
-impl ReadFile for WholeFile {
+impl ReadFile for PythonFile {
     fn size(&self) -> u64 {
-        self.0.len() as u64
+        self.size
     }
 
     fn read(&self, range: Range<u64>) -> BoxFuture<'_, Result<Bytes>> {
-        async move { Ok(self.0.slice(range.start as usize..range.end as usize)) }.boxed()
+        let (file, length) = (Arc::clone(&self.file), range.end - range.start);
+        let read = move || {
+            let call = |py: Python| Ok(file.call_method1(py, "read_at", (length, range.start))?.extract::<&[u8]>(py)?.to_vec());
+            match in_python(call)? {
+                bytes if bytes.len() as u64 == length => Ok(bytes.into()),
+                bytes => Err(Error::new(ErrorKind::Io, format!("the file system returned {} of {length} bytes", bytes.len()))),
+            }
+        };
+        within(self.timeout, blocking(read)).boxed()
     }
 }
 
 impl Storage for PythonTree {
     fn open<'a>(&'a self, path: &'a str) -> BoxFuture<'a, Result<Arc<dyn ReadFile>>> {
-        async move { Ok(Arc::new(WholeFile(self.call::<Vec<u8>>("read", path, None).await?.into())) as _) }
-            .boxed()
+        async move {
+            let (file, size) = self.call::<(Py<PyAny>, u64)>("open", path, None).await?;
+            Ok(Arc::new(PythonFile { file: Arc::new(file), size, timeout: self.timeout }) as _)
+        }
+        .boxed()
     }
 
     fn put<'a>(

@@ -4,11 +4,13 @@ use std::collections::HashMap;
 
 use icekeel_hadoop_conf::{FileSystems, NewFile, Settings};
 use icekeel_hadoop_tables::{Reach, SnapshotNumbers};
+use icekeel_table::{Moment, Selection, Session};
 use pyo3::prelude::*;
 
 use crate::call::{raise, wait};
 use crate::files::{Reader, Writer};
 use crate::foreign::foreign_schemes;
+use crate::query::{Query, Table};
 
 #[pyclass(frozen)]
 pub struct Version(icekeel_hadoop_tables::Version);
@@ -96,6 +98,36 @@ impl Warehouse {
         json: &[u8],
     ) -> PyResult<Version> {
         wait(py, async { self.0.table(&table).await?.commit(&base.0, understood, json).await }).map(Version)
+    }
+
+    /// `metadata` is the JSON of a table that is loaded already, and `table` then only names it.
+    #[pyo3(signature = (table, metadata, snapshot_id, reference, millis))]
+    fn table_at(
+        &self,
+        py: Python,
+        table: Vec<String>,
+        metadata: Option<&[u8]>,
+        snapshot_id: Option<i64>,
+        reference: Option<String>,
+        millis: Option<i64>,
+    ) -> PyResult<Table> {
+        let moments = [snapshot_id.map(Moment::Snapshot), reference.map(Moment::Reference), millis.map(Moment::Time)];
+        let moment = moments.into_iter().flatten().next().unwrap_or_default();
+        let loaded = match metadata {
+            Some(json) => raise(py, icekeel_table::Table::new(&self.0.files, json, table.join("."), &moment)),
+            None => wait(py, icekeel_table::Table::load(&self.0, &table, &moment)),
+        };
+        loaded.map(Table)
+    }
+
+    #[pyo3(signature = (table, columns, filter))]
+    fn read(&self, py: Python, table: &Table, columns: Option<Vec<String>>, filter: Option<String>) -> PyResult<Query> {
+        let selection = Selection { columns, filter };
+        wait(py, async { Session::new(self.0.clone())?.read(table.0.clone(), selection).await }).map(Query)
+    }
+
+    fn sql(&self, py: Python, query: &str) -> PyResult<Query> {
+        wait(py, async { Session::new(self.0.clone())?.sql(query).await }).map(Query)
     }
 
     fn qualify(&self, py: Python, location: &str) -> PyResult<(String, String, String)> {

@@ -3,6 +3,7 @@
 mod bridge;
 mod hdfs;
 mod local;
+mod object;
 mod per_process;
 mod route;
 mod runtime;
@@ -24,7 +25,8 @@ use futures::stream::BoxStream;
 use icekeel_error::{Error, Result};
 
 pub use bridge::{Bridge, ForeignFile, ForeignFiles};
-pub use hdfs::{HdfsConfig, token_owner};
+pub use hdfs::{HdfsConfig, name_node_role, token_owner};
+pub use object::ObjectService;
 pub use per_process::PerProcess;
 pub use route::{Direct, Location, RoutedFile, Store};
 pub use runtime::{Interrupt, Pending, TaskIo, Timeout, block_on, blocking, repeat_while, retrying, within};

@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
-use iceberg::spec::TableMetadata;
-
 use crate::manifest::{Content, ListedFile};
+use crate::metadata::Metadata;
 
 #[derive(PartialEq, Eq, Hash)]
 enum Scope {
@@ -26,13 +25,13 @@ pub struct DeleteIndex {
 }
 
 impl DeleteIndex {
-    pub fn new(mut files: Vec<ListedFile>, metadata: &TableMetadata) -> Self {
+    pub fn new(mut files: Vec<ListedFile>, metadata: &Metadata) -> Self {
         // A scan's index of equality deletes is fastest to probe with the newest first.
         files.sort_by_key(|file| -file.sequence_number);
         let mut by_scope: HashMap<Scope, Vec<usize>> = HashMap::new();
         for (index, file) in files.iter().enumerate() {
             let is_unpartitioned =
-                metadata.partition_spec_by_id(file.spec_id).is_some_and(|spec| spec.is_unpartitioned());
+                metadata.specs.get(&file.spec_id).is_some_and(|spec| spec.is_unpartitioned());
             let scope = match (&file.content, &file.target) {
                 (Content::Equality(_), _) if is_unpartitioned => Scope::Table,
                 (Content::Positions | Content::Vector(_), Some(target)) => Scope::File(target.clone()),

@@ -1,14 +1,18 @@
-//! Reads a manifest as it was written, with its partition values by position.
+//! Reads a manifest as it was written.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
-use apache_avro::Reader;
 use apache_avro::types::Value;
-use iceberg::spec::ManifestFile;
 use icekeel_error::{Error, Result};
-use icekeel_model::{Literal, Type, decimal_from_be_bytes, reserved};
+use icekeel_hadoop_tables::avro::{PARTITION_FIELD, for_each_record, part, text};
+use icekeel_model::{Literal, Type, reserved};
 use icekeel_scan::Summary;
+
+use crate::manifest_list::ListedManifest;
+use crate::metadata::Metadata;
+use crate::partition::Spec;
+use crate::values::{from_bound, from_partition};
 
 const DELETED: i64 = 2;
 
@@ -29,7 +33,8 @@ pub struct ListedFile {
     pub size: u64,
     pub rows: u64,
     pub spec_id: i32,
-    pub partition: Vec<Literal>,
+    /// For each field of the spec. `None` where the manifest lacks it.
+    pub partition: Vec<Option<Literal>>,
     pub sequence_number: i64,
     /// The one data file that position deletes are for, if that is known.
     pub target: Option<String>,
@@ -49,21 +54,10 @@ impl ListedFile {
         if let Content::Vector(range) = &self.content { range.end - range.start } else { self.size }
     }
 
-    /// Of a top-level column, which may have been promoted to `ty` since.
-    pub fn summary(&self, field_id: i32, ty: &Type) -> Summary {
+    /// Of a column, which may have been promoted to `ty` since.
+    pub(crate) fn summary(&self, field_id: i32, ty: &Type) -> Summary {
         let bound = |bounds: &HashMap<i32, Literal>| {
-            let Literal::Binary(bytes) = bounds.get(&field_id)? else { return None };
-            match (ty, bytes.len()) {
-                (Type::Int | Type::Long | Type::Date, 4) => {
-                    Some(Literal::Integer(i32::from_le_bytes(bytes[..].try_into().ok()?).into()))
-                }
-                (Type::Long | Type::Timestamp { .. }, 8) => {
-                    Some(Literal::Integer(i64::from_le_bytes(bytes[..].try_into().ok()?)))
-                }
-                (Type::Decimal { .. }, _) => decimal_from_be_bytes(bytes).map(Literal::Decimal),
-                (Type::String, _) => Some(Literal::Binary(bytes.clone())),
-                _ => None,
-            }
+            if let Literal::Binary(bytes) = bounds.get(&field_id)? { from_bound(bytes, ty) } else { None }
         };
         let nulls = self.metrics.nulls.get(&field_id);
         Summary {
@@ -74,33 +68,52 @@ impl ListedFile {
     }
 }
 
-/// The files that are live.
-pub fn parse(bytes: &[u8], manifest: &ManifestFile) -> Result<Vec<ListedFile>> {
-    let mut files = Vec::new();
-    for entry in Reader::new(bytes).map_err(Error::corrupt)? {
-        let entry = entry.map_err(Error::corrupt)?;
+/// The files that are live and `is_wanted`, without their metrics.
+pub fn parse(
+    bytes: &[u8],
+    manifest: &ListedManifest,
+    metadata: &Metadata,
+    is_wanted: impl Fn(&ListedFile) -> bool,
+) -> Result<Vec<ListedFile>> {
+    let spec_id = manifest.spec_id.map_or_else(|| own_spec_id(bytes), Ok)?;
+    let spec = (metadata.specs.get(&spec_id))
+        .ok_or_else(|| Error::corrupt(format!("it has partition spec {spec_id}, which the table lacks")))?;
+    let (mut files, mut live) = (Vec::new(), 0);
+    for_each_record(bytes, |entry| {
         if integer(&entry, "status") != Some(DELETED) {
-            files.push(
-                listed(&entry, manifest)
-                    .ok_or_else(|| Error::corrupt("an entry lacks a field that it must have"))?,
-            );
+            let file = listed(&entry, manifest, spec_id, spec)
+                .ok_or_else(|| Error::corrupt("an entry lacks a field that it must have"))?;
+            live += 1;
+            files.extend(is_wanted(&file).then(|| ListedFile { metrics: Metrics::default(), ..file }));
         }
-    }
+        Ok(())
+    })?;
     // Avro takes a file that is cut between two blocks for a whole one.
-    let recorded = manifest
-        .added_files_count
-        .zip(manifest.existing_files_count)
-        .map(|(added, old)| added as usize + old as usize);
-    match recorded.filter(|&count| count != files.len()) {
-        Some(count) => Err(Error::corrupt(format!(
-            "it lists {} files where its manifest list records {count}",
-            files.len()
-        ))),
+    match manifest.live_files.filter(|&count| count != live) {
+        Some(count) => Err(Error::corrupt(format!("it lists {live} files where its manifest list records {count}"))),
         None => Ok(files),
     }
 }
 
-fn listed(entry: &Value, manifest: &ManifestFile) -> Option<ListedFile> {
+fn own_spec_id(bytes: &[u8]) -> Result<i32> {
+    match for_each_record(bytes, |_| Ok(()))?.get("partition-spec-id") {
+        Some(Value::Bytes(digits)) => String::from_utf8_lossy(digits).parse().map_err(Error::corrupt),
+        _ => Ok(0),
+    }
+}
+
+fn partition(file: &Value, spec: &Spec) -> Vec<Option<Literal>> {
+    let stored = if let Some(Value::Record(fields)) = part(file, "partition") { &fields[..] } else { &[] };
+    let values = spec.fields.iter().enumerate().map(|(place, field)| {
+        let has_id = |name: &str| name.strip_prefix(PARTITION_FIELD).and_then(|id| id.parse().ok()) == Some(field.result.id);
+        let by_place = || stored.get(place).filter(|(name, _)| name.starts_with('_'));
+        let (_, value) = stored.iter().find(|(name, _)| has_id(name)).or_else(by_place)?;
+        Some(from_partition(literal(value)?, &field.result_type()))
+    });
+    values.collect()
+}
+
+fn listed(entry: &Value, manifest: &ListedManifest, spec_id: i32, spec: &Spec) -> Option<ListedFile> {
     let file = part(entry, "data_file")?;
     let count = |name| u64::try_from(integer(file, name)?).ok();
     let format = text(file, "file_format")?.to_uppercase();
@@ -129,7 +142,6 @@ fn listed(entry: &Value, manifest: &ManifestFile) -> Option<ListedFile> {
             }
             _ => None,
         };
-    let Value::Record(partition) = part(file, "partition")? else { return None };
     Some(ListedFile {
         content,
         location: text(file, "file_path")?,
@@ -137,33 +149,19 @@ fn listed(entry: &Value, manifest: &ManifestFile) -> Option<ListedFile> {
         is_encrypted: part(file, "key_metadata").is_some(),
         size: count("file_size_in_bytes")?,
         rows: count("record_count")?,
-        spec_id: manifest.partition_spec_id,
-        partition: partition.iter().map(|(_, value)| literal(value)).collect::<Option<_>>()?,
+        spec_id,
+        partition: partition(file, spec),
         sequence_number: integer(entry, "sequence_number").unwrap_or(manifest.sequence_number),
         target: text(file, "referenced_data_file").or(only_path),
         metrics,
     })
 }
 
-/// `None` for a null.
-fn part<'a>(record: &'a Value, name: &str) -> Option<&'a Value> {
-    let Value::Record(fields) = record else { return None };
-    let value = match &fields.iter().find(|(field, _)| field == name)?.1 {
-        Value::Union(_, inner) => inner,
-        plain => plain,
-    };
-    Some(value).filter(|value| !matches!(value, Value::Null))
-}
-
-fn items<'a>(record: &'a Value, name: &str) -> &'a [Value] {
+pub(crate) fn items<'a>(record: &'a Value, name: &str) -> &'a [Value] {
     if let Some(Value::Array(items)) = part(record, name) { items } else { &[] }
 }
 
-fn text(record: &Value, name: &str) -> Option<String> {
-    if let Value::String(text) = part(record, name)? { Some(text.clone()) } else { None }
-}
-
-fn integer(record: &Value, name: &str) -> Option<i64> {
+pub(crate) fn integer(record: &Value, name: &str) -> Option<i64> {
     if let Literal::Integer(number) = literal(part(record, name)?)? { Some(number) } else { None }
 }
 
@@ -171,25 +169,17 @@ fn field_id(value: &Value) -> Option<i32> {
     if let Literal::Integer(number) = literal(value)? { number.try_into().ok() } else { None }
 }
 
-/// Equal before and after a promotion of its type.
 fn literal(value: &Value) -> Option<Literal> {
     Some(match *value {
         Value::Null => Literal::Null,
         Value::Union(_, ref inner) => return literal(inner),
         Value::Boolean(flag) => Literal::Boolean(flag),
-        Value::Int(number) | Value::Date(number) => Literal::Integer(number.into()),
-        Value::Long(number)
-        | Value::TimeMicros(number)
-        | Value::TimestampMicros(number)
-        | Value::TimestampNanos(number)
-        | Value::LocalTimestampMicros(number)
-        | Value::LocalTimestampNanos(number) => Literal::Integer(number),
+        Value::Int(number) => Literal::Integer(number.into()),
+        Value::Long(number) => Literal::Integer(number),
         Value::Float(number) => Literal::Real(number.into()),
         Value::Double(number) => Literal::Real(number),
-        Value::Decimal(ref number) => Literal::Decimal(decimal_from_be_bytes(&Vec::try_from(number).ok()?)?),
         Value::String(ref text) => Literal::Binary(text.clone().into()),
         Value::Bytes(ref bytes) | Value::Fixed(_, ref bytes) => Literal::Binary(bytes.clone()),
-        Value::Uuid(id) => Literal::Binary(id.as_bytes().into()),
         _ => return None,
     })
 }

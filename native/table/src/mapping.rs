@@ -1,19 +1,29 @@
 //! How the columns of a file without field ids get them.
 
-use std::ops::Deref;
-
-use iceberg::spec::{self, NestedFieldRef, TableMetadata};
 use icekeel_error::{Error, Result};
 use icekeel_scan::MappedField;
+use serde::Deserialize;
+use serde_json::value::RawValue;
 
-use crate::types::children;
+use crate::column::{Column, MAX_DEPTH};
+use crate::metadata::Metadata;
 
-pub fn name_mapping(metadata: &TableMetadata) -> Result<Option<Vec<MappedField>>> {
-    let stored = metadata.table_properties().default_name_mapping().map_err(Error::corrupt)?;
-    let Some(fields) = stored.map(|stored| convert(stored.fields().iter())) else { return Ok(None) };
-    let schema = metadata.current_schema();
-    let is_live = |id| schema.field_by_id(id).is_some();
-    if !fits(&fields, schema.as_struct().fields(), &is_live) {
+const PROPERTY: &str = "schema.name-mapping.default";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Stored<'a> {
+    field_id: Option<i32>,
+    #[serde(default)]
+    names: Vec<String>,
+    #[serde(borrow)]
+    fields: Option<&'a RawValue>,
+}
+
+pub fn name_mapping(metadata: &Metadata) -> Result<Option<Vec<MappedField>>> {
+    let Some(json) = metadata.properties.get(PROPERTY) else { return Ok(None) };
+    let (fields, schema) = (parse(json, 0)?, metadata.schema(None));
+    if !fits(&fields, schema, &|id| Column::find(schema, id).is_some()) {
         return Err(Error::unsupported(
             "the table's name mapping numbers nested fields otherwise than its schema",
         ));
@@ -21,20 +31,22 @@ pub fn name_mapping(metadata: &TableMetadata) -> Result<Option<Vec<MappedField>>
     Ok(Some(fields))
 }
 
-fn convert<'a>(fields: impl Iterator<Item = &'a spec::MappedField>) -> Vec<MappedField> {
-    let field = |field: &spec::MappedField| MappedField {
-        id: field.field_id(),
-        names: field.names().to_vec(),
-        children: convert(field.fields().iter().map(Deref::deref)),
+fn parse(json: &str, depth: usize) -> Result<Vec<MappedField>> {
+    let stored: Vec<Stored> =
+        serde_json::from_str(json).map_err(|error| Error::corrupt(format!("{PROPERTY} cannot be read: {error}")))?;
+    let field = |field: Stored| {
+        // No schema is deeper, so no column could be meant.
+        let inner = field.fields.filter(|_| depth < MAX_DEPTH).map(|fields| parse(fields.get(), depth + 1));
+        Ok(MappedField { id: field.field_id, names: field.names, children: inner.transpose()?.unwrap_or_default() })
     };
-    fields.map(field).collect()
+    stored.into_iter().map(field).collect()
 }
 
 /// A field never changes its parent, so an id under the wrong one means that values would land in the wrong
 /// columns.
-fn fits(mapped: &[MappedField], siblings: &[NestedFieldRef], is_live: &impl Fn(i32) -> bool) -> bool {
+fn fits(mapped: &[MappedField], siblings: &[Column], is_live: &impl Fn(i32) -> bool) -> bool {
     mapped.iter().all(|field| match siblings.iter().find(|sibling| Some(sibling.id) == field.id) {
-        Some(sibling) => fits(&field.children, &children(&sibling.field_type), is_live),
+        Some(sibling) => fits(&field.children, &sibling.children, is_live),
         None => field.id.is_none_or(|id| !is_live(id)),
     })
 }

@@ -2,20 +2,19 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::Arc;
 
-use iceberg::spec::Transform;
 use icekeel_error::{Error, Result};
-use icekeel_model::{Field, Literal, Type};
+use icekeel_model::{Field, Literal};
 use icekeel_scan::{
     DeleteContent, DeleteFile, Handling, Limits, MappedField, Predicate, ScanTask, Split, StoredFile,
 };
 
+use crate::column::Column;
 use crate::deletes::DeleteIndex;
-use crate::manifest::{Content, ListedFile, Metrics};
+use crate::manifest::{Content, ListedFile};
 use crate::mapping::name_mapping;
-use crate::table::Table;
-use crate::types::{scanned_field, uuid_text};
+use crate::partition::Transform;
+use crate::table::{Table, encrypted};
 
 const SPLIT_BYTES: u64 = 128 << 20;
 /// What opening a file is reckoned to cost.
@@ -30,7 +29,7 @@ const LIMITS: Limits = Limits {
 };
 
 pub struct ScanPlan {
-    table: Arc<Table>,
+    table: Table,
     id: String,
     columns: Vec<Field>,
     predicate: Predicate,
@@ -42,51 +41,24 @@ pub struct ScanPlan {
 }
 
 impl ScanPlan {
-    /// `columns` are places in the current schema. There are from one to `most_tasks` tasks.
-    pub async fn new(
-        table: Arc<Table>,
-        columns: &[usize],
-        predicate: Predicate,
-        most_tasks: usize,
-    ) -> Result<Self> {
-        let fields: Vec<Field> = table
-            .metadata
-            .current_schema()
-            .as_struct()
-            .fields()
-            .iter()
-            .map(|field| scanned_field(field))
-            .collect();
-        let (mut data, mut deletes) = (Vec::new(), Vec::new());
-        let sort = |mut file: ListedFile| {
-            let summary_of =
-                |id| fields.iter().find(|field| field.id == id).map(|field| file.summary(id, &field.ty));
-            let is_data = matches!(file.content, Content::Data);
-            if !is_data || predicate.might_match(&|id| summary_of(id).unwrap_or_default()) {
-                file.metrics = Metrics::default();
-                if is_data { data.push(file) } else { deletes.push(file) }
-            }
-        };
-        table.for_each_file(sort).await?;
-        if let Some(file) = data
-            .iter()
-            .chain(&deletes)
-            .find(|file| file.is_encrypted || !["PARQUET", "PUFFIN"].contains(&&*file.format))
-        {
-            let kind = if file.is_encrypted { "encrypted" } else { &file.format };
-            return Err(Error::unsupported(format!(
-                "the file is {kind}, and only plain Parquet can be read"
-            ))
-            .in_file(&file.location));
+    /// `columns` are places in the table's schema. There are from one to `most_tasks` tasks.
+    pub async fn new(table: Table, columns: &[usize], predicate: Predicate, most_tasks: usize) -> Result<Self> {
+        let columns = columns.iter().map(|&place| table.columns()[place].scanned()).collect::<Result<_>>()?;
+        let (data, deletes): (Vec<_>, _) =
+            table.files(&predicate).await?.into_iter().partition(|file| matches!(file.content, Content::Data));
+        let deletes = DeleteIndex::new(deletes, &table.metadata);
+        data.iter().try_for_each(refuse_unreadable)?;
+        if deletes.files.iter().any(|file| refuse_unreadable(file).is_err()) {
+            data.iter().flat_map(|file| deletes.of(file)).try_for_each(|index| refuse_unreadable(&deletes.files[index]))?;
         }
         Ok(Self {
             id: uuid::Uuid::new_v4().to_string(),
-            columns: columns.iter().map(|&column| fields[column].clone()).collect(),
+            columns,
             predicate,
             name_mapping: name_mapping(&table.metadata)?,
             tasks: share_out(&data, most_tasks),
             data,
-            deletes: DeleteIndex::new(deletes, &table.metadata),
+            deletes,
             table,
         })
     }
@@ -111,7 +83,7 @@ impl ScanPlan {
             splits.push(Split {
                 file: self.stored(file)?,
                 range,
-                constants: self.constants(file)?,
+                constants: self.constants(file),
                 deletes,
                 predicate: 0,
             });
@@ -132,57 +104,29 @@ impl ScanPlan {
     }
 
     fn stored(&self, file: &ListedFile) -> Result<StoredFile> {
-        let location = self.table.warehouse.files.place(&file.location)?.location();
+        let location = self.table.files.place(&file.location)?.location();
         Ok(StoredFile { location, size: file.size, record_count: file.rows as i64 })
     }
 
     /// The values of identity partitions.
-    fn constants(&self, file: &ListedFile) -> Result<HashMap<i32, Literal>> {
-        let spec = self
-            .table
-            .metadata
-            .partition_spec_by_id(file.spec_id)
-            .filter(|spec| spec.fields().len() == file.partition.len());
-        let spec = spec.ok_or_else(|| {
-            Error::corrupt("its partition fits no spec of the table").in_file(&file.location)
-        })?;
-        let parts = spec
-            .fields()
-            .iter()
-            .zip(&file.partition)
-            .filter(|(part, _)| part.transform == Transform::Identity);
-        let constant = |id: i32, value: &Literal| match (self.newest_field(id).map(|field| field.ty), value) {
-            (Some(Type::Uuid), Literal::Binary(bytes)) => {
-                bytes[..].try_into().map_or(value.clone(), |id| uuid_text(u128::from_be_bytes(id)))
-            }
-            _ => value.clone(),
-        };
-        Ok(parts.map(|(part, value)| (part.source_id, constant(part.source_id, value))).collect())
-    }
-
-    fn newest_field(&self, id: i32) -> Option<Field> {
-        self.schemas().find_map(|schema| schema.field_by_id(id)).map(|field| scanned_field(field))
-    }
-
-    /// The current one, and then the newest first. A key of deletes need not be in the table any more.
-    fn schemas(&self) -> impl Iterator<Item = &iceberg::spec::SchemaRef> {
-        let mut all: Vec<_> = self.table.metadata.schemas_iter().collect();
-        all.sort_by_key(|schema| {
-            (schema.schema_id() != self.table.metadata.current_schema_id(), -schema.schema_id())
-        });
-        all.into_iter()
+    fn constants(&self, file: &ListedFile) -> HashMap<i32, Literal> {
+        let parts = self.table.metadata.specs[&file.spec_id].fields.iter().zip(&file.partition);
+        parts
+            .filter(|(field, _)| field.transform == Transform::Identity)
+            .filter_map(|(field, value)| Some((field.source.as_ref()?.id, value.clone()?)))
+            .collect()
     }
 
     fn delete_file(&self, file: &ListedFile) -> Result<DeleteFile> {
         let key = |&id: &i32| {
-            let found = self
-                .schemas()
-                .flat_map(|schema| schema.as_struct().fields())
-                .find_map(|field| path_to(scanned_field(field), id));
+            // The scan's own schema comes first, since a key must have the type of the column that is read.
+            let mut schemas = [self.table.columns()].into_iter().chain(self.table.metadata.schemas());
+            let found = schemas.find_map(|schema| path_to(schema, id));
             found.ok_or_else(|| {
                 Error::corrupt(format!("it is keyed on field {id}, which the table never had"))
                     .in_file(&file.location)
-            })
+            })?
+            .scanned()
         };
         let content = match &file.content {
             Content::Vector(range) => DeleteContent::DeletionVector(range.clone()),
@@ -198,16 +142,26 @@ impl ScanPlan {
     }
 }
 
-/// `field` without the fields that do not lead to `id`.
-fn path_to(field: Field, id: i32) -> Option<Field> {
-    match field.ty {
-        _ if field.id == id => Some(field),
-        Type::Struct(parts) => {
-            let part = parts.into_iter().find_map(|part| path_to(part, id))?;
-            Some(Field { ty: Type::Struct(vec![part]), initial_default: Literal::Null, ..field })
-        }
-        _ => None,
+fn refuse_unreadable(file: &ListedFile) -> Result<()> {
+    let kind = if matches!(file.content, Content::Data) { "data" } else { "delete" };
+    match file.format.as_str() {
+        _ if file.is_encrypted => Err(encrypted(&file.location)),
+        "PARQUET" | "PUFFIN" => Ok(()),
+        format => Err(Error::unsupported(format!("this {kind} file is {format}, and only Parquet can be read")).in_file(&file.location)),
     }
+}
+
+/// The column that holds `id`, without the fields that do not lead there.
+fn path_to(columns: &[Column], id: i32) -> Option<Column> {
+    columns.iter().find_map(|column| match column.kind.as_str() {
+        _ if column.id == id => Some(column.clone()),
+        "struct" => path_to(&column.children, id).map(|part| {
+            let mut holder = Column::primitive(column.id, &column.name, "struct");
+            (holder.required, holder.children) = (column.required, vec![part]);
+            holder
+        }),
+        _ => None,
+    })
 }
 
 /// Each split goes to the task that has least so far.

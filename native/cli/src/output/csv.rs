@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use datafusion::arrow::array::{Array, RecordBatch};
-use datafusion::arrow::datatypes::{DataType, FieldRef, Schema};
-use datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
+use arrow::array::{Array, RecordBatch};
+use arrow::datatypes::{DataType, FieldRef, Schema};
+use arrow::util::display::{ArrayFormatter, FormatOptions};
 
 use super::{json, printable};
 use crate::Outcome;

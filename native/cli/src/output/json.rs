@@ -1,15 +1,15 @@
 //! JSON, with the values and columns that Arrow's writer would lose or refuse.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, AsArray, MapArray, RecordBatch};
-use datafusion::arrow::datatypes::{DataType, FieldRef, Schema};
-use datafusion::arrow::error::ArrowError;
-use datafusion::arrow::json::writer::{
+use arrow::array::{Array, AsArray, MapArray, RecordBatch};
+use arrow::datatypes::{DataType, FieldRef};
+use arrow::error::ArrowError;
+use arrow::json::writer::{
     Encoder, EncoderFactory, EncoderOptions, NullableEncoder, make_encoder,
 };
-use datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
+use arrow::util::display::{ArrayFormatter, FormatOptions};
+use icekeel_table::distinct_names;
 
 use crate::Outcome;
 
@@ -52,22 +52,6 @@ fn harmless(json: String) -> String {
         return json;
     }
     json.chars().map(|c| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.into() }).collect()
-}
-
-/// A second `id` becomes `id_2`, or the next such name that is free.
-fn distinct_names(schema: &Schema) -> Vec<String> {
-    let (mut taken, mut seen): (HashSet<String>, _) =
-        (schema.fields().iter().map(|field| field.name().clone()).collect(), HashSet::new());
-    let name = |field: &FieldRef| {
-        if seen.insert(field.name().clone()) {
-            return field.name().clone();
-        }
-        (2..)
-            .map(|number| format!("{}_{number}", field.name()))
-            .find(|name| taken.insert(name.clone()))
-            .unwrap_or_default()
-    };
-    schema.fields().iter().map(name).collect()
 }
 
 /// Writes NaN and the infinities as strings instead of nulls, and takes map keys of any type.

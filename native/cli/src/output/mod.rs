@@ -1,18 +1,21 @@
 //! Prints batches as they come.
 
 mod csv;
+mod file;
 mod json;
+pub mod parquet;
 
 use std::borrow::Cow;
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, RecordBatch};
-use datafusion::arrow::datatypes::SchemaRef;
-use datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
+use arrow::array::{Array, RecordBatch};
+use arrow::datatypes::SchemaRef;
+use arrow::util::display::{ArrayFormatter, FormatOptions};
 use unicode_width::UnicodeWidthStr;
 
 use self::csv::Csv;
+pub use self::file::OutputFile;
 use crate::Outcome;
 use crate::arguments::{Format, Style};
 
@@ -39,8 +42,8 @@ pub struct Printer<W> {
 }
 
 impl<W: Write> Printer<W> {
-    pub fn new(out: W, style: Style, schema: SchemaRef) -> Self {
-        let csv = Csv::new(style.exact, io::stdout().is_terminal());
+    pub fn new(out: W, style: &Style, schema: SchemaRef) -> Self {
+        let csv = Csv::new(style.exact, style.output.is_none() && io::stdout().is_terminal());
         Self {
             out,
             format: style.format,
@@ -65,6 +68,7 @@ impl<W: Write> Printer<W> {
             Format::Csv if std::mem::replace(&mut self.has_header, true) => self.csv.rows(batch)?,
             Format::Csv => self.csv.header(&self.schema) + &self.csv.rows(batch)?,
             Format::Json => json::lines(batch)?,
+            Format::Parquet => return Err("Parquet is not text".into()),
         };
         Ok(self.out.write_all(text.as_bytes()).and_then(|()| self.out.flush())?)
     }

@@ -109,7 +109,7 @@ impl Cluster {
     }
 }
 
-fn connect(config: &HdfsConfig, generation: usize) -> Result<Connection> {
+pub(super) fn connect(config: &HdfsConfig, generation: usize) -> Result<Connection> {
     let HdfsConfig { nameservice, name_nodes, client_options, user, principal, keytab } = config;
     let first = name_nodes.first().ok_or_else(|| Error::internal("the plan names no NameNode"))?;
     let mut options = client_options.clone();

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod failure;
+mod role;
 mod token;
 mod tree;
 mod write;
@@ -23,6 +24,7 @@ use tokio::sync::RwLock;
 pub use self::cluster::HdfsConfig;
 use self::cluster::{Cluster, Connection};
 use self::failure::classify;
+pub use self::role::name_node_role;
 pub use self::token::token_owner;
 use crate::runtime::{retrying, within};
 use crate::{FileAttributes, FileTree, ReadFile, Storage, StorageConfig, Timeout};

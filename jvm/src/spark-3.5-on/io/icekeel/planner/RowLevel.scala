@@ -89,7 +89,4 @@ private object RowLevel {
   /** Whether the scan is a [[Finder]]'s. */
   def findsChanges(relation: DataSourceV2ScanRelation): Boolean =
     relation.scan.getClass.getSimpleName == "SparkCopyOnWriteScan" && !SparkLine.isRowLevelOperation(relation)
-
-  /** The strategy sees every write. */
-  def withLateWrites(plan: SparkPlan): SparkPlan = plan
 }

@@ -187,7 +187,8 @@ class StockSparkSuite extends SqlSuite {
   test("the main job's other statements are native on the Java that is asked for") {
     val (table, twin) = (unique("lake.stock.t"), unique("lake.stock.t"))
     def statements(name: String) = Seq(
-      s"CREATE TABLE $name USING iceberg PARTITIONED BY (bucket(3, id)) AS SELECT id, id % 7 AS k, string(id) AS s FROM range(999)",
+      s"CREATE TABLE $name (id bigint, k bigint, s string) USING iceberg PARTITIONED BY (bucket(3, id))",
+      s"INSERT INTO $name SELECT id, id % 7 AS k, string(id) AS s FROM range(999)",
       s"MERGE INTO $name t USING (SELECT id FROM range(990, 1010)) r ON t.id = r.id WHEN MATCHED THEN UPDATE SET s = 'old' " +
         "WHEN NOT MATCHED THEN INSERT (id, k, s) VALUES (r.id, 0, 'new')",
       s"ALTER TABLE $name SET TBLPROPERTIES ('write.delete.mode'='merge-on-read')",

@@ -31,7 +31,7 @@ private final class Aggregating(partial: BaseAggregateExec) {
         }
       }
 
-  /** The sort only brings a group's rows together, and a shuffle follows. */
+  /** The sort only brings a group's rows together. [[JoinOrders]] sorts again for whatever relied on it. */
   private def unsorted: SparkPlan = (partial, partial.child) match {
     case (_: SortAggregateExec, SortExec(order, false, rows, _))
         if order.corresponds(partial.requiredChildOrdering.head)(_.semanticEquals(_)) =>

@@ -20,9 +20,11 @@ private object DecimalOverflow {
     val buffers = aggregate.aggregateExpressions.flatMap(_.aggregateFunction.aggBufferAttributes)
     // Spark drops generated code that turns out longer than this limit. No method can pass the default.
     def mayDropCode = SQLConf.WHOLESTAGE_HUGE_METHOD_LIMIT.defaultValue.exists(conf.hugeMethodLimit < _)
+    // With no shuffle above it, Spark's sum never passes through a row.
+    def isLastStep = aggregate.child.outputPartitioning.numPartitions == 1
     if (!buffers.forall(buffer => UnsafeRow.isMutable(buffer.dataType))) Some(false)
     else if (!isGenerated(aggregate)) Some(true)
-    else if (aggregate.groupingExpressions.isEmpty) Some(false).filterNot(_ => mayDropCode)
+    else if (aggregate.groupingExpressions.isEmpty) Some(false).filterNot(_ => mayDropCode || isLastStep)
     else Some(true).filterNot(_ => conf.enableVectorizedHashMap)
   }
 }

@@ -57,13 +57,19 @@ private object JoinOrders {
     else native
   }
 
-  /** Gives each of `operator`'s children the order that it requires. */
+  /**
+   * Gives each of `operator`'s children the order that it requires. A scan that aggregates loses one too, where
+   * no shuffle follows: Spark 3.4 has none above a scan of one task.
+   */
   def restored(operator: SparkPlan): SparkPlan =
     operator.withNewChildren(
       operator.children.zip(operator.requiredChildOrdering).map { case (child, order) =>
         val isLost = order.nonEmpty && !SortOrder.orderingSatisfies(child.outputOrdering, order)
-        if (isLost && child.exists(_.isInstanceOf[NativeJoinExec])) sorted(order, child) else child
+        if (isLost && child.exists(dropsOrder)) sorted(order, child) else child
       })
+
+  private def dropsOrder(operator: SparkPlan): Boolean =
+    operator.isInstanceOf[NativeJoinExec] || NativeScanExec.unapply(operator).exists(_.aggregates)
 
   private def sorted(order: Seq[SortOrder], rows: SparkPlan): SparkPlan = {
     val sort = SortExec(order, global = false, rows)

@@ -29,7 +29,7 @@ object NativePass extends Rule[SparkPlan] {
   val asColumnarRule: ColumnarRule = new ColumnarRule {
     override def preColumnarTransitions: Rule[SparkPlan] = new Rule[SparkPlan] {
       override def apply(plan: SparkPlan): SparkPlan = {
-        val wrapped = RowLevel.withLateWrites(plan)
+        val wrapped = LateWrites.wrapped(plan)
         DryRun.rehearse(wrapped)
         inOneGo(Postponing.givenUp(wrapped), None)
       }
@@ -43,7 +43,7 @@ object NativePass extends Rule[SparkPlan] {
   }
 
   private def fused(plan: SparkPlan, mayReplace: BaseJoinExec => Boolean): SparkPlan = {
-    def withoutJoins: SparkPlan = plan.transformUp { case operator => Fusion.offer(operator) }
+    def withoutJoins: SparkPlan = plan.transformUp { case operator => JoinOrders.restored(Fusion.offer(operator)) }
     if (!Joining.isNearNativeScan(plan) || namesFiles(plan)) withoutJoins
     else {
       val joined = plan.transformUp {

@@ -1,7 +1,6 @@
 package io.icekeel.rowlevel
 
 import io.icekeel.spark.MergeErrors
-import io.icekeel.spark.MergeErrors
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{UnsafeProjection, UnsafeRow}
 import org.apache.spark.sql.types.{BinaryType, DataType, LongType}

@@ -8,7 +8,7 @@ class DryRunSuite extends ReportChecks {
   private val Step = "Icekeel(Filter|Project|Aggregate|FinalAggregate|Exchange|Sort|Join|TopN|Rewrite|Scan|Write)\\b".r
   private val Kept = "IcekeelKept\\[[^]]*]".r
 
-  private lazy val source = createAs("SELECT id, int(id % 3) AS k, string(id) AS s FROM range(0, 500, 1, 2)")()
+  private lazy val source = createAs("SELECT id, int(id % 3) AS k, string(id) AS s FROM range(0, 500, 1, 2)")("read.split.target-size" -> (4 << 20))
 
   private def dry(body: => Any): SqlTab = {
     val tab = withConf("spark.icekeel.explainOnly" -> true, "spark.icekeel.strict" -> true)(watch(body))

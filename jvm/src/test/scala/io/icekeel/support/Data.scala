@@ -13,6 +13,7 @@ import org.apache.iceberg.types.Type
 import org.apache.parquet.hadoop.ParquetFileReader
 import org.apache.parquet.hadoop.metadata.ParquetMetadata
 import org.apache.parquet.hadoop.util.HadoopInputFile
+import org.apache.spark.SPARK_VERSION
 
 /** Rows and files for tests. */
 object Data {
@@ -27,8 +28,8 @@ object Data {
   def primitives(rows: Int): String = {
     val columns = Seq(
       "bool" -> "id % 3 = 0",
-      "tiny" -> "tinyint(id % 256 - 128)",
-      "small" -> "smallint(id % 60000 - 30000)",
+      "tiny" -> s"${narrow("tinyint")}(id % 256 - 128)",
+      "small" -> s"${narrow("smallint")}(id % 60000 - 30000)",
       "i" -> "CASE id WHEN 1 THEN -2147483648 WHEN 2 THEN 2147483647 ELSE hash(id) END",
       "l" -> "CASE id WHEN 1 THEN -9223372036854775808 WHEN 2 THEN 9223372036854775807 ELSE xxhash64(id % 50) END",
       "f" -> "CASE id % 97 WHEN 1 THEN float('NaN') WHEN 2 THEN float('-0.0') WHEN 3 THEN float('-inf') ELSE float(id / 7) END",
@@ -61,6 +62,9 @@ object Data {
       |    slice(array(named_struct('a', 1, 'b', int(id)), NULL, named_struct('a', NULL, 'b', 3)), 1, int(id % 4)))) AS m,
       |  array(map(named_struct('k', id % 2 = 0), array(array(id, NULL), array(), NULL)), map()) AS deep
       |FROM range(0, 2000, 1, 1)""".stripMargin
+
+  /** On Spark 3.4, iceberg-java cannot create a table from bytes or shorts. */
+  private def narrow(ty: String): String = if (SPARK_VERSION >= "3.5") ty else "int"
 
   def footer(location: String): ParquetMetadata =
     Using.resource(ParquetFileReader.open(HadoopInputFile.fromPath(new Path(location), new Configuration)))(

@@ -11,14 +11,14 @@ import org.apache.spark.sql.catalyst.expressions.Literal
 import org.apache.spark.sql.types._
 
 /** Spark types and values. Most values come from a small range, so that filters and keys hit. */
-final class RandomData(random: Random) {
+final class RandomData(random: Random, namePrefixes: Seq[String] = Seq("c")) {
   private var names = 0
 
   def pick[T](choices: T*): T = choices(random.nextInt(choices.size))
 
   def name(): String = {
     names += 1
-    s"c$names"
+    s"${namePrefixes(names % namePrefixes.size)}$names"
   }
 
   /** When a name was given out. Renames only add letters. */

@@ -15,7 +15,7 @@ import io.icekeel.report.Report
 import munit.Location
 import org.apache.commons.codec.binary.Hex
 import org.apache.hadoop.fs.Path
-import org.apache.iceberg.{ContentFile, DataFile, DeleteFile, IcebergBuild, Table}
+import org.apache.iceberg.{ContentFile, DataFile, DeleteFile, HasTableOperations, IcebergBuild, Table}
 import org.apache.iceberg.spark.Spark3Util
 import org.apache.spark.sql.{DataFrame, Row, SparkSession}
 
@@ -84,13 +84,22 @@ abstract class SqlSuite extends munit.FunSuite {
   def createAs(query: String, clauses: String = "", catalog: String = "lake")(
       properties: (String, Any)*): String = {
     val name = unique(s"$catalog.db.t")
-    byJava(s"CREATE TABLE $name USING iceberg $clauses ${tableProperties(properties)} AS $query")
+    val layout = s"USING iceberg $clauses ${tableProperties(properties)}"
+    // The CTAS of Spark 3.4 does not bring a partition's rows together.
+    if (spark.version >= "3.5" || clauses.isEmpty) byJava(s"CREATE TABLE $name $layout AS $query")
+    else {
+      val columns = sql(query).schema.toDDL.replace(" NOT NULL", "")
+      byJava(s"CREATE TABLE $name ($columns) $layout", s"INSERT INTO $name $query")
+    }
     name
   }
 
   def byJava(statements: String*): Unit = off(statements.foreach(sql))
 
   def iceberg(table: String): Table = Spark3Util.loadIcebergTable(spark, table)
+
+  def hasLineage(table: String): Boolean =
+    !isIcebergBefore(10) && iceberg(table).asInstanceOf[HasTableOperations].operations.current.formatVersion >= 3
 
   def dataFiles(table: String): Seq[DataFile] =
     iceberg(table).newScan.includeColumnStats.planFiles.asScala.map(_.file).toSeq.sortBy(_.location)

@@ -7,7 +7,7 @@ import scala.jdk.CollectionConverters._
 
 import io.icekeel.dev.SqlTab
 import munit.Location
-import org.apache.iceberg.{DataFile, HasTableOperations}
+import org.apache.iceberg.{DataFile}
 import org.apache.iceberg.types.Type.TypeID
 import org.apache.iceberg.util.ByteBuffers
 
@@ -53,9 +53,6 @@ abstract class TwinSuite extends SqlSuite {
     }
   }
 
-  def hasLineage(table: String): Boolean =
-    !isIcebergBefore(10) && iceberg(table).asInstanceOf[HasTableOperations].operations.current.formatVersion >= 3
-
   def assertNoLarger(ours: String, java: String)(implicit at: Location): Unit = {
     val Seq(size, javaSize) = Seq(ours, java).map(dataFiles(_).map(_.fileSizeInBytes).sum): @unchecked
     assert(size < javaSize * 1.05, s"$size against $javaSize")
@@ -78,6 +75,8 @@ abstract class TwinSuite extends SqlSuite {
     // Iceberg 1.11 leaves the rows in which a struct is null out of the counts of its floats.
     def isMiscounted(id: Integer): Boolean = isIcebergBefore(12) && schema.asStruct.field(id.intValue) == null &&
       Option(schema.findType(id.intValue)).exists(ty => Set(TypeID.FLOAT, TypeID.DOUBLE)(ty.typeId))
+    // Before 1.9 it also counts what lies in lists and maps, which no reader uses.
+    def isExtra(id: Integer): Boolean = isIcebergBefore(9) && schema.accessorForField(id.intValue) == null
     def show(value: Any): String = value match {
       case bytes: ByteBuffer => SqlSuite.render(ByteBuffers.toByteArray(bytes))
       case other => String.valueOf(other)
@@ -96,11 +95,11 @@ abstract class TwinSuite extends SqlSuite {
       (0 until file.partition.size).map(n => show(file.partition.get(n, classOf[AnyRef]))),
       (file.recordCount, file.specId, file.sortOrderId),
       sorted(file.columnSizes).map(_.map(_._1)),
-      sorted(file.valueCounts, isMiscounted),
-      sorted(file.nullValueCounts, isMiscounted),
-      sorted(file.nanValueCounts),
-      sorted(file.lowerBounds),
-      sorted(file.upperBounds)
+      sorted(file.valueCounts, id => isMiscounted(id) || isExtra(id)),
+      sorted(file.nullValueCounts, id => isMiscounted(id) || isExtra(id)),
+      sorted(file.nanValueCounts, isExtra),
+      sorted(file.lowerBounds, isExtra),
+      sorted(file.upperBounds, isExtra)
     ).mkString("\n")
     // Which partition gets which of a task's numbers follows the order of its input, which varies. So the numbers
     // of the files that a later commit has left vary too.

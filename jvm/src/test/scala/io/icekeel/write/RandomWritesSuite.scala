@@ -33,7 +33,8 @@ class RandomWritesSuite extends TwinSuite {
       "write.update.mode" -> mode,
       "write.merge.mode" -> mode,
       "write.spark.fanout.enabled" -> pick(true, false),
-      "write.metadata.metrics.default" -> pick("counts", "truncate(2)", "full"),
+      // Before 1.9, iceberg-java records the bounds of floats in that mode too.
+      "write.metadata.metrics.default" -> pick(if (isIcebergBefore(9)) "none" else "counts", "truncate(2)", "full"),
       "write.parquet.compression-codec" -> pick("zstd", "snappy", "gzip", "uncompressed"),
       "write.parquet.row-group-size-bytes" -> pick(500, 1000000),
       "write.parquet.page-row-limit" -> pick(7, 20000),
@@ -69,6 +70,8 @@ class RandomWritesSuite extends TwinSuite {
   }
 
   test("every transform puts edge values where Java does") {
+    // Its tables are partitioned by a CTAS.
+    needsSpark("3.5")
     val micros =
       for (hours <- Seq(-8784L, -24L, -1L, 0L, 24L); offset <- Seq(-1L, 0L, 5L, 999999L, 1000000L))
         yield hours * 3600000000L + offset

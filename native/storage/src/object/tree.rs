@@ -1,26 +1,26 @@
-//! S3's prefixes as directories, and the conditional write.
+//! A bucket's prefixes as directories, and the conditional write.
 
 use async_trait::async_trait;
 use backon::Retryable;
 use bytes::Bytes;
 use futures::TryStreamExt;
 use icekeel_error::{Error, ErrorKind, Result};
-use opendal_core::ErrorKind as S3Kind;
+use opendal_core::ErrorKind as StoreKind;
 
 use super::transport::THROTTLED;
-use super::{S3, classify};
+use super::Bucket;
 use crate::runtime::{retrying, within};
 use crate::tree::{if_found, temporary_beside};
 use crate::{Entry, FileAttributes, FileTree, Published};
 
-/// What S3 deletes in one request.
+/// What S3 deletes in one request. OpenDAL divides them for a store that takes fewer.
 const KEYS_PER_DELETE: usize = 1000;
 
 fn prefix(path: &str) -> String {
     format!("{}/", path.trim_matches('/'))
 }
 
-impl S3 {
+impl Bucket {
     /// An empty directory is an object named as the prefix, which is among these.
     async fn keys(&self, path: &str, recursive: bool, most: usize) -> Result<Vec<String>> {
         let prefix = &prefix(path);
@@ -38,7 +38,7 @@ impl S3 {
         .await
     }
 
-    /// After an `Err`, S3 has refused the write.
+    /// After an `Err`, the store has refused the write.
     async fn write_if_absent(&self, path: &str, content: Bytes) -> Result<Published> {
         // It fails with the refusal, and whether that may pass.
         let attempt = || async {
@@ -49,13 +49,13 @@ impl S3 {
                 Ok(Err(error)) => error,
                 Err(silence) => return Ok(Published::Unknown(silence)),
             };
-            let failure = classify(&self.config, &error);
+            let failure = self.service.classify(&error);
             match error.kind() {
-                S3Kind::ConditionNotMatch if !error.is_temporary() => Ok(Published::Taken),
+                StoreKind::ConditionNotMatch if !error.is_temporary() => Ok(Published::Taken),
                 // A condition fails for the time being while a rival write is under way.
-                S3Kind::ConditionNotMatch | S3Kind::RateLimited => Err((failure, true)),
-                // Only a document of S3's own proves that it saw the request and turned it down.
-                S3Kind::Unexpected if error.is_temporary() || !error.message().starts_with("S3Error") => {
+                StoreKind::ConditionNotMatch | StoreKind::RateLimited => Err((failure, true)),
+                // Only a document of the store's own proves that it saw the request and turned it down.
+                StoreKind::Unexpected if error.is_temporary() || !error.message().starts_with(self.service.refusal) => {
                     Ok(Published::Unknown(failure))
                 }
                 _ => Err((failure, false)),
@@ -89,7 +89,7 @@ impl S3 {
 }
 
 #[async_trait]
-impl FileTree for S3 {
+impl FileTree for Bucket {
     async fn is_file(&self, path: &str) -> Result<bool> {
         Ok(if_found(retrying(|_| self.call(self.operator.stat(path))).await)?.is_some())
     }

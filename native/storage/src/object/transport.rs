@@ -1,4 +1,4 @@
-//! S3's HTTP client: whom it trusts, and how it waits out throttling and the server's passing errors.
+//! The stores' HTTP client: whom it trusts, and how it waits out throttling and the server's passing errors.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
@@ -55,7 +55,7 @@ fn new_client(anchors: &TrustAnchors) -> Result<reqwest::Client> {
 impl HttpTransport for Transport {
     async fn fetch(&self, request: Request<Buffer>) -> opendal_core::Result<Response<HttpBody>> {
         // A conditional write that landed after all would find its own object, and take it for a rival's.
-        if request.headers().contains_key(header::IF_NONE_MATCH) {
+        if is_conditional(&request) {
             return self.0.fetch(request).await;
         }
         let attempt = || async {
@@ -70,5 +70,22 @@ impl HttpTransport for Transport {
             }
         };
         attempt.retry(THROTTLED).await.unwrap_or_else(|still_throttled| still_throttled)
+    }
+}
+
+/// As S3 and Azure, Alibaba and Google spell it.
+fn is_conditional(request: &Request<Buffer>) -> bool {
+    request.headers().contains_key(header::IF_NONE_MATCH)
+        || request.headers().contains_key("x-oss-forbid-overwrite")
+        || request.uri().query().is_some_and(|query| query.contains("ifGenerationMatch"))
+}
+
+/// It outlives a fork, so it holds no client.
+pub struct LoginTransport(pub TrustAnchors);
+
+impl HttpTransport for LoginTransport {
+    async fn fetch(&self, request: Request<Buffer>) -> opendal_core::Result<Response<HttpBody>> {
+        let unusable = |error: Error| opendal_core::Error::new(opendal_core::ErrorKind::Unexpected, error.to_string());
+        Transport::shared(&self.0).map_err(unusable)?.fetch(request).await
     }
 }

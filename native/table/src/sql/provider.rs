@@ -2,12 +2,13 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use async_trait::async_trait;
-use datafusion::arrow::array::{Array, RecordBatch, RecordBatchOptions};
+use datafusion::arrow::array::{Array, RecordBatch};
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
-use datafusion::error::{DataFusionError, Result};
+use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
@@ -16,26 +17,25 @@ use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use icekeel_memory::TaskMemory;
 use icekeel_scan::{Predicate, Scan};
 use icekeel_storage::Interrupt;
-use icekeel_table::{ScanPlan, Table, present, shown_field};
-use indicatif::ProgressBar;
 
+use super::external;
 use super::predicate::predicate;
+use crate::plan::ScanPlan;
+use crate::shown::{present_all, shown_field};
+use crate::table::Table;
 
 const BATCHES_AHEAD: usize = 4;
 
 pub struct IcebergTable {
-    table: Arc<Table>,
+    table: Table,
     schema: SchemaRef,
-    field_ids: Vec<i32>,
-    progress: ProgressBar,
+    rows_read: Arc<AtomicU64>,
 }
 
 impl IcebergTable {
-    pub fn new(table: Table, progress: ProgressBar) -> Self {
-        let fields = table.metadata.current_schema().as_struct().fields();
-        let (shown, field_ids): (Vec<_>, _) =
-            fields.iter().map(|field| (shown_field(field), field.id)).unzip();
-        Self { schema: Arc::new(Schema::new(shown)), field_ids, table: Arc::new(table), progress }
+    pub fn new(table: Table, rows_read: Arc<AtomicU64>) -> Self {
+        let fields: Vec<_> = table.columns().iter().map(shown_field).collect();
+        Self { schema: Arc::new(Schema::new(fields)), table, rows_read }
     }
 }
 
@@ -43,10 +43,6 @@ impl fmt::Debug for IcebergTable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.table.metadata_location)
     }
-}
-
-fn external(error: icekeel_error::Error) -> DataFusionError {
-    DataFusionError::External(error.into())
 }
 
 #[async_trait]
@@ -70,20 +66,20 @@ impl TableProvider for IcebergTable {
         filters: &[Expr],
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let columns = projection.cloned().unwrap_or_else(|| (0..self.field_ids.len()).collect());
+        let columns = projection.cloned().unwrap_or_else(|| (0..self.schema.fields().len()).collect());
         let schema = Arc::new(self.schema.project(&columns)?);
         let predicate = Predicate::And(
-            filters.iter().map(|filter| predicate(filter, &self.schema, &self.field_ids)).collect(),
+            filters.iter().map(|filter| predicate(filter, self.table.columns())).collect(),
         );
         let plan =
-            ScanPlan::new(Arc::clone(&self.table), &columns, predicate, session.config().target_partitions());
+            ScanPlan::new(self.table.clone(), &columns, predicate, session.config().target_partitions());
         let plan = Arc::new(plan.await.map_err(external)?);
         let tasks = (0..plan.task_count()).map(|number| {
             Arc::new(Task {
                 plan: Arc::clone(&plan),
                 number,
                 schema: Arc::clone(&schema),
-                progress: self.progress.clone(),
+                rows_read: Arc::clone(&self.rows_read),
             }) as _
         });
         Ok(Arc::new(StreamingTableExec::try_new(
@@ -102,7 +98,7 @@ struct Task {
     plan: Arc<ScanPlan>,
     number: usize,
     schema: SchemaRef,
-    progress: ProgressBar,
+    rows_read: Arc<AtomicU64>,
 }
 
 impl fmt::Debug for Task {
@@ -120,13 +116,8 @@ impl Task {
             TaskMemory::unlimited(),
         );
         while let Some(batch) = scan.next_batch().map_err(external)? {
-            let columns = batch.rows.columns().iter().zip(self.schema.fields());
-            let columns = columns
-                .map(|(values, field)| present(values, field.data_type()))
-                .collect::<Result<_, _>>()?;
-            let options = RecordBatchOptions::new().with_row_count(Some(batch.rows.len()));
-            self.progress.inc(batch.rows.len() as u64);
-            if !send(RecordBatch::try_new_with_options(Arc::clone(&self.schema), columns, &options)?) {
+            self.rows_read.fetch_add(batch.rows.len() as u64, Ordering::Relaxed);
+            if !send(present_all(batch.rows.columns(), batch.rows.len(), &self.schema)?) {
                 break;
             }
         }

@@ -1,0 +1,8 @@
+package io.icekeel.planner
+
+import org.apache.spark.sql.execution.SparkPlan
+
+/** From Spark 3.5 on the strategy sees every write, so none is left to wrap later. */
+private object LateWrites {
+  def wrapped(plan: SparkPlan): SparkPlan = plan
+}
