@@ -140,8 +140,10 @@ test-oldest-line:
 	@$(SUBMAKE) test-main-job SPARK=3.4 $(if $(HAS_CONDA),JOB_JAVA=8)
 	@$(SUBMAKE) test-planner SPARK=3.5
 
+# The planner's suites expect the row-level plans of Spark 3.5 and later.
 test-other-lines:
-	@$(foreach line,$(filter-out $(SPARK),$(LINES)),$(SUBMAKE) test-main-job test-planner SPARK=$(line) &&) true
+	@$(foreach line,$(filter-out $(SPARK),$(LINES)),\
+	  $(SUBMAKE) test-main-job $(if $(filter-out 3.4,$(line)),test-planner) SPARK=$(line) &&) true
 
 # Spark's handling of nested nulls differs between patch releases, so this runs each line's first and latest.
 test-patches:
@@ -153,16 +155,16 @@ test-memory:
 	@ICEKEEL_FULL_SIZE=1 ICEKEEL_SEEDS=$(or $(ICEKEEL_SEEDS),1..30) $(call suites,$(ICEBERG_JAR),$(or $(SUITES),memory))
 	@$(call suites,$(ICEBERG_JAR),SoakSuite,-Xms6g -XX:+AlwaysPreTouch)
 
-test-nested-nulls: $(ICEKEEL_JAR) $(RUNTIME) $(OLDEST_ICEBERG_JAR)
-	@ICEKEEL_PORT=20503 $(call suites,$(OLDEST_ICEBERG_JAR),NestedNullsSuite)
+test-nested-nulls: $(ICEKEEL_JAR) $(RUNTIME)
+	@ICEKEEL_PORT=20503 $(call suites,$(ICEBERG_JAR),NestedNullsSuite)
 
 MAIN_JOB := StockSparkSuite:are_enough StockSparkSuite:other_statements
 
 test-main-job: $(ICEKEEL_JAR) $(RUNTIME) $(JOB_JAVA_HOME)
 	@ICEKEEL_PORT=20503 $(call suites,$(ICEBERG_JAR),$(MAIN_JOB) StockSparkSuite:another_line LibrarySuite:bytecode BuildsSuite)
 
-test-planner: $(ICEKEEL_JAR) $(RUNTIME) $(OLDEST_ICEBERG_JAR)
-	@ICEKEEL_PORT=20503 $(call suites,$(OLDEST_ICEBERG_JAR),RolloutSuite DryRunSuite StatementsSuite:merge-on-read PlansSuite:stream NetSuite DifferencesSuite ExchangeSuite KeysSuite FunctionsSuite \
+test-planner: $(ICEKEEL_JAR) $(RUNTIME)
+	@ICEKEEL_PORT=20503 $(call suites,$(ICEBERG_JAR),StockSparkSuite:are_enough RolloutSuite DryRunSuite StatementsSuite:merge-on-read PlansSuite:stream NetSuite DifferencesSuite ExchangeSuite KeysSuite FunctionsSuite \
 	  FinalAggregateSuite:reused LateFiltersSuite:skips AskingSuite:write OperatorsSuite:each_group JoinSuite:AQE JoinSuite:refused RuntimeFilterSuite \
 	  RewriteSuite:only_the_rows RewriteSuite:merge-on-read PatchSuite:flat RandomChangesSuite)
 
@@ -198,9 +200,10 @@ docs: $(ICEKEEL_JAR) $(RUNTIME)
 bench: $(ICEKEEL_JAR) $(RUNTIME) $(TPCH_JAR) $(if $(COMET),$(COMET_JAR) $(OLDEST_ICEBERG_JAR)) $(if $(KERBEROS),$(SECURE_CLUSTER_LIBS))
 	@$(if $(KERBEROS),$(IN_REALM) HADOOP_CONF_DIR=$$realm/conf) $(JAVA) -cp '$(DEV_CLASSPATH):$(TPCH_JAR)' io.icekeel.dev.bench.Bench $(ICEKEEL_CACHE)/bench
 
-bench-cli: $(ICEKEEL_CLI) $(ICEKEEL_PYTHON_TOOLS)
-	@$(SUBMAKE) bench COMET=1 CASES=sums ENGINES=,
-	@$(PYTHON) dev/bench_cli.py $(ICEKEEL_CLI) $(ICEKEEL_CACHE)/bench/local/bench/lineitem
+bench-cli: $(ICEKEEL_CLI) $(ICEKEEL_PYTHON)
+	@$(SUBMAKE) bench COMET=1 CASES=sums,copy,position-deletes,small-files,flat-tenth ENGINES=,
+	@$(PYTHON) dev/bench_cli.py $(ICEKEEL_CLI) $(ICEKEEL_CACHE)/bench/local/bench/lineitem && echo
+	@$(PYTHON) dev/bench_python.py $(ICEKEEL_CACHE)/bench/local/bench
 
 cluster: $(ICEKEEL_JAR) $(RUNTIME)
 	@$(JAVA) -cp '$(DEV_CLASSPATH)' io.icekeel.dev.RunCluster $(ICEKEEL_CACHE)/cluster

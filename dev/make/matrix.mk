@@ -8,7 +8,9 @@ MATRIX := target/matrix
 
 .PHONY: test-matrix test-pair pair-inputs
 
-of_pair = $(SUBMAKE) $(join SPARK= ICEBERG_VERSION= JOB_JAVA=,$(subst /, ,$(1)))
+# From 3.5.4 on, Spark frees vectors that Iceberg before 1.7.2 still uses, which crashes the JVM (SPARK-50235).
+of_pair = $(SUBMAKE) $(join SPARK= ICEBERG_VERSION= JOB_JAVA=,$(subst /, ,$(1))) \
+  $(if $(filter 3.5/1.5.% 3.5/1.6.% 3.5/1.7.1/%,$(1)),SPARK_VERSION=3.5.3)
 
 # A pair that has passed is not run again until its jar changes.
 test-matrix: jar

@@ -1,7 +1,7 @@
 //! Keeps a table of numbers through the `iceberg` crate's API.
 //!
-//! Usage: `ledger TABLE KEY=VALUE… STEP…`. The pairs are catalog properties. A step is `create`, `sum`, a
-//! number to append, or `+name` to add a column. Each is printed once it is done.
+//! Usage: `ledger TABLE KEY=VALUE… STEP…`. The pairs are catalog properties. A step is `create`, `load`,
+//! `sum`, a number to append, or `+name` to add a column. Each is printed once it is done.
 
 use std::sync::Arc;
 
@@ -18,8 +18,8 @@ use iceberg::writer::file_writer::ParquetWriterBuilder;
 use iceberg::writer::file_writer::location_generator::{DefaultFileNameGenerator, DefaultLocationGenerator};
 use iceberg::writer::file_writer::rolling_writer::RollingFileWriterBuilder;
 use iceberg::writer::{IcebergWriter, IcebergWriterBuilder};
-use iceberg::{Catalog, Result, TableCreation, TableIdent};
-use icekeel_catalog::{HadoopCatalog, is_outcome_unknown};
+use iceberg::{Catalog, CatalogBuilder, Result, TableCreation, TableIdent};
+use icekeel_catalog::{HadoopCatalog, HadoopCatalogBuilder, is_outcome_unknown};
 
 #[tokio::main]
 async fn main() -> Result<()> {
@@ -28,7 +28,7 @@ async fn main() -> Result<()> {
     let (pairs, steps): (Vec<String>, Vec<String>) = arguments.partition(|argument| argument.contains('='));
     let properties =
         pairs.iter().filter_map(|pair| pair.split_once('=')).map(|(key, value)| (key.into(), value.into()));
-    let catalog = HadoopCatalog::new(properties.collect())?;
+    let catalog = HadoopCatalogBuilder::default().load("ledger", properties.collect()).await?;
     for step in steps {
         match run(&catalog, &name, &step).await {
             Err(error) if is_outcome_unknown(&error) => println!("unknown {step}"),
@@ -54,6 +54,7 @@ async fn run(catalog: &HadoopCatalog, name: &TableIdent, step: &str) -> Result<S
     let table = catalog.load_table(name).await?;
     let change = Transaction::new(&table);
     let change = match step.strip_prefix('+') {
+        _ if step == "load" => return Ok(step.to_owned()),
         _ if step == "sum" => return Ok(format!("sum {}", sum(&table).await?)),
         Some(column) => change
             .update_schema()

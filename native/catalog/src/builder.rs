@@ -43,7 +43,9 @@ impl CatalogBuilder for HadoopCatalogBuilder {
             if self.has_keys {
                 return refuse("a Hadoop catalog has no encrypted tables, as in Java");
             }
-            let file_io = self.storage.map(|storage| FileIOBuilder::new(storage).with_props(properties.clone()).build());
+            let file_io = self
+                .storage
+                .map(|storage| FileIOBuilder::new(storage).with_props(properties.clone()).build());
             Ok(HadoopCatalog::new(properties)?.with_parts(file_io, self.runtime))
         }
     }

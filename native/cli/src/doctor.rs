@@ -11,9 +11,9 @@ use icekeel_storage::{HdfsConfig, name_node_role};
 use icekeel_table::{Layout, Moment, Selection, Session, Table};
 use tokio::net::TcpStream;
 
+use crate::Outcome;
 use crate::arguments::levels;
 use crate::output::printable;
-use crate::Outcome;
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 
@@ -71,7 +71,8 @@ pub async fn run(
             {
                 Ok(_) => {
                     let role = name_node_role(&cluster, address, files.settings.timeout()?).await;
-                    let role = role.map_or_else(|error| format!("its role is not known: {error}"), str::to_owned);
+                    let role =
+                        role.map_or_else(|error| format!("its role is not known: {error}"), str::to_owned);
                     any = report.line("ok", "NameNode", &format!("{address}: {role}")).map(Ok)?;
                 }
                 Err(error) => report.line("down", "NameNode", &format!("{address}: {error}"))?,

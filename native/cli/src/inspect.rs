@@ -49,21 +49,30 @@ pub async fn describe(warehouse: &Warehouse, name: &str, out: &mut impl Write) -
     let parts = metadata.specs.get(&metadata.default_spec_id).map_or(&[][..], |spec| &spec.fields);
     lines.extend(parts.iter().map(|part| {
         let source = part.source.as_ref().and_then(|source| path_of(table.columns(), source.id));
-        format!("  {}: {}({})", part.result.name, part.transform_name, source.unwrap_or("a dropped column".into()))
+        format!(
+            "  {}: {}({})",
+            part.result.name,
+            part.transform_name,
+            source.unwrap_or("a dropped column".into())
+        )
     }));
     lines.extend(parts.is_empty().then(|| "  none".into()));
 
     lines.extend([String::new(), "Snapshots".into()]);
     lines.extend(metadata.snapshots.is_empty().then(|| "  none".into()));
     for snapshot in &metadata.snapshots {
-        let (id, time) = (snapshot.snapshot_id, DateTime::from_timestamp_millis(snapshot.timestamp_ms).unwrap_or_default());
+        let (id, time) = (
+            snapshot.snapshot_id,
+            DateTime::from_timestamp_millis(snapshot.timestamp_ms).unwrap_or_default(),
+        );
         let mut marks: Vec<String> = (metadata.references.iter())
             .filter(|(name, reference)| reference.snapshot_id == id && *name != "main")
             .map(|(name, reference)| format!(" ({} {name})", reference.kind))
             .chain((metadata.current_snapshot_id == Some(id)).then(|| " (current)".into()))
             .collect();
         marks.sort();
-        let (time, operation) = (time.format("%Y-%m-%d %H:%M:%S UTC"), snapshot.operation().unwrap_or_default());
+        let (time, operation) =
+            (time.format("%Y-%m-%d %H:%M:%S UTC"), snapshot.operation().unwrap_or_default());
         lines.push(format!("  {id:>19}  {time}  {operation}{}", marks.concat()));
     }
     Ok(lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))?)

@@ -29,7 +29,9 @@ impl Leftovers {
     fn remove_spills(&self) {
         for directory in self.0.spill_directories() {
             // Tasks go on adding files until the directory is gone.
-            while fs::remove_dir_all(&directory).is_err_and(|error| error.kind() == ErrorKind::DirectoryNotEmpty) {}
+            while fs::remove_dir_all(&directory)
+                .is_err_and(|error| error.kind() == ErrorKind::DirectoryNotEmpty)
+            {}
         }
     }
 }

@@ -18,7 +18,12 @@ const TICK: Duration = Duration::from_millis(100);
 /// More than a query may have, so that the session is the one to say so.
 const MAX_INPUT_BYTES: u64 = 64 << 20;
 
-pub async fn run(warehouse: Warehouse, query: Option<&str>, style: &Style, out: &mut (impl Write + Send)) -> Outcome {
+pub async fn run(
+    warehouse: Warehouse,
+    query: Option<&str>,
+    style: &Style,
+    out: &mut (impl Write + Send),
+) -> Outcome {
     let text = match query.filter(|text| *text != "-") {
         Some(text) => text.to_owned(),
         None => io::read_to_string(io::stdin().take(MAX_INPUT_BYTES))
@@ -28,7 +33,8 @@ pub async fn run(warehouse: Warehouse, query: Option<&str>, style: &Style, out: 
     let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::hidden()).with_style(spinner);
     let running = Running { session: Session::new(warehouse)?, bar };
     let mut file = style.output.as_deref().map(OutputFile::create).transpose()?;
-    let _leftovers = Leftovers::watch(running.session.clone(), file.as_ref().and_then(OutputFile::temporary))?;
+    let _leftovers =
+        Leftovers::watch(running.session.clone(), file.as_ref().and_then(OutputFile::temporary))?;
     let outcome = match &mut file {
         Some(file) => running.write(&text, style, file).await,
         None => running.write(&text, style, out).await,

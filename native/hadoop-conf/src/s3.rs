@@ -21,7 +21,8 @@ const OTHER_PROPERTIES: [&str; 5] =
 /// Each as Iceberg spells it, and as PyIceberg does.
 const PROFILE: [&str; 2] = ["client.profile-name", "s3.profile-name"];
 const ROLE: [&str; 3] = ["client.assume-role.arn", "s3.role-arn", "client.role-arn"];
-const ROLE_SESSION: [&str; 3] = ["client.assume-role.session-name", "s3.role-session-name", "client.role-session-name"];
+const ROLE_SESSION: [&str; 3] =
+    ["client.assume-role.session-name", "s3.role-session-name", "client.role-session-name"];
 const EXTERNAL_ID: [&str; 1] = ["client.assume-role.external-id"];
 
 const S3A_PREFIX: &str = "fs.s3a.";
@@ -76,7 +77,8 @@ pub fn connect_s3(settings: &Settings, bucket: &str) -> Result<Arc<dyn FileTree>
     let config = s3_config(settings, bucket)?;
     let (mut builder, service) = (config.builder(), config.service());
     let profile = settings.first_property(&PROFILE);
-    let is_off = variable("AWS_EC2_METADATA_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true"));
+    let is_off =
+        variable("AWS_EC2_METADATA_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true"));
     // A login that is named and fails must not give way to the machine's.
     if is_off || profile.is_some() || !config.access_key.is_empty() {
         builder = builder.disable_ec2_metadata();

@@ -24,7 +24,11 @@ pub fn connect_store(settings: &Settings, scheme: &str, authority: &str) -> Resu
 }
 
 /// Any other key under `prefix` could ask for encryption or for another identity, so it is refused.
-fn followed<const N: usize>(settings: &Settings, prefix: &str, names: [&str; N]) -> Result<[Option<String>; N]> {
+fn followed<const N: usize>(
+    settings: &Settings,
+    prefix: &str,
+    names: [&str; N],
+) -> Result<[Option<String>; N]> {
     let known = names.map(|name| format!("{prefix}{name}"));
     let is_unknown = |key: &&str| key.starts_with(prefix) && !known.iter().any(|name| name == key);
     match settings.property_keys().filter(is_unknown).min() {
@@ -39,7 +43,14 @@ fn service(name: &'static str, refusal: &'static str, secrets: &[&Option<String>
 }
 
 fn google(settings: &Settings, bucket: &str) -> Result<Arc<dyn FileTree>> {
-    let names = ["service.host", "oauth2.token", "credentials-json", "no-auth", "oauth2.token-expires-at", "project-id"];
+    let names = [
+        "service.host",
+        "oauth2.token",
+        "credentials-json",
+        "no-auth",
+        "oauth2.token-expires-at",
+        "project-id",
+    ];
     let [host, token, credentials, ..] = followed(settings, "gcs.", names)?;
     let service = service("Google Cloud Storage", "GcsErrorResponse", &[&token, &credentials]);
     let is_anonymous = settings.switch("gcs.no-auth")?.unwrap_or(false);
@@ -62,12 +73,15 @@ fn azure(settings: &Settings, authority: &str) -> Result<Arc<dyn FileTree>> {
         let (account, rest) = host.split_once('.')?;
         Some((container, account, rest.split_once('.')?.1))
     });
-    let (container, account, domain) = parts
-        .ok_or_else(|| Error::unsupported("an Azure location starts with container@account.dfs.core.windows.net"))?;
+    let (container, account, domain) = parts.ok_or_else(|| {
+        Error::unsupported("an Azure location starts with container@account.dfs.core.windows.net")
+    })?;
     let [named, key, token, endpoint] =
         followed(settings, "adls.", ["account-name", "account-key", "sas-token", "endpoint"])?;
     if let Some(named) = named.filter(|named| named != account) {
-        return Err(Error::unsupported(format!("adls.account-name is {named}, so its keys are not for {account}")));
+        return Err(Error::unsupported(format!(
+            "adls.account-name is {named}, so its keys are not for {account}"
+        )));
     }
     let token = token.map(|token| token.trim_start_matches('?').to_owned());
     let builder = Azblob::default()
@@ -84,7 +98,10 @@ fn alibaba(settings: &Settings, bucket: &str) -> Result<Arc<dyn FileTree>> {
     let [endpoint, key, secret, token, style] = followed(settings, "oss.", names)?;
     let builder = Oss::default()
         .bucket(bucket)
-        .endpoint(&endpoint.ok_or_else(|| Error::unsupported("OSS needs its region's address: set oss.endpoint"))?)
+        .endpoint(
+            &endpoint
+                .ok_or_else(|| Error::unsupported("OSS needs its region's address: set oss.endpoint"))?,
+        )
         .addressing_style(style.as_deref().unwrap_or("virtual"))
         .access_key_id(key.as_deref().unwrap_or_default())
         .access_key_secret(secret.as_deref().unwrap_or_default())

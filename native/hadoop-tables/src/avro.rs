@@ -46,9 +46,10 @@ fn simplify(schema: &mut Json, is_partition: bool) {
             parts.remove("logicalType");
             for (key, inner) in parts {
                 match (key.as_str(), inner) {
-                    ("fields", Json::Array(fields)) => {
-                        fields.iter_mut().enumerate().for_each(|(place, field)| simplify_field(field, place, is_partition))
-                    }
+                    ("fields", Json::Array(fields)) => fields
+                        .iter_mut()
+                        .enumerate()
+                        .for_each(|(place, field)| simplify_field(field, place, is_partition)),
                     ("items" | "values", inner) => simplify(inner, false),
                     _ => {}
                 }

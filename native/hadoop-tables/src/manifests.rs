@@ -43,12 +43,14 @@ async fn texts_in_all(
 /// The value of a nested `field` in each record of an Avro file.
 fn texts(file: &[u8], field: &[&str]) -> Result<Vec<String>> {
     let mut found = Vec::new();
-    for_each_record(file, |record| match field.iter().try_fold(&record, |record, name| part(record, name)) {
-        Some(Value::String(text)) => {
-            found.push(text.clone());
-            Ok(())
+    for_each_record(file, |record| {
+        match field.iter().try_fold(&record, |record, name| part(record, name)) {
+            Some(Value::String(text)) => {
+                found.push(text.clone());
+                Ok(())
+            }
+            _ => Err(Error::corrupt(format!("an entry has no {}", field.join(".")))),
         }
-        _ => Err(Error::corrupt(format!("an entry has no {}", field.join(".")))),
     })?;
     Ok(found)
 }

@@ -82,10 +82,15 @@ impl ReadFile for PythonFile {
     fn read(&self, range: Range<u64>) -> BoxFuture<'_, Result<Bytes>> {
         let (file, length) = (Arc::clone(&self.file), range.end - range.start);
         let read = move || {
-            let call = |py: Python| Ok(file.call_method1(py, "read_at", (length, range.start))?.extract::<&[u8]>(py)?.to_vec());
+            let call = |py: Python| {
+                Ok(file.call_method1(py, "read_at", (length, range.start))?.extract::<&[u8]>(py)?.to_vec())
+            };
             match in_python(call)? {
                 bytes if bytes.len() as u64 == length => Ok(bytes.into()),
-                bytes => Err(Error::new(ErrorKind::Io, format!("the file system returned {} of {length} bytes", bytes.len()))),
+                bytes => Err(Error::new(
+                    ErrorKind::Io,
+                    format!("the file system returned {} of {length} bytes", bytes.len()),
+                )),
             }
         };
         within(self.timeout, blocking(read)).boxed()

@@ -111,7 +111,8 @@ impl Warehouse {
         reference: Option<String>,
         millis: Option<i64>,
     ) -> PyResult<Table> {
-        let moments = [snapshot_id.map(Moment::Snapshot), reference.map(Moment::Reference), millis.map(Moment::Time)];
+        let moments =
+            [snapshot_id.map(Moment::Snapshot), reference.map(Moment::Reference), millis.map(Moment::Time)];
         let moment = moments.into_iter().flatten().next().unwrap_or_default();
         let loaded = match metadata {
             Some(json) => raise(py, icekeel_table::Table::new(&self.0.files, json, table.join("."), &moment)),
@@ -121,7 +122,13 @@ impl Warehouse {
     }
 
     #[pyo3(signature = (table, columns, filter))]
-    fn read(&self, py: Python, table: &Table, columns: Option<Vec<String>>, filter: Option<String>) -> PyResult<Query> {
+    fn read(
+        &self,
+        py: Python,
+        table: &Table,
+        columns: Option<Vec<String>>,
+        filter: Option<String>,
+    ) -> PyResult<Query> {
         let selection = Selection { columns, filter };
         wait(py, async { Session::new(self.0.clone())?.read(table.0.clone(), selection).await }).map(Query)
     }

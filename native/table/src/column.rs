@@ -86,7 +86,10 @@ impl Column {
             column.children.push(Self { doc: field.doc, initial_default: field.initial_default, ..child });
         }
         let value_name = if nested.key.is_some() { "value" } else { "element" };
-        let parts = [(nested.key_id, "key", true, nested.key), (nested.value_id, value_name, nested.value_required, nested.value)];
+        let parts = [
+            (nested.key_id, "key", true, nested.key),
+            (nested.value_id, value_name, nested.value_required, nested.value),
+        ];
         for (id, name, required, ty) in parts {
             if let Some((id, ty)) = id.zip(ty) {
                 column.children.push(Self::parse(id, name, required, ty, depth + 1)?);
@@ -98,12 +101,22 @@ impl Column {
 
     pub(crate) fn primitive(id: i32, name: &str, kind: &str) -> Self {
         let (name, kind) = (name.to_owned(), kind.to_owned());
-        Self { id, name, required: false, kind, children: Vec::new(), doc: None, initial_default: Value::Null }
+        Self {
+            id,
+            name,
+            required: false,
+            kind,
+            children: Vec::new(),
+            doc: None,
+            initial_default: Value::Null,
+        }
     }
 
     /// Among `columns`, at any depth.
     pub(crate) fn find(columns: &[Self], id: i32) -> Option<&Self> {
-        columns.iter().find_map(|column| if column.id == id { Some(column) } else { Self::find(&column.children, id) })
+        columns
+            .iter()
+            .find_map(|column| if column.id == id { Some(column) } else { Self::find(&column.children, id) })
     }
 
     /// `None` for a nested type, or one that is not known. Times and nanoseconds are scanned as numbers.
@@ -118,7 +131,10 @@ impl Column {
             "double" => Type::Double,
             "decimal" => {
                 let (precision, scale) = parameters.strip_suffix(')')?.split_once(',')?;
-                Type::Decimal { precision: precision.parse().ok().filter(|&digits| digits <= 38)?, scale: scale.parse().ok()? }
+                Type::Decimal {
+                    precision: precision.parse().ok().filter(|&digits| digits <= 38)?,
+                    scale: scale.parse().ok()?,
+                }
             }
             "date" => Type::Date,
             "timestamp" | "timestamptz" => Type::Timestamp { utc: name == "timestamptz" },
@@ -136,9 +152,9 @@ impl Column {
             ("struct", _) => Type::Struct(children),
             ("list", [element]) => Type::List(element.clone().into()),
             ("map", [key, value]) => Type::Map(key.clone().into(), value.clone().into()),
-            (kind, _) => self
-                .primitive_type()
-                .ok_or_else(|| Error::unsupported(format!("the type {kind} is not known")).in_column(&self.name))?,
+            (kind, _) => self.primitive_type().ok_or_else(|| {
+                Error::unsupported(format!("the type {kind} is not known")).in_column(&self.name)
+            })?,
         };
         let initial_default = match &self.initial_default {
             Value::Null => Literal::Null,

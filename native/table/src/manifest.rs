@@ -90,7 +90,9 @@ pub fn parse(
     })?;
     // Avro takes a file that is cut between two blocks for a whole one.
     match manifest.live_files.filter(|&count| count != live) {
-        Some(count) => Err(Error::corrupt(format!("it lists {live} files where its manifest list records {count}"))),
+        Some(count) => {
+            Err(Error::corrupt(format!("it lists {live} files where its manifest list records {count}")))
+        }
         None => Ok(files),
     }
 }
@@ -105,7 +107,9 @@ fn own_spec_id(bytes: &[u8]) -> Result<i32> {
 fn partition(file: &Value, spec: &Spec) -> Vec<Option<Literal>> {
     let stored = if let Some(Value::Record(fields)) = part(file, "partition") { &fields[..] } else { &[] };
     let values = spec.fields.iter().enumerate().map(|(place, field)| {
-        let has_id = |name: &str| name.strip_prefix(PARTITION_FIELD).and_then(|id| id.parse().ok()) == Some(field.result.id);
+        let has_id = |name: &str| {
+            name.strip_prefix(PARTITION_FIELD).and_then(|id| id.parse().ok()) == Some(field.result.id)
+        };
         let by_place = || stored.get(place).filter(|(name, _)| name.starts_with('_'));
         let (_, value) = stored.iter().find(|(name, _)| has_id(name)).or_else(by_place)?;
         Some(from_partition(literal(value)?, &field.result_type()))

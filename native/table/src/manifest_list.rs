@@ -29,7 +29,8 @@ impl ListedManifest {
     /// Of the partition field at `place`, whose values are of type `ty`.
     pub fn summary(&self, place: usize, ty: &Type) -> Summary {
         let Some(field) = self.partitions.get(place) else { return Summary::default() };
-        let bound = |name| if let Value::Bytes(bytes) = part(field, name)? { from_bound(bytes, ty) } else { None };
+        let bound =
+            |name| if let Value::Bytes(bytes) = part(field, name)? { from_bound(bytes, ty) } else { None };
         let is = |name, flag| part(field, name) == Some(&Value::Boolean(flag));
         let may_be_nan = matches!(ty, Type::Float | Type::Double | Type::Unknown);
         Summary {
@@ -45,10 +46,12 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<ListedManifest>> {
     for_each_record(bytes, |entry| {
         // Java once named these counts otherwise.
         let count = |kind: &str| {
-            integer(&entry, &format!("{kind}_files_count")).or_else(|| integer(&entry, &format!("{kind}_data_files_count")))
+            integer(&entry, &format!("{kind}_files_count"))
+                .or_else(|| integer(&entry, &format!("{kind}_data_files_count")))
         };
         manifests.push(ListedManifest {
-            location: text(&entry, "manifest_path").ok_or_else(|| Error::corrupt("an entry names no manifest"))?,
+            location: text(&entry, "manifest_path")
+                .ok_or_else(|| Error::corrupt("an entry names no manifest"))?,
             spec_id: integer(&entry, "partition_spec_id").and_then(|id| id.try_into().ok()),
             sequence_number: integer(&entry, "sequence_number").unwrap_or(0),
             live_files: count("added").zip(count("existing")).map(|(added, old)| added.saturating_add(old)),

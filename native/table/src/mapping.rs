@@ -32,12 +32,16 @@ pub fn name_mapping(metadata: &Metadata) -> Result<Option<Vec<MappedField>>> {
 }
 
 fn parse(json: &str, depth: usize) -> Result<Vec<MappedField>> {
-    let stored: Vec<Stored> =
-        serde_json::from_str(json).map_err(|error| Error::corrupt(format!("{PROPERTY} cannot be read: {error}")))?;
+    let stored: Vec<Stored> = serde_json::from_str(json)
+        .map_err(|error| Error::corrupt(format!("{PROPERTY} cannot be read: {error}")))?;
     let field = |field: Stored| {
         // No schema is deeper, so no column could be meant.
         let inner = field.fields.filter(|_| depth < MAX_DEPTH).map(|fields| parse(fields.get(), depth + 1));
-        Ok(MappedField { id: field.field_id, names: field.names, children: inner.transpose()?.unwrap_or_default() })
+        Ok(MappedField {
+            id: field.field_id,
+            names: field.names,
+            children: inner.transpose()?.unwrap_or_default(),
+        })
     };
     stored.into_iter().map(field).collect()
 }

@@ -102,7 +102,9 @@ impl Metadata {
         let stored: Stored = serde_json::from_slice(json).map_err(invalid)?;
         if stored.format_version > NEWEST_FORMAT {
             let version = stored.format_version;
-            return Err(Error::unsupported(format!("the table has format version {version}, and {NEWEST_FORMAT} is the newest known")));
+            return Err(Error::unsupported(format!(
+                "the table has format version {version}, and {NEWEST_FORMAT} is the newest known"
+            )));
         }
         let mut schemas = BTreeMap::new();
         for schema in stored.schemas.unwrap_or_else(|| stored.schema.into_iter().collect()) {
@@ -129,7 +131,10 @@ impl Metadata {
         };
         let only = || vec![StoredSpec { spec_id: 0, fields: stored.partition_spec.unwrap_or_default() }];
         for StoredSpec { spec_id, fields } in stored.partition_specs.unwrap_or_else(only) {
-            let bound = fields.into_iter().enumerate().map(|(place, field)| PartitionField::bind(field, place, &metadata));
+            let bound = fields
+                .into_iter()
+                .enumerate()
+                .map(|(place, field)| PartitionField::bind(field, place, &metadata));
             let spec = Spec { fields: bound.collect() };
             metadata.specs.insert(spec_id, spec);
         }

@@ -55,16 +55,24 @@ impl Spec {
 
 impl PartitionField {
     pub(crate) fn bind(stored: StoredPartitionField, place: usize, metadata: &Metadata) -> Self {
-        let source = stored.source_id.and_then(|id| metadata.schemas().find_map(|schema| Column::find(schema, id)));
+        let source =
+            stored.source_id.and_then(|id| metadata.schemas().find_map(|schema| Column::find(schema, id)));
         let transform = parse_transform(&stored.transform.to_lowercase());
         let kind = match transform {
-            Transform::Identity | Transform::Truncate(_) | Transform::Void => source.map_or("unknown", |column| &column.kind),
+            Transform::Identity | Transform::Truncate(_) | Transform::Void => {
+                source.map_or("unknown", |column| &column.kind)
+            }
             Transform::Day => "date",
             Transform::Unknown => "unknown",
             _ => "int",
         };
         let id = stored.field_id.unwrap_or(FIRST_FIELD_ID + place as i32);
-        Self { transform, transform_name: stored.transform, source: source.cloned(), result: Column::primitive(id, &stored.name, kind) }
+        Self {
+            transform,
+            transform_name: stored.transform,
+            source: source.cloned(),
+            result: Column::primitive(id, &stored.name, kind),
+        }
     }
 
     pub(crate) fn result_type(&self) -> Type {
@@ -73,7 +81,8 @@ impl PartitionField {
 }
 
 fn parse_transform(text: &str) -> Transform {
-    let (name, parameter) = text.strip_suffix(']').and_then(|start| start.split_once('[')).unwrap_or((text, ""));
+    let (name, parameter) =
+        text.strip_suffix(']').and_then(|start| start.split_once('[')).unwrap_or((text, ""));
     match (name, parameter.parse().ok().filter(|&number| number > 0)) {
         ("identity", _) => Transform::Identity,
         ("bucket", Some(count)) => Transform::Bucket(count),

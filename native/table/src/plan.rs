@@ -42,14 +42,24 @@ pub struct ScanPlan {
 
 impl ScanPlan {
     /// `columns` are places in the table's schema. There are from one to `most_tasks` tasks.
-    pub async fn new(table: Table, columns: &[usize], predicate: Predicate, most_tasks: usize) -> Result<Self> {
+    pub async fn new(
+        table: Table,
+        columns: &[usize],
+        predicate: Predicate,
+        most_tasks: usize,
+    ) -> Result<Self> {
         let columns = columns.iter().map(|&place| table.columns()[place].scanned()).collect::<Result<_>>()?;
-        let (data, deletes): (Vec<_>, _) =
-            table.files(&predicate).await?.into_iter().partition(|file| matches!(file.content, Content::Data));
+        let (data, deletes): (Vec<_>, _) = table
+            .files(&predicate)
+            .await?
+            .into_iter()
+            .partition(|file| matches!(file.content, Content::Data));
         let deletes = DeleteIndex::new(deletes, &table.metadata);
         data.iter().try_for_each(refuse_unreadable)?;
         if deletes.files.iter().any(|file| refuse_unreadable(file).is_err()) {
-            data.iter().flat_map(|file| deletes.of(file)).try_for_each(|index| refuse_unreadable(&deletes.files[index]))?;
+            data.iter()
+                .flat_map(|file| deletes.of(file))
+                .try_for_each(|index| refuse_unreadable(&deletes.files[index]))?;
         }
         Ok(Self {
             id: uuid::Uuid::new_v4().to_string(),
@@ -122,11 +132,12 @@ impl ScanPlan {
             // The scan's own schema comes first, since a key must have the type of the column that is read.
             let mut schemas = [self.table.columns()].into_iter().chain(self.table.metadata.schemas());
             let found = schemas.find_map(|schema| path_to(schema, id));
-            found.ok_or_else(|| {
-                Error::corrupt(format!("it is keyed on field {id}, which the table never had"))
-                    .in_file(&file.location)
-            })?
-            .scanned()
+            found
+                .ok_or_else(|| {
+                    Error::corrupt(format!("it is keyed on field {id}, which the table never had"))
+                        .in_file(&file.location)
+                })?
+                .scanned()
         };
         let content = match &file.content {
             Content::Vector(range) => DeleteContent::DeletionVector(range.clone()),
@@ -147,7 +158,10 @@ fn refuse_unreadable(file: &ListedFile) -> Result<()> {
     match file.format.as_str() {
         _ if file.is_encrypted => Err(encrypted(&file.location)),
         "PARQUET" | "PUFFIN" => Ok(()),
-        format => Err(Error::unsupported(format!("this {kind} file is {format}, and only Parquet can be read")).in_file(&file.location)),
+        format => {
+            Err(Error::unsupported(format!("this {kind} file is {format}, and only Parquet can be read"))
+                .in_file(&file.location))
+        }
     }
 }
 

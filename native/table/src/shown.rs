@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, RecordBatch, RecordBatchOptions, StringViewArray, StructArray};
+use arrow::array::{
+    Array, ArrayRef, AsArray, ListArray, MapArray, RecordBatch, RecordBatchOptions, StringViewArray,
+    StructArray,
+};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Decimal64Type, Decimal128Type, Field, FieldRef, SchemaRef, TimeUnit};
 use arrow::error::ArrowError;
@@ -46,7 +49,8 @@ pub fn without_views(field: &FieldRef) -> FieldRef {
 }
 
 pub fn present_all(columns: &[ArrayRef], rows: usize, schema: &SchemaRef) -> Result<RecordBatch, ArrowError> {
-    let columns = columns.iter().zip(schema.fields()).map(|(values, field)| present(values, field.data_type()));
+    let columns =
+        columns.iter().zip(schema.fields()).map(|(values, field)| present(values, field.data_type()));
     let options = RecordBatchOptions::new().with_row_count(Some(rows));
     RecordBatch::try_new_with_options(Arc::clone(schema), columns.collect::<Result<_, _>>()?, &options)
 }

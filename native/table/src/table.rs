@@ -45,11 +45,22 @@ impl Table {
     }
 
     /// For metadata that another catalog has found.
-    pub fn new(files: &Arc<FileSystems>, json: &[u8], metadata_location: String, moment: &Moment) -> Result<Self> {
+    pub fn new(
+        files: &Arc<FileSystems>,
+        json: &[u8],
+        metadata_location: String,
+        moment: &Moment,
+    ) -> Result<Self> {
         let in_file = |error: Error| error.in_file(&metadata_location);
         let metadata = Metadata::parse(json).map_err(in_file)?;
         let (snapshot_id, schema_id) = moment.resolve(&metadata).map_err(in_file)?;
-        Ok(Self { files: Arc::clone(files), metadata: Arc::new(metadata), metadata_location, snapshot_id, schema_id })
+        Ok(Self {
+            files: Arc::clone(files),
+            metadata: Arc::new(metadata),
+            metadata_location,
+            snapshot_id,
+            schema_id,
+        })
     }
 
     pub fn columns(&self) -> &[Column] {
@@ -58,11 +69,16 @@ impl Table {
 
     /// The data files that may hold a row which passes `predicate`, and the delete files of their partitions.
     pub async fn files(&self, predicate: &Predicate) -> Result<Vec<ListedFile>> {
-        let Some(snapshot) = self.snapshot_id.and_then(|id| self.metadata.snapshot(id)) else { return Ok(Vec::new()) };
+        let Some(snapshot) = self.snapshot_id.and_then(|id| self.metadata.snapshot(id)) else {
+            return Ok(Vec::new());
+        };
         let filter = Arc::new(FileFilter::new(predicate, self));
         let mut manifests = self.manifests(snapshot).await?;
-        manifests.retain(|manifest| manifest.live_files != Some(0) && filter.passes_manifest(manifest, &self.metadata));
-        let reads: Vec<_> = manifests.into_iter().map(|manifest| self.files_of(manifest, Arc::clone(&filter))).collect();
+        manifests.retain(|manifest| {
+            manifest.live_files != Some(0) && filter.passes_manifest(manifest, &self.metadata)
+        });
+        let reads: Vec<_> =
+            manifests.into_iter().map(|manifest| self.files_of(manifest, Arc::clone(&filter))).collect();
         stream::iter(reads).buffered(MANIFESTS_AT_ONCE).try_concat().await
     }
 
@@ -77,8 +93,12 @@ impl Table {
                 let bytes = self.files.place(list)?.read(MAX_MANIFEST_BYTES).await?;
                 manifest_list::parse(&bytes).map_err(|error| error.in_file(list))
             }
-            (None, Some(manifests)) => Ok(manifests.iter().map(|location| ListedManifest::at(location)).collect()),
-            (None, None) => Err(Error::corrupt("its snapshot names no manifests").in_file(&self.metadata_location)),
+            (None, Some(manifests)) => {
+                Ok(manifests.iter().map(|location| ListedManifest::at(location)).collect())
+            }
+            (None, None) => {
+                Err(Error::corrupt("its snapshot names no manifests").in_file(&self.metadata_location))
+            }
         }
     }
 
@@ -114,7 +134,9 @@ impl FileFilter {
     fn passes_manifest(&self, manifest: &ListedManifest, metadata: &Metadata) -> bool {
         let known = manifest.spec_id.and_then(|id| self.partitions.get(&id).zip(metadata.specs.get(&id)));
         known.is_none_or(|(test, spec)| {
-            test.might_match(&|place| manifest.summary(place as usize, &spec.fields[place as usize].result_type()))
+            test.might_match(&|place| {
+                manifest.summary(place as usize, &spec.fields[place as usize].result_type())
+            })
         })
     }
 
@@ -124,7 +146,8 @@ impl FileFilter {
             Some((ty, false)) => Summary { bounds: file.summary(id, ty).bounds, ..Summary::default() },
             None => Summary::default(),
         };
-        self.partitions[&file.spec_id].might_match(&|place| summary_of(file.partition[place as usize].as_ref()))
+        self.partitions[&file.spec_id]
+            .might_match(&|place| summary_of(file.partition[place as usize].as_ref()))
             && (!matches!(file.content, Content::Data) || self.rows.might_match(&of_column))
     }
 }

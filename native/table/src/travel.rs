@@ -25,8 +25,9 @@ pub type State = (Option<i64>, Option<i32>);
 impl Moment {
     /// A time with no zone is in UTC.
     pub fn at(time: &str) -> Result<Self> {
-        let parsed = string_to_datetime(&Utc, time.trim())
-            .map_err(|_| Error::unsupported(format!("{time:?} is not a time such as '2026-01-31 12:00:00+01:00'")))?;
+        let parsed = string_to_datetime(&Utc, time.trim()).map_err(|_| {
+            Error::unsupported(format!("{time:?} is not a time such as '2026-01-31 12:00:00+01:00'"))
+        })?;
         Ok(Self::Time(parsed.timestamp_millis()))
     }
 
@@ -37,7 +38,10 @@ impl Moment {
             None => Err(Error::unsupported(format!("the table has no snapshot {id}"))),
         };
         match self {
-            Self::Now => Ok((metadata.current_snapshot_id.map(as_written).transpose()?.and_then(|state| state.0), None)),
+            Self::Now => Ok((
+                metadata.current_snapshot_id.map(as_written).transpose()?.and_then(|state| state.0),
+                None,
+            )),
             Self::Snapshot(id) => as_written(*id),
             Self::Reference(name) => match metadata.references.get(name) {
                 Some(tag) if tag.kind.eq_ignore_ascii_case("tag") => as_written(tag.snapshot_id),
@@ -48,13 +52,15 @@ impl Moment {
                     as_written,
                 ),
             },
-            Self::Time(millis) => match metadata.history.iter().rfind(|entry| entry.timestamp_ms <= *millis) {
-                Some(entry) => as_written(entry.snapshot_id),
-                None => {
-                    let time = DateTime::from_timestamp_millis(*millis).unwrap_or_default();
-                    Err(Error::unsupported(format!("the table has no snapshot as old as {time}")))
+            Self::Time(millis) => {
+                match metadata.history.iter().rfind(|entry| entry.timestamp_ms <= *millis) {
+                    Some(entry) => as_written(entry.snapshot_id),
+                    None => {
+                        let time = DateTime::from_timestamp_millis(*millis).unwrap_or_default();
+                        Err(Error::unsupported(format!("the table has no snapshot as old as {time}")))
+                    }
                 }
-            },
+            }
         }
     }
 }

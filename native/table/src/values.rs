@@ -14,7 +14,9 @@ pub fn from_json(value: &Value, column: &Column) -> Option<Literal> {
     Some(match (column.kind.as_str(), column.primitive_type()) {
         _ if value.is_null() => Literal::Null,
         ("struct", _) => {
-            let part = |child: &Column| from_json(value.get(child.id.to_string()).unwrap_or(child.default_json()), child);
+            let part = |child: &Column| {
+                from_json(value.get(child.id.to_string()).unwrap_or(child.default_json()), child)
+            };
             Literal::Tuple(column.children.iter().map(part).collect::<Option<_>>()?)
         }
         ("time", _) => Literal::Integer(Time64MicrosecondType::parse(text)?),
@@ -23,9 +25,9 @@ pub fn from_json(value: &Value, column: &Column) -> Option<Literal> {
             Type::Boolean => Literal::Boolean(value.as_bool()?),
             Type::Int | Type::Long => Literal::Integer(value.as_i64()?),
             Type::Float | Type::Double => Literal::Real(value.as_f64().or_else(|| text.parse().ok())?),
-            Type::Decimal { precision, scale } => {
-                Literal::Decimal(parse_decimal::<Decimal128Type>(text, precision, scale.try_into().ok()?).ok()?)
-            }
+            Type::Decimal { precision, scale } => Literal::Decimal(
+                parse_decimal::<Decimal128Type>(text, precision, scale.try_into().ok()?).ok()?,
+            ),
             Type::Date => Literal::Integer(Date32Type::parse(text)?.into()),
             Type::Timestamp { .. } => Literal::Integer(time()?.timestamp_micros()),
             Type::String => Literal::Binary(value.as_str()?.into()),
@@ -39,8 +41,12 @@ pub fn from_json(value: &Value, column: &Column) -> Option<Literal> {
 /// A bound, of a type that may since have been promoted to `ty`. `None` where Java's order is not SQL's.
 pub fn from_bound(bytes: &[u8], ty: &Type) -> Option<Literal> {
     match (ty, bytes.len()) {
-        (Type::Int | Type::Long | Type::Date, 4) => Some(Literal::Integer(i32::from_le_bytes(bytes.try_into().ok()?).into())),
-        (Type::Long | Type::Timestamp { .. }, 8) => Some(Literal::Integer(i64::from_le_bytes(bytes.try_into().ok()?))),
+        (Type::Int | Type::Long | Type::Date, 4) => {
+            Some(Literal::Integer(i32::from_le_bytes(bytes.try_into().ok()?).into()))
+        }
+        (Type::Long | Type::Timestamp { .. }, 8) => {
+            Some(Literal::Integer(i64::from_le_bytes(bytes.try_into().ok()?)))
+        }
         (Type::Boolean, 1) => Some(Literal::Integer((bytes[0] != 0).into())),
         (Type::Decimal { .. }, _) => decimal_from_be_bytes(bytes).map(Literal::Decimal),
         (Type::String | Type::Binary, _) => Some(Literal::Binary(bytes.to_vec())),
@@ -52,7 +58,9 @@ pub fn from_bound(bytes: &[u8], ty: &Type) -> Option<Literal> {
 pub fn from_partition(value: Literal, ty: &Type) -> Literal {
     let converted = match (&value, ty) {
         (Literal::Binary(bytes), Type::Decimal { .. }) => decimal_from_be_bytes(bytes).map(Literal::Decimal),
-        (Literal::Binary(bytes), Type::Uuid) => Uuid::from_slice(bytes).ok().map(|id| Literal::Binary(id.to_string().into())),
+        (Literal::Binary(bytes), Type::Uuid) => {
+            Uuid::from_slice(bytes).ok().map(|id| Literal::Binary(id.to_string().into()))
+        }
         _ => None,
     };
     converted.unwrap_or(value)

@@ -1,3 +1,4 @@
+mod builder;
 mod catalog;
 mod commits;
 mod configuration;

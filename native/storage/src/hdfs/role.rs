@@ -19,7 +19,10 @@ pub async fn name_node_role(cluster: &HdfsConfig, address: &str, timeout: Timeou
         match client.get_file_info("/").await {
             Ok(_) => Ok("active"),
             Err(error) => match (&error, remote_class(&error)) {
-                (HdfsError::RPCError(_, text) | HdfsError::FatalRPCError(_, text), Some("StandbyException")) => {
+                (
+                    HdfsError::RPCError(_, text) | HdfsError::FatalRPCError(_, text),
+                    Some("StandbyException"),
+                ) => {
                     let reason = text.lines().next().unwrap_or_default().to_lowercase();
                     Ok(if reason.contains("observer") { "observer" } else { "standby" })
                 }

@@ -41,12 +41,18 @@ impl ObjectService {
         let operator = Operator::new(builder)
             .map_err(|error| self.classify(&error))?
             .with_context(OperationContext::new().with_http_transport(transport));
-        Ok(Arc::new(Bucket { operator, service: Arc::new(self), timeout, honours_conditions: Arc::default() }))
+        Ok(Arc::new(Bucket {
+            operator,
+            service: Arc::new(self),
+            timeout,
+            honours_conditions: Arc::default(),
+        }))
     }
 
     /// OpenDAL asks for an S3 role through the process's default client, whatever a bucket has.
     pub fn serve_logins(&self) -> Result<()> {
-        Transport::shared(&self.trust_anchors).map(|_| HttpTransporter::install_default(LoginTransport(self.trust_anchors.clone())))
+        Transport::shared(&self.trust_anchors)
+            .map(|_| HttpTransporter::install_default(LoginTransport(self.trust_anchors.clone())))
     }
 
     fn classify(&self, error: &opendal_core::Error) -> Error {
@@ -140,7 +146,10 @@ impl Object {
             }
         }
         if bytes.len() != length {
-            return Err(Error::new(ErrorKind::Io, format!("the store returned {} of {length} bytes", bytes.len())));
+            return Err(Error::new(
+                ErrorKind::Io,
+                format!("the store returned {} of {length} bytes", bytes.len()),
+            ));
         }
         Ok(bytes.into())
     }

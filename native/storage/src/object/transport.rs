@@ -85,7 +85,8 @@ pub struct LoginTransport(pub TrustAnchors);
 
 impl HttpTransport for LoginTransport {
     async fn fetch(&self, request: Request<Buffer>) -> opendal_core::Result<Response<HttpBody>> {
-        let unusable = |error: Error| opendal_core::Error::new(opendal_core::ErrorKind::Unexpected, error.to_string());
+        let unusable =
+            |error: Error| opendal_core::Error::new(opendal_core::ErrorKind::Unexpected, error.to_string());
         Transport::shared(&self.0).map_err(unusable)?.fetch(request).await
     }
 }

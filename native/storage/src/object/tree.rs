@@ -7,8 +7,8 @@ use futures::TryStreamExt;
 use icekeel_error::{Error, ErrorKind, Result};
 use opendal_core::ErrorKind as StoreKind;
 
-use super::transport::THROTTLED;
 use super::Bucket;
+use super::transport::THROTTLED;
 use crate::runtime::{retrying, within};
 use crate::tree::{if_found, temporary_beside};
 use crate::{Entry, FileAttributes, FileTree, Published};
@@ -55,7 +55,9 @@ impl Bucket {
                 // A condition fails for the time being while a rival write is under way.
                 StoreKind::ConditionNotMatch | StoreKind::RateLimited => Err((failure, true)),
                 // Only a document of the store's own proves that it saw the request and turned it down.
-                StoreKind::Unexpected if error.is_temporary() || !error.message().starts_with(self.service.refusal) => {
+                StoreKind::Unexpected
+                    if error.is_temporary() || !error.message().starts_with(self.service.refusal) =>
+                {
                     Ok(Published::Unknown(failure))
                 }
                 _ => Err((failure, false)),

@@ -38,17 +38,25 @@ async fn tables(warehouse: &Warehouse, root: Vec<String>) -> CatalogResult<Vec<(
         unlisted.extend(listing.namespaces.into_iter().rev().map(|name| [&levels[..], &[name]].concat()));
     }
     let (namespaces, names): (Vec<_>, Vec<_>) = found.into_iter().unzip();
-    Ok(vec![("namespace", Arc::new(StringArray::from(namespaces))), ("table_name", Arc::new(StringArray::from(names)))])
+    Ok(vec![
+        ("namespace", Arc::new(StringArray::from(namespaces))),
+        ("table_name", Arc::new(StringArray::from(names))),
+    ])
 }
 
 async fn described(warehouse: &Warehouse, name: &ObjectName) -> CatalogResult<Vec<(&'static str, ArrayRef)>> {
     let (levels, moment) = parts_of(name);
     let table = load(warehouse, &levels, &moment).await?;
-    let texts = |text: fn(&Column) -> Option<String>| Arc::new(table.columns().iter().map(text).collect::<StringArray>());
+    let texts = |text: fn(&Column) -> Option<String>| {
+        Arc::new(table.columns().iter().map(text).collect::<StringArray>())
+    };
     Ok(vec![
         ("column_name", texts(|column| Some(column.name.clone()))),
         ("data_type", texts(|column| Some(column.type_text()))),
-        ("is_nullable", Arc::new(table.columns().iter().map(|column| Some(!column.required)).collect::<BooleanArray>())),
+        (
+            "is_nullable",
+            Arc::new(table.columns().iter().map(|column| Some(!column.required)).collect::<BooleanArray>()),
+        ),
         ("comment", texts(|column| column.doc.clone())),
     ])
 }

@@ -35,7 +35,8 @@ impl Budget {
             .map(|file| std::fs::read_to_string(format!("/sys/fs/cgroup/{file}")).ok()?.trim().parse().ok());
         // Stacks and the allocator's reserve take much of an address space.
         let addresses = getrlimit(Resource::As).current.map(|bytes| bytes / 2);
-        let limits = container.into_iter().chain([addresses, Some(machine.totalram * u64::from(machine.mem_unit))]);
+        let limits =
+            container.into_iter().chain([addresses, Some(machine.totalram * u64::from(machine.mem_unit))]);
         Self::with(limits.flatten().map(|bytes| bytes / 4).fold(MOST_DEFAULT_BYTES, u64::min) as usize)
     }
 
@@ -116,7 +117,9 @@ impl MemoryPool for Shares {
                 self.held.fetch_update(Relaxed, Relaxed, more).is_ok()
             }
         };
-        let refusal = || DataFusionError::ResourcesExhausted(format!("{} needs more than {self} allows", consumer.name()));
+        let refusal = || {
+            DataFusionError::ResourcesExhausted(format!("{} needs more than {self} allows", consumer.name()))
+        };
         has_room.then_some(()).ok_or_else(refusal)
     }
 

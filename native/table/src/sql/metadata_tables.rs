@@ -52,7 +52,12 @@ fn typed<T>(shape: &Column, rows: &[T], value: impl Fn(&T) -> Literal) -> Result
     Ok((shape.name.clone(), present(&scanned, shown_field(shape).data_type()).map_err(Error::internal)?))
 }
 
-fn numbers<T>(name: &str, kind: &str, rows: &[T], value: impl Fn(&T) -> Option<i64>) -> Result<(String, ArrayRef)> {
+fn numbers<T>(
+    name: &str,
+    kind: &str,
+    rows: &[T],
+    value: impl Fn(&T) -> Option<i64>,
+) -> Result<(String, ArrayRef)> {
     typed(&Column::primitive(0, name, kind), rows, |row| value(row).map_or(Literal::Null, Literal::Integer))
 }
 
@@ -97,8 +102,10 @@ struct Partitions<'a> {
 impl<'a> Partitions<'a> {
     fn new(table: &'a Table) -> Self {
         let fields = table.metadata.specs.values().flat_map(|spec| &spec.fields);
-        let known = fields.filter(|field| field.transform != Transform::Void && field.result.kind != "unknown");
-        let by_id: BTreeMap<i32, Column> = known.map(|field| (field.result.id, field.result.clone())).collect();
+        let known =
+            fields.filter(|field| field.transform != Transform::Void && field.result.kind != "unknown");
+        let by_id: BTreeMap<i32, Column> =
+            known.map(|field| (field.result.id, field.result.clone())).collect();
         let mut shape = Column::primitive(0, "partition", "struct");
         shape.children = by_id.into_values().collect();
         Self { table, shape }
@@ -106,12 +113,18 @@ impl<'a> Partitions<'a> {
 
     fn value_of(&self, file: &ListedFile) -> Literal {
         let fields = &self.table.metadata.specs[&file.spec_id].fields;
-        let value = |wanted: &Column| file.partition[fields.iter().position(|field| field.result.id == wanted.id)?].clone();
-        Literal::Tuple(self.shape.children.iter().map(|wanted| value(wanted).unwrap_or(Literal::Null)).collect())
+        let value = |wanted: &Column| {
+            file.partition[fields.iter().position(|field| field.result.id == wanted.id)?].clone()
+        };
+        Literal::Tuple(
+            self.shape.children.iter().map(|wanted| value(wanted).unwrap_or(Literal::Null)).collect(),
+        )
     }
 
     fn column<T>(&self, rows: &[T], file: impl Fn(&T) -> &ListedFile) -> Result<Option<(String, ArrayRef)>> {
-        (!self.shape.children.is_empty()).then(|| typed(&self.shape, rows, |row| self.value_of(file(row)))).transpose()
+        (!self.shape.children.is_empty())
+            .then(|| typed(&self.shape, rows, |row| self.value_of(file(row))))
+            .transpose()
     }
 }
 
@@ -136,11 +149,15 @@ fn partitions(table: &Table, all: &[ListedFile]) -> Result<Columns> {
     let groups: Vec<_> = groups.into_values().collect();
     let total = |name: &str, content: usize, amount: fn(&ListedFile) -> u64| {
         numbers(name, "long", &groups, |files| {
-            Some(files.iter().filter(|file| content_of(file) == content).map(|file| amount(file) as i64).sum())
+            Some(
+                files.iter().filter(|file| content_of(file) == content).map(|file| amount(file) as i64).sum(),
+            )
         })
     };
     let mut columns: Columns = partitions.column(&groups, |files| files[0])?.into_iter().collect();
-    columns.push(numbers("spec_id", "int", &groups, |files| files.iter().map(|file| file.spec_id.into()).max())?);
+    columns.push(numbers("spec_id", "int", &groups, |files| {
+        files.iter().map(|file| file.spec_id.into()).max()
+    })?);
     for (content, prefix) in ["", "position_delete_", "equality_delete_"].into_iter().enumerate() {
         columns.push(total(&format!("{prefix}record_count"), content, |file| file.rows)?);
         columns.push(total(&format!("{prefix}file_count"), content, |_| 1)?);

@@ -51,8 +51,14 @@ pub struct Session {
 impl Session {
     pub fn new(warehouse: Warehouse) -> CatalogResult<Self> {
         let budget = Budget::of(&warehouse.files.settings)?;
-        let runtime = RuntimeEnvBuilder::new().with_memory_pool(budget.pool()).with_max_temp_directory_size(u64::MAX);
-        Ok(Self { warehouse, budget, runtime: runtime.build_arc().map_err(explain)?, rows_read: Arc::default() })
+        let runtime =
+            RuntimeEnvBuilder::new().with_memory_pool(budget.pool()).with_max_temp_directory_size(u64::MAX);
+        Ok(Self {
+            warehouse,
+            budget,
+            runtime: runtime.build_arc().map_err(explain)?,
+            rows_read: Arc::default(),
+        })
     }
 
     pub fn rows_read(&self) -> u64 {
@@ -79,7 +85,8 @@ impl Session {
 
     pub async fn read(&self, table: Table, selection: Selection) -> CatalogResult<Query> {
         let session = self.clone();
-        on_large_stack(async move || plan(syntax::selecting(&selection)?, session.state(Some(table))).await).await
+        on_large_stack(async move || plan(syntax::selecting(&selection)?, session.state(Some(table))).await)
+            .await
     }
 
     fn state(&self, given: Option<Table>) -> SessionState {
@@ -91,7 +98,8 @@ impl Session {
         // As in Spark, 0.05 is a decimal.
         parser.parse_float_as_decimal = true;
         parser.enable_ident_normalization = given.is_none();
-        let catalogs = Catalogs { warehouse: self.warehouse.clone(), given, rows_read: Arc::clone(&self.rows_read) };
+        let catalogs =
+            Catalogs { warehouse: self.warehouse.clone(), given, rows_read: Arc::clone(&self.rows_read) };
         SessionStateBuilder::new_with_default_features()
             .with_config(config)
             .with_runtime_env(Arc::clone(&self.runtime))
@@ -104,7 +112,11 @@ impl Session {
 async fn plan(mut statement: Statement, state: SessionState) -> Result<Query> {
     syntax::prepare(&mut statement)?;
     let plan = state.statement_to_plan(statement).await?;
-    SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false).verify_plan(&plan)?;
+    SQLOptions::new()
+        .with_allow_ddl(false)
+        .with_allow_dml(false)
+        .with_allow_statements(false)
+        .verify_plan(&plan)?;
     Ok(Query::new(DataFrame::new(state, plan)))
 }
 

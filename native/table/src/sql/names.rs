@@ -14,9 +14,9 @@ use datafusion::error::Result;
 use datafusion::sql::sqlparser::ast::{self, Ident, ObjectName, ObjectNamePart, visit_relations_mut};
 use icekeel_hadoop_tables::{CatalogError, CatalogResult, Warehouse};
 
+use super::external;
 use super::metadata_tables::MetadataTable;
 use super::provider::IcebergTable;
-use super::external;
 use crate::table::Table;
 use crate::travel::Moment;
 
@@ -101,8 +101,11 @@ impl CatalogProvider for Scope {
     }
 
     fn schema(&self, name: &str) -> Option<Arc<dyn SchemaProvider>> {
-        let levels =
-            if name.contains('/') { vec![name.to_owned()] } else { name.split_terminator(LEVEL_SEPARATOR).map(str::to_owned).collect() };
+        let levels = if name.contains('/') {
+            vec![name.to_owned()]
+        } else {
+            name.split_terminator(LEVEL_SEPARATOR).map(str::to_owned).collect()
+        };
         Some(Arc::new(Self { levels, ..self.clone() }))
     }
 }
@@ -116,7 +119,9 @@ impl Scope {
             return Ok(of_rows(table));
         }
         let own = match (MetadataTable::named(name), holder) {
-            (Some(_), [location]) if location.contains('/') => Err(CatalogError::NoSuchTable(location.clone())),
+            (Some(_), [location]) if location.contains('/') => {
+                Err(CatalogError::NoSuchTable(location.clone()))
+            }
             _ => load(warehouse, &[holder, &[name.to_owned()]].concat(), &self.moment).await,
         };
         match (own, MetadataTable::named(name).filter(|_| !holder.is_empty())) {

@@ -18,9 +18,15 @@ pub fn predicate(filter: &Expr, columns: &[Column]) -> Predicate {
         };
         // A UUID is shown as text, and stored as bytes in another order.
         (column.kind != "uuid" || values.is_empty() || op == Comparison::In).then_some(())?;
-        Some(Predicate::Leaf { field_id: column.id, op, literals: values.iter().map(value).collect::<Option<_>>()? })
+        Some(Predicate::Leaf {
+            field_id: column.id,
+            op,
+            literals: values.iter().map(value).collect::<Option<_>>()?,
+        })
     };
-    let is = |operand: &Expr, flag| leaf(operand, Comparison::In, &[&Expr::Literal(ScalarValue::Boolean(Some(flag)), None)]);
+    let is = |operand: &Expr, flag| {
+        leaf(operand, Comparison::In, &[&Expr::Literal(ScalarValue::Boolean(Some(flag)), None)])
+    };
     let found = match filter {
         Expr::BinaryExpr(BinaryExpr { left, op, right }) => {
             let both = || [left, right].map(|side| predicate(side, columns)).into();
@@ -29,8 +35,9 @@ pub fn predicate(filter: &Expr, columns: &[Column]) -> Predicate {
                 Operator::And => Some(Predicate::And(both())),
                 Operator::Or => Some(Predicate::Or(both())),
                 Operator::Eq => compare(Comparison::In, Comparison::In),
-                Operator::NotEq => (compare(Comparison::Lt, Comparison::Lt).zip(compare(Comparison::Gt, Comparison::Gt)))
-                    .map(|sides| Predicate::Or(<[_; 2]>::from(sides).into())),
+                Operator::NotEq => (compare(Comparison::Lt, Comparison::Lt)
+                    .zip(compare(Comparison::Gt, Comparison::Gt)))
+                .map(|sides| Predicate::Or(<[_; 2]>::from(sides).into())),
                 Operator::Lt => compare(Comparison::Lt, Comparison::Gt),
                 Operator::LtEq => compare(Comparison::LtEq, Comparison::GtEq),
                 Operator::Gt => compare(Comparison::Gt, Comparison::Lt),
@@ -38,9 +45,13 @@ pub fn predicate(filter: &Expr, columns: &[Column]) -> Predicate {
                 _ => None,
             }
         }
-        Expr::InList(list) if !list.negated => leaf(&list.expr, Comparison::In, &list.list.iter().collect::<Vec<_>>()),
+        Expr::InList(list) if !list.negated => {
+            leaf(&list.expr, Comparison::In, &list.list.iter().collect::<Vec<_>>())
+        }
         Expr::Like(Like { negated: false, case_insensitive: false, escape_char: None, expr, pattern }) => {
-            let start = pattern.as_literal().and_then(|pattern| pattern.try_as_str()??.split(['%', '_', '\\']).next());
+            let start = pattern
+                .as_literal()
+                .and_then(|pattern| pattern.try_as_str()??.split(['%', '_', '\\']).next());
             let start = start.map(|start| Expr::Literal(ScalarValue::Utf8View(Some(start.into())), None));
             start.and_then(|start| leaf(expr, Comparison::StartsWith, &[&start]))
         }
@@ -77,7 +88,9 @@ fn literal(value: &ScalarValue) -> Option<Literal> {
         | ScalarValue::TimestampMicrosecond(number, _)
         | ScalarValue::TimestampNanosecond(number, _) => Literal::Integer((*number)?),
         ScalarValue::Decimal128(unscaled, ..) => Literal::Decimal((*unscaled)?),
-        ScalarValue::Utf8View(Some(text)) if !text.contains('\u{fffd}') => Literal::Binary(text.clone().into()),
+        ScalarValue::Utf8View(Some(text)) if !text.contains('\u{fffd}') => {
+            Literal::Binary(text.clone().into())
+        }
         ScalarValue::BinaryView(bytes) => Literal::Binary(bytes.clone()?),
         _ => return None,
     })

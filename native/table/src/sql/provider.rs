@@ -68,9 +68,8 @@ impl TableProvider for IcebergTable {
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let columns = projection.cloned().unwrap_or_else(|| (0..self.schema.fields().len()).collect());
         let schema = Arc::new(self.schema.project(&columns)?);
-        let predicate = Predicate::And(
-            filters.iter().map(|filter| predicate(filter, self.table.columns())).collect(),
-        );
+        let predicate =
+            Predicate::And(filters.iter().map(|filter| predicate(filter, self.table.columns())).collect());
         let plan =
             ScanPlan::new(self.table.clone(), &columns, predicate, session.config().target_partitions());
         let plan = Arc::new(plan.await.map_err(external)?);

@@ -45,9 +45,9 @@ impl Query {
         let plain = |(field, name)| Field::clone(&without_views(field)).with_name(name).with_nullable(true);
         match layout {
             Layout::Any => Arc::clone(schema),
-            Layout::Plain => {
-                Arc::new(Schema::new(schema.fields().iter().zip(distinct_names(schema)).map(plain).collect::<Vec<_>>()))
-            }
+            Layout::Plain => Arc::new(Schema::new(
+                schema.fields().iter().zip(distinct_names(schema)).map(plain).collect::<Vec<_>>(),
+            )),
         }
     }
 

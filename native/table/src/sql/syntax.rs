@@ -68,7 +68,8 @@ fn parser(text: &str) -> Result<DFParser<'static>> {
     if text.len() > MAX_BYTES {
         return refuse(format!("the query has {} bytes; the limit is {MAX_BYTES}", text.len()));
     }
-    let tokens = Tokenizer::new(&GenericDialect, text.trim_start_matches('\u{feff}')).tokenize_with_location();
+    let tokens =
+        Tokenizer::new(&GenericDialect, text.trim_start_matches('\u{feff}')).tokenize_with_location();
     DFParserBuilder::new(with_moments_as_names(tokens.map_err(ParserError::from)?)).build()
 }
 
@@ -88,7 +89,9 @@ fn with_moments_as_names(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
             continue;
         }
         match &token.token {
-            Token::Word(word) if word.quote_style.is_none() => words.push((kept.len(), word.value.to_lowercase())),
+            Token::Word(word) if word.quote_style.is_none() => {
+                words.push((kept.len(), word.value.to_lowercase()))
+            }
             Token::Whitespace(_) => {}
             _ => words.clear(),
         }

@@ -28,7 +28,9 @@ static RUNTIME: PerProcess<std::io::Result<Runtime>> = PerProcess::new(|| {
 pub async fn on_large_stack<T: Send + 'static>(
     work: impl AsyncFnOnce() -> datafusion::error::Result<T> + Send + 'static,
 ) -> CatalogResult<T> {
-    let runtime = RUNTIME.as_ref().map_err(|error| Error::new(ErrorKind::Memory, format!("no thread starts: {error}")))?;
+    let runtime = RUNTIME
+        .as_ref()
+        .map_err(|error| Error::new(ErrorKind::Memory, format!("no thread starts: {error}")))?;
     let (mut sender, receiver) = oneshot::channel();
     let run = move || {
         runtime.block_on(async {
@@ -42,6 +44,10 @@ pub async fn on_large_stack<T: Send + 'static>(
             });
         });
     };
-    std::thread::Builder::new().name("icekeel-plan".into()).stack_size(PLANNER_STACK_BYTES).spawn(run).map_err(Error::from)?;
+    std::thread::Builder::new()
+        .name("icekeel-plan".into())
+        .stack_size(PLANNER_STACK_BYTES)
+        .spawn(run)
+        .map_err(Error::from)?;
     receiver.await.map_err(Error::internal)?
 }

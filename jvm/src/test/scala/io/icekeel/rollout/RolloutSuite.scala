@@ -1,7 +1,8 @@
 package io.icekeel.rollout
 
+import io.icekeel.dev.SqlTab
 import io.icekeel.read.ScanMetrics
-import io.icekeel.support.Data
+import io.icekeel.support.{Data, Env}
 import io.icekeel.write.WriteMetrics
 
 /** The switches of a staged roll-out, and what an operator sees of it. */
@@ -21,6 +22,30 @@ class RolloutSuite extends ReportChecks {
     assert(dataFiles(kept).forall(file => Data.writerOf(file.location) == "parquet-mr"))
     byJava(s"ALTER TABLE $kept SET TBLPROPERTIES ('icekeel.enabled'='true')")
     assertEquals(check(s"SELECT * FROM $kept").size, 14)
+  }
+
+  test("a running stream ignores SET, and follows the property of its tables") {
+    val (source, copy) = (createAs("SELECT id FROM range(0, 9, 1, 1)")(), create("id bigint")())
+    val checkpoint = s"${Env.hdfs.uri}/checkpoints/${unique("c")}"
+    val stream = spark.readStream.table(source).writeStream.option("checkpointLocation", checkpoint).toTable(copy)
+    def nextBatch(): SqlTab = {
+      val tab = watch {
+        byJava(s"INSERT INTO $source VALUES (9)")
+        stream.processAllAvailable()
+      }
+      sql(s"REFRESH TABLE $copy")
+      tab
+    }
+    try {
+      stream.processAllAvailable()
+      assertMentions(off(nextBatch()).text, "IcekeelScan", "IcekeelWrite")
+      for (table <- Seq(source, copy)) byJava(s"ALTER TABLE $table SET TBLPROPERTIES ('icekeel.enabled'='false')")
+      // Iceberg loads the sink's table anew only as it commits.
+      nextBatch()
+      val tab = nextBatch()
+      assert(tab.has("table-disabled") && !tab.has("IcekeelScan") && !tab.has("IcekeelWrite"), tab.text)
+    } finally stream.stop()
+    assertEquals(off(rowsOf(spark.table(copy))), off(rowsOf(spark.table(source))))
   }
 
   test("the SQL tab has our metrics, and Spark's input and output figures stay right") {

@@ -147,18 +147,29 @@ class HadoopTablesSuite extends SqlSuite {
     assertEquals(ids(table), Seq(1L, 2L))
   }
 
-  test("a nameservice fails over, and the doctor names both NameNodes") {
+  test("a nameservice fails over, and the doctor names each NameNode's role") {
     Using.resource(new FaultyCluster) { cluster =>
       val (tools, root) = (new Programs(cluster.clientSettings), s"${cluster.uri}/warehouse")
+      def report =
+        tools.cli("doctor", "--warehouse", root, "-p", "hdfs.user=ann", "db.t").lines.mkString("\n")
+      val addresses = cluster.proxies.map(proxy => s"localhost:${proxy.port}")
       tools.ledger("db.t", root, "create", 1).lines
+      assertMentions(report, s"${addresses(0)}: standby", s"${addresses(1)}: active")
       cluster.killNameNode()
       assertEquals(tools.ledger("db.t", root, 2, "sum").lines.last, "done sum 3")
-      val report =
-        tools.cli("doctor", "--warehouse", root, "-p", "hdfs.user=ann", "db.t").lines.mkString("\n")
+      assertMentions(report, "ann, by simple authentication", "a row was read", s"${addresses(0)}: active", addresses(1))
+    }
+  }
+
+  test("the doctor tells an observer from a standby") {
+    val settings = Map("dfs.namenode.state.context.enabled" -> "true")
+    Using.resource(HdfsCluster.startHighlyAvailable(Env.scratch(), "observed", serverSettings = settings)) { cluster =>
+      cluster.mini.transitionToObserver(0)
+      val report = new Programs(cluster.clientSettings).cli("doctor", "--warehouse", s"${cluster.uri}/").lines
       assertMentions(
-        report,
-        "ann, by simple authentication" +: "a row was read" +: cluster.proxies.map(p =>
-          s"localhost:${p.port}"): _*)
+        report.mkString("\n"),
+        s":${cluster.mini.getNameNodePort(0)}: observer",
+        s":${cluster.mini.getNameNodePort(1)}: active")
     }
   }
 

@@ -30,16 +30,11 @@ private object FileSchemas {
   def read(input: InputFile, table: String): MessageType = {
     val footer = footerOf(input)
     lastOfTable.get(table, Long.MaxValue).filter(_.starts(footer)).map(_.schema).getOrElse {
-      val schema = parse(footer)
-      lastOfTable.put(table, new Known(footer.take(schemaEnd(footer)), schema))
-      schema
+      val known = parse(footer)
+      lastOfTable.put(table, known)
+      known.schema
     }
   }
-
-  private def parse(footer: Array[Byte]): MessageType = new ParquetMetadataConverter()
-    .readParquetMetadata(new ByteArrayInputStream(footer), ParquetMetadataConverter.SKIP_ROW_GROUPS)
-    .getFileMetaData
-    .getSchema
 
   private def footerOf(input: InputFile): Array[Byte] = Using.resource(input.newStream()) { stream =>
     val end = input.getLength - TrailerBytes
@@ -54,16 +49,17 @@ private object FileSchemas {
     bytesAt(end - length, length)
   }
 
-  private def schemaEnd(footer: Array[Byte]): Int = {
+  private def parse(footer: Array[Byte]): Known = {
     val stream = new ByteArrayInputStream(footer)
     var unread = 0
     val watcher = new FileMetaData {
       override def setSchema(schema: JavaList[SchemaElement]): FileMetaData = {
         unread = stream.available
-        this
+        super.setSchema(schema)
       }
     }
     Util.readFileMetaData(stream, new Util.DefaultFileMetaDataConsumer(watcher), true)
-    footer.length - unread
+    val schema = new ParquetMetadataConverter().fromParquetMetadata(watcher).getFileMetaData.getSchema
+    new Known(footer.dropRight(unread), schema)
   }
 }

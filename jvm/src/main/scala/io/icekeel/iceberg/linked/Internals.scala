@@ -37,7 +37,7 @@ private object Internals {
   }
 
   def firstMissing: Option[String] =
-    Linkage.firstMissing(classOf[LinkedIceberg], getClass.getPackage.getName, "org.apache.iceberg").orElse {
+    Linkage.firstMissing(classOf[LinkedIceberg], "io.icekeel.iceberg.linked", "org.apache.iceberg").orElse {
       try { lookUpScans(); lookUpWrites(); None }
       catch { case missing @ (_: NoSuchElementException | _: ReflectiveOperationException) => Some(missing.getMessage) }
     }

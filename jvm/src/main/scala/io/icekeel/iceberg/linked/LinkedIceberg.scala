@@ -5,6 +5,7 @@ import java.util.{List => JList, Map => JMap}
 import scala.collection.compat._
 import scala.jdk.CollectionConverters._
 import scala.util.Try
+import scala.util.control.NonFatal
 
 import io.icekeel.iceberg._
 import io.icekeel.join.KeyValues
@@ -131,6 +132,14 @@ final class LinkedIceberg extends Iceberg {
       files.distinct.filter(isNew))
   }
 
+  /**
+   * Only a custom `FileIO` may keep its settings to itself. In a closure, Scala 2.12 would cast `io` to Hadoop's
+   * `Configurable`, which from Iceberg 1.12 on it is not.
+   */
+  private def settingsOf(io: HadoopConfigurable): Configuration =
+    try Option(io.getConf).getOrElse(new Configuration)
+    catch { case NonFatal(_) if !io.getClass.getName.startsWith("org.apache.iceberg.") => new Configuration }
+
   private def tableFacts(table: Table): TableFacts = {
     val io = table.io
     // Exact classes, since a subclass could send the bytes anywhere.
@@ -147,10 +156,8 @@ final class LinkedIceberg extends Iceberg {
       !table.encryption.isInstanceOf[PlaintextEncryptionManager],
       fileIoOf,
       Reflect.optionalCall[AnyRef](io, "credentials").collect { case vended: JList[_] => vended }.exists(!_.isEmpty),
-      // A custom `FileIO` need not tell either of these.
-      Some(io).collect { case hadoop: HadoopConfigurable =>
-        Try(hadoop.getConf).filter(_ != null).getOrElse(new Configuration)
-      },
+      Some(io).collect { case hadoop: HadoopConfigurable => settingsOf(hadoop) },
+      // A custom `FileIO` need not tell these.
       Try(io.properties.asScala.toMap).getOrElse(Map.empty)
     )
   }
