@@ -10,10 +10,11 @@ import sys
 import time
 from collections.abc import Callable
 
-import icekeel
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyiceberg.table import StaticTable
+
+import icekeel
 
 RUNS = 5
 FULL_READS = ["part", "position_deletes", "small_files"]

@@ -28,7 +28,12 @@ def output_of(*command: str) -> str:
 def linked_crates(package: str) -> set[str]:
     """Each as its name and version, for both platforms."""
     targets = [f"--target={machine}-unknown-linux-gnu" for machine in ("x86_64", "aarch64")]
-    tree = output_of(*"cargo tree --locked --edges=normal,no-proc-macro --prefix=none".split(), *targets, "-p", package)
+    tree = output_of(
+        *["cargo", "tree", "--locked", "--edges=normal,no-proc-macro", "--prefix=none"],
+        *targets,
+        "-p",
+        package,
+    )
     return {f"{name} {version}" for name, version in re.findall(r"(?m)^(?!icekeel-)(\S+) v(\S+)", tree)}
 
 
@@ -52,7 +57,9 @@ def jar_notices(path: str) -> Iterator[tuple[str, str]]:
                 yield Path(path).name, jar.read(name).decode()
             # The jar of protobuf has its licence only at the top of its sources.
             elif name == "google/protobuf/any.proto":
-                lines = itertools.takewhile(lambda line: line.startswith("//"), jar.read(name).decode().splitlines())
+                lines = itertools.takewhile(
+                    lambda line: line.startswith("//"), jar.read(name).decode().splitlines()
+                )
                 yield Path(path).name, "\n".join(line[3:] for line in lines)
 
 
@@ -62,7 +69,9 @@ def page(notices: list[tuple[str, str]]) -> str:
     first: dict[str, str] = {}
     for library, text in notices:
         users[first.setdefault(" ".join(text.split()), text.replace("\r", "").strip("\n"))].add(library)
-    sections = sorted(("".join(f"* {name}\n" for name in sorted(names)), text) for text, names in users.items())
+    sections = sorted(
+        ("".join(f"* {name}\n" for name in sorted(names)), text) for text, names in users.items()
+    )
     return START + "".join(f"\n{RULE}\n{names}{RULE}\n{text}\n" for names, text in sections)
 
 
@@ -79,4 +88,6 @@ else:
     for kind, package in PACKAGES.items():
         crates = linked_crates(package)
         shaded = [notice for jar in sys.argv[1:] if kind == "jar" for notice in jar_notices(jar)]
-        Path(f"licenses/{kind}.txt").write_text(page([notice for notice in all_notices if notice[0] in crates] + shaded))
+        Path(f"licenses/{kind}.txt").write_text(
+            page([notice for notice in all_notices if notice[0] in crates] + shaded)
+        )

@@ -41,7 +41,9 @@ def as_sql(expression: iceberg.BooleanExpression, schema: pa.Schema) -> str:
             return word.join(f"({as_sql(operand, schema)})" for operand in _operands(expression))
         case iceberg.UnboundPredicate() if type(expression) in _TESTS:
             return _test(expression, schema)
-    raise TypeError(f"a filter is SQL text or an unbound PyIceberg expression, not a {type(expression).__name__}")
+    raise TypeError(
+        f"a filter is SQL text or an unbound PyIceberg expression, not a {type(expression).__name__}"
+    )
 
 
 def _operands(chain: iceberg.And | iceberg.Or) -> list[iceberg.BooleanExpression]:

@@ -153,9 +153,13 @@ class HadoopCatalog(MetastoreCatalog):
             raise ValueError("columns must be a list of one name or more")
         warehouse = self._io.warehouse
         name, metadata = (
-            (identifier.name(), _json(identifier.metadata)) if isinstance(identifier, Table) else (_levels(identifier), None)
+            (identifier.name(), _json(identifier.metadata))
+            if isinstance(identifier, Table)
+            else (_levels(identifier), None)
         )
-        table = warehouse.table_at(name, metadata, snapshot_id, ref, None if as_of is None else _millis(as_of))
+        table = warehouse.table_at(
+            name, metadata, snapshot_id, ref, None if as_of is None else _millis(as_of)
+        )
         if filter is not None and not isinstance(filter, str):
             filter = as_sql(filter, pa.schema(warehouse.read(table, None, None)))
         return Rows(warehouse.read(table, None if columns is None else list(columns), filter))

@@ -41,13 +41,20 @@ def test_each_use_reads_the_same_snapshot(catalog, table):
 
 def test_time_travel(catalog, table):
     first = table.current_snapshot()
-    table.manage_snapshots().create_tag(first.snapshot_id, "old").create_branch(first.snapshot_id, "audit").commit()
+    table.manage_snapshots().create_tag(first.snapshot_id, "old").create_branch(
+        first.snapshot_id, "audit"
+    ).commit()
     table.update_schema().rename_column("city", "town").commit()
     time.sleep(0.01)
     table.append(pa.table({"id": [4]}))
     table.append(pa.table({"id": [5]}), branch="audit")
     then = datetime.datetime.fromtimestamp(first.timestamp_ms / 1000 + 0.0005, datetime.timezone.utc)
-    for moment in [{"snapshot_id": first.snapshot_id}, {"ref": "old"}, {"as_of": then}, {"as_of": then.isoformat()}]:
+    for moment in [
+        {"snapshot_id": first.snapshot_id},
+        {"ref": "old"},
+        {"as_of": then},
+        {"as_of": then.isoformat()},
+    ]:
         rows = catalog.read("db.t", **moment)
         assert (ids_in(rows), rows.schema.names) == ([1, 2, 3], ["id", "city"])
     audit = catalog.read("db.t", ref="audit")
@@ -60,8 +67,9 @@ def test_time_travel(catalog, table):
         ({"columns": ["ID"]}, ValueError, "No field named"),
         ({"columns": "id"}, ValueError, "a list"),
         ({"columns": ['id" from t; --']}, ValueError, "No field named"),
-        ({"filter": "id > 1 union select 1"}, ValueError, "Expected: end of expression|goes on after"),
-        ({"filter": "id = 1 city"}, ValueError, "goes on after"),
+        ({"filter": "id > 1 union select 1"}, ValueError, "Expected: end of expression"),
+        ({"filter": "id = 1 city"}, ValueError, "Expected: end of expression"),
+        ({"filter": "id = 1 as city"}, ValueError, "goes on after"),
         ({"filter": iceberg.EqualTo("town", "x")}, ValueError, "'town', which is no column"),
         ({"filter": 7}, TypeError, "not a int"),
         ({"snapshot_id": 7}, ValueError, "no snapshot 7"),
@@ -84,8 +92,10 @@ def test_errors_keep_their_kinds(catalog, table, tmp_path):
         catalog.read("db.t").to_arrow()
 
 
-def test_the_deepest_filter_runs(catalog, table):
-    assert ids_in(catalog.read("db.t", filter=" + ".join(["id"] * 3990) + " = 7980")) == [2]
+def test_deep_filters_run(catalog, table):
+    assert ids_in(catalog.read("db.t", filter=" or ".join(f"id = {-n}" for n in range(-2, 3990, 2)))) == [2]
+    assert ids_in(catalog.read("db.t", filter=" + ".join(["id"] * 500) + " = 1000")) == [2]
+    assert ids_in(catalog.read("db.t", filter="not (" * 100 + "id = 2" + ")" * 100)) == [2]
 
 
 def test_an_expression_passes_the_rows_that_it_does_in_pyiceberg(catalog):
@@ -94,7 +104,7 @@ def test_an_expression_passes_the_rows_that_it_does_in_pyiceberg(catalog):
         "i": (pa.int32(), [1, 2, 3], [2, "2"]),
         "f": (pa.float32(), [0.1, float("nan"), -1.0], [0.1, 0]),
         "d": (pa.decimal128(9, 2), [decimal.Decimal(text) for text in ("1.50", "-2", "0")], ["1.50"]),
-        "It's \"odd\"": (pa.string(), ["a'b", "a%", ""], ["a'b", "a"]),
+        'It\'s "odd"': (pa.string(), ["a'b", "a%", ""], ["a'b", "a"]),
         "b": (pa.binary(), [b"\xff", b"a", b""], [b"\xff"]),
         "flag": (pa.bool_(), [True, False, True], [True]),
         "day": (pa.date32(), [noon.date(), datetime.date(1900, 1, 1), datetime.date.max], ["2026-01-31"]),
@@ -103,26 +113,37 @@ def test_an_expression_passes_the_rows_that_it_does_in_pyiceberg(catalog):
         "t": (pa.time64("us"), [noon.time(), datetime.time(), datetime.time.max], ["12:00:00"]),
     }
     rows = pa.table({name: pa.array([*values, None], kind) for name, (kind, values, _) in columns.items()})
-    rows = rows.append_column("id", [[0, 1, 2, 3]]).append_column("s", [[{"k": 1}, {"k": 2}, {"k": None}, None]])
+    rows = rows.append_column("id", [[0, 1, 2, 3]]).append_column(
+        "s", [[{"k": 1}, {"k": 2}, {"k": None}, None]]
+    )
     table = catalog.create_table("db.all", rows.schema)
     table.append(rows)
     comparisons = [iceberg.EqualTo, iceberg.NotEqualTo, iceberg.LessThanOrEqual, iceberg.GreaterThan]
-    filters = [test(name, value) for name, (*_, values) in columns.items() for value in values for test in comparisons]
+    filters = [
+        test(name, value)
+        for name, (*_, values) in columns.items()
+        for value in values
+        for test in comparisons
+    ]
     filters += [
         iceberg.In("i", [1, 3]) | iceberg.IsNull("d"),
         iceberg.NotIn("i", [1, 3]),
         ~iceberg.In("i", [1, 3]),
         iceberg.IsNaN("f"),
-        iceberg.StartsWith("It's \"odd\"", "a%"),
-        iceberg.NotStartsWith("It's \"odd\"", "a") & iceberg.NotNull("i"),
+        iceberg.StartsWith('It\'s "odd"', "a%"),
+        iceberg.NotStartsWith('It\'s "odd"', "a") & iceberg.NotNull("i"),
         iceberg.EqualTo("s.k", 2),
         iceberg.AlwaysFalse(),
     ]
     for condition in filters:
-        assert ids_in(catalog.read(table, filter=condition)) == ids_in(table.scan(condition).to_arrow()), condition
+        assert ids_in(catalog.read(table, filter=condition)) == ids_in(table.scan(condition).to_arrow()), (
+            condition
+        )
 
 
 def test_other_threads_run_and_ctrl_c_stops_a_query(catalog):
+    # A shell's background job starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The timer's thread needs the interpreter's lock.
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
@@ -148,8 +169,12 @@ def test_a_registered_file_system_serves_data_files(tmp_path):
             opened.append(path)
             return pa.OSFile(path)
 
-    icekeel.register_file_system("ranged", lambda *_: pyarrow.fs.PyFileSystem(Handler(fsspec.filesystem("file"))))
-    catalog = icekeel.HadoopCatalog("test", {"warehouse": f"ranged://host{tmp_path}", "commit.allow-non-atomic": "true"})
+    icekeel.register_file_system(
+        "ranged", lambda *_: pyarrow.fs.PyFileSystem(Handler(fsspec.filesystem("file")))
+    )
+    catalog = icekeel.HadoopCatalog(
+        "test", {"warehouse": f"ranged://host{tmp_path}", "commit.allow-non-atomic": "true"}
+    )
     catalog.create_table("db.t", ROWS.schema).append(ROWS)
     opened.clear()
     assert ids_in(catalog.read("db.t", filter="id > 1")) == [2, 3]
@@ -161,7 +186,9 @@ def test_a_forked_worker_reads(catalog, table):
     assert ids_in(rows) == [1, 2, 3]
 
     def work():
-        assert [batch["id"].to_pylist() for stream in (rows, catalog.read("db.t")) for batch in stream] == [[1, 2, 3]] * 2
+        assert [batch["id"].to_pylist() for stream in (rows, catalog.read("db.t")) for batch in stream] == [
+            [1, 2, 3]
+        ] * 2
 
     worker = multiprocessing.get_context("fork").Process(target=work, daemon=True)
     worker.start()

@@ -23,7 +23,10 @@ def test_every_package_has_the_one_version_and_its_notices():
     jars = list(ROOT.glob(f"dist/*-{VERSION}.jar"))
     assert jars
     for jar in jars:
-        assert zipfile.Path(jar, "META-INF/licenses/jar.txt").read_bytes() == (ROOT / "licenses/jar.txt").read_bytes()
+        assert (
+            zipfile.Path(jar, "META-INF/licenses/jar.txt").read_bytes()
+            == (ROOT / "licenses/jar.txt").read_bytes()
+        )
 
 
 def test_the_notices_name_every_crate_that_is_linked():

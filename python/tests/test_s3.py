@@ -179,7 +179,9 @@ def test_requests_go_by_the_proxy_to_the_host_as_it_is_written(monkeypatch, path
 
 def test_a_profile_gives_the_keys(s3, monkeypatch, tmp_path):
     (tmp_path / "keys").write_text(
-        "".join(f"[{name}]\naws_access_key_id={name}-id\naws_secret_access_key=x\n" for name in ("default", "etl"))
+        "".join(
+            f"[{name}]\naws_access_key_id={name}-id\naws_secret_access_key=x\n" for name in ("default", "etl")
+        )
     )
     monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(tmp_path / "keys"))
     monkeypatch.setenv("AWS_CONFIG_FILE", os.devnull)
@@ -203,7 +205,12 @@ def test_a_role_is_asked_of_sts_and_its_keys_sign_the_requests(monkeypatch, tmp_
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("sts.us-east-1.amazonaws.com").configure_cert(tls)
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    keys = {"AccessKeyId": "ROLE-ID", "SecretAccessKey": "x", "SessionToken": "y", "Expiration": "2999-01-01T00:00:00Z"}
+    keys = {
+        "AccessKeyId": "ASIAROLEROLEROLEROLE",
+        "SecretAccessKey": "role-secret",
+        "SessionToken": "role-token",
+        "Expiration": "2999-01-01T00:00:00Z",
+    }
     answer = "".join(f"<{name}>{value}</{name}>" for name, value in keys.items())
     for wrapper in ["Credentials", "AssumeRoleResult", "AssumeRoleResponse"]:
         answer = f"<{wrapper}>{answer}</{wrapper}>"
@@ -224,11 +231,16 @@ def test_a_role_is_asked_of_sts_and_its_keys_sign_the_requests(monkeypatch, tmp_
         threading.Thread(target=proxy.serve_forever).start()
         monkeypatch.setenv("ALL_PROXY", f"http://127.0.0.1:{proxy.server_port}")
         monkeypatch.setenv("AWS_CA_BUNDLE", str(tmp_path / "ca.pem"))
-        properties = ["endpoint=http://localhost:1", "access-key-id=own", "secret-access-key=x", "role-arn=arn:aws:iam::123456789012:role/etl"]
-        cli("ls", "--warehouse=s3://lake/warehouse", *[f"--property=s3.{text}" for text in properties])
+        properties = [
+            "endpoint=http://localhost:1",
+            "access-key-id=AKIAOWNOWNOWNOWNOWN0",
+            "secret-access-key=own-secret",
+            "role-arn=arn:aws:iam::123456789012:role/etl",
+        ]
+        run = cli("ls", "--warehouse=s3://lake/warehouse", *[f"--property=s3.{text}" for text in properties])
         proxy.shutdown()
-    assert "RoleArn=arn:aws:iam::123456789012:role/etl" in asked[0] and "Credential=own/" in asked[0]
-    assert set(signers) == {"ROLE-ID"}
+    assert "RoleArn=arn:aws:iam::123456789012:role/etl" in asked[0] and "Credential=AKIAOWN" in asked[0]
+    assert set(signers) == {"ASIAROLEROLEROLEROLE"}, run.stderr
 
 
 @pytest.mark.parametrize(

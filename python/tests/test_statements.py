@@ -31,7 +31,10 @@ def test_two_versions_of_a_table_in_one_query(table, tmp_path):
     query = f"select id from db.t where id not in (select t.id from db.t version as of {first})"
     assert rows_of(tmp_path, query) == [(4,)]
     assert rows_of(tmp_path, "select 'version as of 1' as version") == [("version as of 1",)]
-    assert "not a time such as" in cli("sql", f"select * from '{table.location()}' timestamp as of 'noon'").stderr
+    assert (
+        "not a time such as"
+        in cli("sql", f"select * from '{table.location()}' timestamp as of 'noon'").stderr
+    )
 
 
 @pytest.mark.parametrize("arguments", [[], ["-"]])
@@ -39,7 +42,11 @@ def test_a_query_from_standard_input(arguments):
     command = [os.environ["ICEKEEL_CLI"], "sql", "--format=csv", *arguments]
     saved = "\ufeff-- a comment\r\nselect 'é' as\r\n  s;\r\n".encode()
     assert subprocess.check_output(command, input=saved) == "s\né\n".encode()
-    for text, cause in [("select 1".encode("utf-16"), b"UTF-8"), (b"select 1; select 2", b"one query"), (b"", b"no query")]:
+    for text, cause in [
+        ("select 1".encode("utf-16"), b"UTF-8"),
+        (b"select 1; select 2", b"one query"),
+        (b"", b"no query"),
+    ]:
         assert cause in subprocess.run(command, input=text, capture_output=True, check=False).stderr
 
 
@@ -56,10 +63,16 @@ def test_an_output_file_changes_only_if_the_query_succeeds(table, tmp_path):
 
 def test_a_sort_that_is_larger_than_the_address_space_finishes(catalog, tmp_path):
     count, copies = 200000, 12
-    rows = pa.table({"id": range(count), "text": [f"{number * 7919 % count:06}" + "x" * 994 for number in range(count)]})
+    rows = pa.table(
+        {"id": range(count), "text": [f"{number * 7919 % count:06}" + "x" * 994 for number in range(count)]}
+    )
     catalog.create_table("db.wide", rows.schema).append(rows)
-    query = f"select text, id from db.wide, generate_series(1, {copies}) order by text desc"
+    query = f"select text, id from generate_series(1, {copies}), db.wide order by text desc"
     command = ["prlimit", f"--as={2 << 30}", os.environ["ICEKEEL_CLI"], "sql", f"--warehouse={tmp_path}"]
-    subprocess.run([*command, "--format=parquet", f"--output={tmp_path}/sorted", query], check=True, timeout=600)
+    subprocess.run(
+        [*command, "--format=parquet", f"--output={tmp_path}/sorted", query], check=True, timeout=600
+    )
     found = pq.read_table(tmp_path / "sorted", columns=["id"])["id"].to_pylist()
-    assert [number * 7919 % count for number in found] == [key for key in reversed(range(count)) for _ in range(copies)]
+    assert [number * 7919 % count for number in found] == [
+        key for key in reversed(range(count)) for _ in range(copies)
+    ]

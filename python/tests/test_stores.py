@@ -44,7 +44,9 @@ def azure():
     options = ["--blobHost=127.0.0.1", "--blobPort={port}", "--inMemoryPersistence", "--silent"]
     options += ["--skipApiVersionCheck", "--disableTelemetry"]
     with serving([os.environ["ICEKEEL_AZURITE"], *options], AZURITE_ACCOUNTS=f"tester:{key}") as url:
-        BlobServiceClient(f"{url}/tester", {"account_name": "tester", "account_key": key}).create_container("lake")
+        BlobServiceClient(f"{url}/tester", {"account_name": "tester", "account_key": key}).create_container(
+            "lake"
+        )
         yield {
             "warehouse": "abfss://lake@tester.dfs.core.windows.net/warehouse",
             "adls.endpoint": f"{url}/tester",
@@ -56,7 +58,9 @@ def azure():
 def google():
     options = ["-scheme=http", "-host=127.0.0.1", "-port={port}", "-backend=memory", "-log-level=error"]
     with serving([os.environ["ICEKEEL_FAKE_GCS"], *options, "-public-host=127.0.0.1:{port}"]) as url:
-        bucket = urllib.request.Request(f"{url}/storage/v1/b", b'{"name": "lake"}', {"Content-Type": "application/json"})
+        bucket = urllib.request.Request(
+            f"{url}/storage/v1/b", b'{"name": "lake"}', {"Content-Type": "application/json"}
+        )
         urllib.request.urlopen(bucket).close()
         yield {"warehouse": "gs://lake/warehouse", "gcs.service.host": url, "gcs.no-auth": "true"}
 
@@ -80,7 +84,11 @@ def test_a_file_of_several_parts_is_written_and_read(store):
 
 
 def test_racing_writers_lose_no_commit(store):
-    retries = {"commit.retry.num-retries": "200", "commit.retry.min-wait-ms": "1", "commit.retry.max-wait-ms": "50"}
+    retries = {
+        "commit.retry.num-retries": "200",
+        "commit.retry.min-wait-ms": "1",
+        "commit.retry.max-wait-ms": "50",
+    }
     table = icekeel.HadoopCatalog("test", store).create_table("db.raced", ROWS.schema, properties=retries)
 
     def write(writer):

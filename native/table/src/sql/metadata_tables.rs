@@ -147,8 +147,8 @@ fn partitions(table: &Table, all: &[ListedFile]) -> Result<Columns> {
         groups.entry(format!("{:?}", partitions.value_of(file))).or_default().push(file);
     }
     let groups: Vec<_> = groups.into_values().collect();
-    let total = |name: &str, content: usize, amount: fn(&ListedFile) -> u64| {
-        numbers(name, "long", &groups, |files| {
+    let total = |name: &str, kind: &str, content: usize, amount: fn(&ListedFile) -> u64| {
+        numbers(name, kind, &groups, |files| {
             Some(
                 files.iter().filter(|file| content_of(file) == content).map(|file| amount(file) as i64).sum(),
             )
@@ -159,10 +159,10 @@ fn partitions(table: &Table, all: &[ListedFile]) -> Result<Columns> {
         files.iter().map(|file| file.spec_id.into()).max()
     })?);
     for (content, prefix) in ["", "position_delete_", "equality_delete_"].into_iter().enumerate() {
-        columns.push(total(&format!("{prefix}record_count"), content, |file| file.rows)?);
-        columns.push(total(&format!("{prefix}file_count"), content, |_| 1)?);
+        columns.push(total(&format!("{prefix}record_count"), "long", content, |file| file.rows)?);
+        columns.push(total(&format!("{prefix}file_count"), "int", content, |_| 1)?);
         if content == 0 {
-            columns.push(total("total_data_file_size_in_bytes", content, |file| file.size)?);
+            columns.push(total("total_data_file_size_in_bytes", "long", content, |file| file.size)?);
         }
     }
     Ok(columns)

@@ -16,6 +16,8 @@ use super::{Selection, refuse};
 /// These keep planning within its stack. A chain of ORs is as deep as it is long.
 const MAX_BYTES: usize = 4 << 20;
 const MAX_DEPTH: usize = 4000;
+/// Of parentheses, subqueries and the fields of structs.
+const MAX_NESTING: usize = 400;
 
 pub fn parse(text: &str) -> Result<Statement> {
     let mut statements = parser(text)?.parse_statements()?;
@@ -70,7 +72,9 @@ fn parser(text: &str) -> Result<DFParser<'static>> {
     }
     let tokens =
         Tokenizer::new(&GenericDialect, text.trim_start_matches('\u{feff}')).tokenize_with_location();
-    DFParserBuilder::new(with_moments_as_names(tokens.map_err(ParserError::from)?)).build()
+    DFParserBuilder::new(with_moments_as_names(tokens.map_err(ParserError::from)?))
+        .with_recursion_limit(MAX_NESTING)
+        .build()
 }
 
 /// DataFusion's dialect has no time travel, so `t VERSION AS OF 7` becomes a name with one more part.

@@ -1,5 +1,6 @@
 //! The functions that are put into a plan.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray};
@@ -36,7 +37,9 @@ pub enum Kernel {
 
 impl Kernel {
     pub fn of<const COUNT: usize>(self, operands: [Expr; COUNT]) -> Expr {
-        let function = Function { kernel: self, signature: Signature::any(COUNT, Volatility::Immutable) };
+        let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one(&operands);
+        let function =
+            Function { kernel: self, signature: Signature::any(COUNT, Volatility::Immutable), digest };
         ScalarUDF::from(function).call(operands.into())
     }
 
@@ -95,6 +98,8 @@ fn flip_if_negative(bits: i64) -> i64 {
 struct Function {
     kernel: Kernel,
     signature: Signature,
+    /// Of the operands that it was made with.
+    digest: u64,
 }
 
 impl ScalarUDFImpl for Function {
@@ -110,6 +115,12 @@ impl ScalarUDFImpl for Function {
             Kernel::Rank => "rank_of",
             Kernel::Restored(_) => "restored",
         }
+    }
+
+    /// DataFusion names every operand of every call to learn a type. With names that spell out their operands, a
+    /// sum of a thousand columns would take hours to plan.
+    fn schema_name(&self, _: &[Expr]) -> Result<String> {
+        Ok(format!("{}#{:x}", self.name(), self.digest))
     }
 
     fn signature(&self) -> &Signature {

@@ -20,10 +20,11 @@ private object NestedWrite {
   def catalog(iceberg: StagingTableCatalog): StagingTableCatalog =
     forwarding[StagingTableCatalog](iceberg, classOf[StagingTableCatalog]) {
       case table: StagedTable with SupportsWrite =>
-        forwarding[StagedTable](table, classOf[StagedTable], classOf[SupportsWrite]) { case builder: WriteBuilder =>
-          new WriteBuilder {
-            override def build(): Write = nested(table, builder.build())
-          }
+        forwarding[StagedTable](table, classOf[StagedTable], classOf[SupportsWrite]) {
+          case builder: WriteBuilder =>
+            new WriteBuilder {
+              override def build(): Write = nested(table, builder.build())
+            }
         }
     }
 
@@ -43,7 +44,10 @@ private object NestedWrite {
 
   private def forwarding[T](target: AnyRef, kinds: Class[_]*)(change: PartialFunction[AnyRef, AnyRef]): T = {
     val handler: InvocationHandler = (_, method, arguments) =>
-      try change.applyOrElse(method.invoke(target, Option(arguments).getOrElse(Array.empty[AnyRef]): _*), identity[AnyRef])
+      try
+        change.applyOrElse(
+          method.invoke(target, Option(arguments).getOrElse(Array.empty[AnyRef]): _*),
+          identity[AnyRef])
       catch { case wrapped: InvocationTargetException => throw wrapped.getCause }
     Proxy.newProxyInstance(kinds.head.getClassLoader, kinds.toArray, handler).asInstanceOf[T]
   }

@@ -26,7 +26,8 @@ private final class DeferredReaders(make: () => PartitionReaderFactory) extends 
 
   override def supportColumnarReads(partition: InputPartition): Boolean = true
 
-  override def createReader(partition: InputPartition): PartitionReader[InternalRow] = readers.createReader(partition)
+  override def createReader(partition: InputPartition): PartitionReader[InternalRow] =
+    readers.createReader(partition)
 
   override def createColumnarReader(partition: InputPartition): PartitionReader[ColumnarBatch] =
     readers.createColumnarReader(partition)

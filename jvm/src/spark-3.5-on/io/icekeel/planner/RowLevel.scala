@@ -8,7 +8,13 @@ import io.icekeel.spark.{ProjectedRows, RowLevelShims, SparkLine}
 import io.icekeel.write.IcekeelWrite
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.expressions.AttributeReference
-import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, MergeRows, ReplaceData, V2WriteCommand, WriteDelta}
+import org.apache.spark.sql.catalyst.plans.logical.{
+  LogicalPlan,
+  MergeRows,
+  ReplaceData,
+  V2WriteCommand,
+  WriteDelta
+}
 import org.apache.spark.sql.execution.{PlanLater, SparkPlan}
 import org.apache.spark.sql.execution.datasources.v2.{
   DataSourceV2ScanRelation,
@@ -35,7 +41,8 @@ private final class RowLevel(session: SparkSession) {
           attempt.toOption
         }
       case (statement: WriteDelta, delta: WriteDeltaExec)
-          if switchedOff.isEmpty && !Settings.ExplainOnly.get(exec.conf) && scanOf(statement).exists(isNative) =>
+          if switchedOff.isEmpty && !Settings.ExplainOnly.get(exec.conf) && scanOf(statement).exists(
+            isNative) =>
         packed(statement, delta)
       case _ => None
     }

@@ -152,7 +152,12 @@ class StockSparkSuite extends SqlSuite {
   private def icebergBuild(version: String): Path = {
     val build = Env.scratch()
     val properties =
-      Seq("git.commit.id=0", "git.commit.id.abbrev=0", "git.branch=main", "git.tags=", s"git.build.version=$version")
+      Seq(
+        "git.commit.id=0",
+        "git.commit.id.abbrev=0",
+        "git.branch=main",
+        "git.tags=",
+        s"git.build.version=$version")
     Files.writeString(build.resolve("iceberg-build.properties"), properties.mkString("\n")).getParent
   }
 
@@ -178,10 +183,15 @@ class StockSparkSuite extends SqlSuite {
 
   test("a vendor's build whose writers have other fields falls back before any task") {
     val (build, name) = (Env.scratch(), "org/apache/iceberg/spark/source/SparkWrite$WriterFactory.class")
-    val stock = Using.resource(getClass.getResourceAsStream("/" + name))(in => new String(in.readAllBytes, ISO_8859_1))
+    val stock =
+      Using.resource(getClass.getResourceAsStream("/" + name))(in => new String(in.readAllBytes, ISO_8859_1))
     Files.createDirectories(build.resolve(name).getParent)
     Files.writeString(build.resolve(name), stock.replace("targetFileSize", "vendorFileSize"), ISO_8859_1)
-    assertDeclined(build, "vendor-build: this build differs from Apache's release in " + name.replace('/', '.').replace("class", "targetFileSize"))
+    assertDeclined(
+      build,
+      "vendor-build: this build differs from Apache's release in " + name
+        .replace('/', '.')
+        .replace("class", "targetFileSize"))
   }
 
   test("the main job's other statements are native on the Java that is asked for") {
@@ -195,7 +205,8 @@ class StockSparkSuite extends SqlSuite {
       s"DELETE FROM $name WHERE id % 10 = 3",
       s"CALL lake.system.rewrite_data_files(table => '$name', strategy => 'sort', sort_order => 's', options => map('rewrite-all', 'true'))"
     )
-    def query(name: String) = s"SELECT a.k, count(*), max(b.s) FROM $name a JOIN $name b ON a.k = b.id WHERE a.s != '5' GROUP BY 1"
+    def query(name: String) =
+      s"SELECT a.k, count(*), max(b.s) FROM $name a JOIN $name b ON a.k = b.id WHERE a.s != '5' GROUP BY 1"
     val version = "SELECT concat('Java ', reflect('java.lang.System', 'getProperty', 'java.home'))"
     val process = onJobJava(
       StockSpark.submit(RunSql, Jobs.jars, Jobs.settings, statements(table) :+ query(table) :+ version: _*))
@@ -203,7 +214,16 @@ class StockSparkSuite extends SqlSuite {
     byJava(statements(twin): _*)
     assertEquals(check(s"SELECT * FROM $table"), off(rowsOf(sql(s"SELECT * FROM $twin"))))
     assertMentions(output, off(sql(query(twin)).collect().map(_.toString).toSeq): _*)
-    assertMentions(output, "IcekeelExchange", "IcekeelSort", "IcekeelJoin", "IcekeelAggregate", "[Java " + jobJava.getOrElse(""))
-    assert(!output.contains("IcekeelFallback") && dataFiles(table).forall(file => Data.writerOf(file.location) == "Icekeel"), output)
+    assertMentions(
+      output,
+      "IcekeelExchange",
+      "IcekeelSort",
+      "IcekeelJoin",
+      "IcekeelAggregate",
+      "[Java " + jobJava.getOrElse(""))
+    assert(
+      !output.contains("IcekeelFallback") && dataFiles(table).forall(file =>
+        Data.writerOf(file.location) == "Icekeel"),
+      output)
   }
 }

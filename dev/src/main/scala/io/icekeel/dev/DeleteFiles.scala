@@ -26,7 +26,11 @@ object DeleteFiles {
     val schema: Schema = TypeUtil.select(table.schema, ids.map(Int.box).toSet.asJava)
     val spec = if (partition.isEmpty) table.specs.values.asScala.find(_.isUnpartitioned).get else table.spec
     val file = newFile(table, format)
-    val writer = writers(table, "deleteFileFormat" -> format, "equalityFieldIds" -> ids.toArray, "equalityDeleteRowSchema" -> schema)
+    val writer = writers(
+      table,
+      "deleteFileFormat" -> format,
+      "equalityFieldIds" -> ids.toArray,
+      "equalityDeleteRowSchema" -> schema)
       .newEqualityDeleteWriter(file, spec, partition.orNull)
     Using.resource(writer)(open => rows.foreach(row => open.write(record(schema.asStruct, row))))
     writer.toDeleteFile

@@ -15,7 +15,7 @@ import org.slf4j.LoggerFactory;
 /** Loads the native library from the jar, once for each process. */
 public final class NativeLibrary {
   /** The jar's version, which its library must have too. */
-  private static final String RELEASE = 
+  private static final String RELEASE =
       "Icekeel " + ResourceBundle.getBundle("io.icekeel.jni.release").getString("version");
 
   private static Optional<String> failure;

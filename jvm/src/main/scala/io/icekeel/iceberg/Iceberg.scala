@@ -138,7 +138,10 @@ object Iceberg {
 
   /** The classes that tasks are handed, whose members `missingInternal` has looked for. */
   private val KnownInTasks: Set[String] =
-    Set("SparkInputPartition", "SparkWrite$WriterFactory", "SparkPositionDeltaWrite$PositionDeltaWriteFactory")
+    Set(
+      "SparkInputPartition",
+      "SparkWrite$WriterFactory",
+      "SparkPositionDeltaWrite$PositionDeltaWriteFactory")
       .map("org.apache.iceberg.spark.source." + _)
 
   private val LinkedPackage: String = "io.icekeel.iceberg.linked."
@@ -162,7 +165,9 @@ object Iceberg {
   }
 
   /** Vendors add to the version of the release that they build on, as in `1.5.2.7.3.1.0-197`. */
-  def minorOf(version: String): Option[Int] = Some(version.trim).collect { case Version(minor) => minor.toInt }
+  def minorOf(version: String): Option[Int] = Some(version.trim).collect { case Version(minor) =>
+    minor.toInt
+  }
 
   /** Whether a task can work natively with this input partition or writer factory. */
   def knows(value: AnyRef): Boolean = KnownInTasks(value.getClass.getName)

@@ -43,8 +43,11 @@ final class WriteProperties(
     }
     if (single.nonEmpty) single
     else
-      Option.when(hasVariants && flag("shred-variants"))(lacking("shredded variants", Prefix + "shred-variants")).toSeq ++
-        Option.when(number(MaxCheck) < number(MinCheck))(s"$Prefix$MaxCheck is below $Prefix$MinCheck, so raise it")
+      Option
+        .when(hasVariants && flag("shred-variants"))(lacking("shredded variants", Prefix + "shred-variants"))
+        .toSeq ++
+        Option.when(number(MaxCheck) < number(MinCheck))(
+          s"$Prefix$MaxCheck is below $Prefix$MinCheck, so raise it")
   }
 
   private def number(name: String): Long = properties.get(Prefix + name).fold(Numbers(name))(_.toLong)

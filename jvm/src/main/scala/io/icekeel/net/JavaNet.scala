@@ -46,7 +46,8 @@ object JavaNet {
   def sufficientOverhead(leftover: Leftover): Long =
     if (leftover.getLackedMemory) MemoryBudget.overheadFor(leftover.getSufficientCap) else 0
 
-  def causeOf(leftover: Leftover): String = if (leftover.getLackedMemory) NetUses.Memory else NetUses.Unreadable
+  def causeOf(leftover: Leftover): String =
+    if (leftover.getLackedMemory) NetUses.Memory else NetUses.Unreadable
 
   private def kindOf(leftover: Leftover): Kind =
     if (leftover.getLackedMemory) Kind.Memory else Kind.Unreadable

@@ -41,7 +41,8 @@ private object DryRun {
       val fresh = outcomes.filter(_.rehearsed.isEmpty)
       if (fresh.nonEmpty) {
         // A dry run must never be what fails a statement.
-        val steps = Gate.attempt(stepsOf(NativePass.inOneGo(withNativeScans(query.clone()), feeding), feeding))
+        val steps =
+          Gate.attempt(stepsOf(NativePass.inOneGo(withNativeScans(query.clone()), feeding), feeding))
         for (outcome <- fresh) {
           for (failure <- steps.left; reason <- failure) outcome.noteKept("dry run", reason.sentence)
           outcome.rehearsed = Some(steps.getOrElse(Nil).collect { case (`outcome`, text) => text })
@@ -68,7 +69,8 @@ private object DryRun {
       case staged: StagesExec => staged.work.stages.map(_.describe)
       case _ => Seq(plan.nodeName).filter(name => name.startsWith("Icekeel") && !Plumbing(name))
     }
-    def owner: Option[Outcome] = NativeScanExec.allUnder(plan).map(_.outcome).find(_ => true).orElse(feeding.map(_.outcome))
+    def owner: Option[Outcome] =
+      NativeScanExec.allUnder(plan).map(_.outcome).find(_ => true).orElse(feeding.map(_.outcome))
     plan.children.flatMap(stepsOf(_, feeding)) ++ texts.flatMap(text => owner.map((_, text)))
   }
 }

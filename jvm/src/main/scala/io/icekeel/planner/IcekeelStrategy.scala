@@ -67,11 +67,15 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
     case WriteToDataSourceV2(_, microBatch: MicroBatchWrite, query, metrics)
         if wantsWrite(microBatch.writeSupport) =>
       val write = wrappers.stream(microBatch.writeSupport)
-      val withheld = Some(write).collect { case declined: DeclinedStreamingWrite => declined.withheld }.flatten
+      val withheld = Some(write).collect { case declined: DeclinedStreamingWrite =>
+        declined.withheld
+      }.flatten
       SparkLine.planAsSpark(session, plan).map {
         case exec: WriteToDataSourceV2Exec =>
           def taking(stream: StreamingWrite): SparkPlan =
-            exec.copy(batchWrite = SparkLine.rewrap(microBatch, stream), writeMetrics = metrics ++ WriteMetrics.declared)
+            exec.copy(
+              batchWrite = SparkLine.rewrap(microBatch, stream),
+              writeMetrics = metrics ++ WriteMetrics.declared)
           withheld.map(taking).foreach(marked(query))
           marked(query)(taking(write))
         case other => other
@@ -116,7 +120,8 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
       filter: Seq[Expression],
       relation: DataSourceV2ScanRelation): Seq[SparkPlan] = {
     val scan = wrappers.scan(relation.scan, relation.output, filter, None, refusal(relation)) match {
-      case native: IcekeelScan if RowLevel.findsChanges(relation) => native.withWork(ScanWork(findsChanges = true))
+      case native: IcekeelScan if RowLevel.findsChanges(relation) =>
+        native.withWork(ScanWork(findsChanges = true))
       // Whether it would have been replaced is shown on the statement's write.
       case declined: DeclinedScan if SparkLine.isRunning && SparkLine.replacesFiles(relation) =>
         declined.withheld.foreach(_.outcome.rehearsed = Some(Nil))

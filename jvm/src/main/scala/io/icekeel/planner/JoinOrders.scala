@@ -58,8 +58,8 @@ private object JoinOrders {
   }
 
   /**
-   * Gives each of `operator`'s children the order that it requires. A scan that aggregates loses one too, where
-   * no shuffle follows: Spark 3.4 has none above a scan of one task.
+   * Gives each of `operator`'s children the order that it requires. A scan that aggregates loses one too,
+   * where no shuffle follows: Spark 3.4 has none above a scan of one task.
    */
   def restored(operator: SparkPlan): SparkPlan =
     operator.withNewChildren(

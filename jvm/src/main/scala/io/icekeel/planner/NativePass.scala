@@ -43,7 +43,9 @@ object NativePass extends Rule[SparkPlan] {
   }
 
   private def fused(plan: SparkPlan, mayReplace: BaseJoinExec => Boolean): SparkPlan = {
-    def withoutJoins: SparkPlan = plan.transformUp { case operator => JoinOrders.restored(Fusion.offer(operator)) }
+    def withoutJoins: SparkPlan = plan.transformUp { case operator =>
+      JoinOrders.restored(Fusion.offer(operator))
+    }
     if (!Joining.isNearNativeScan(plan) || namesFiles(plan)) withoutJoins
     else {
       val joined = plan.transformUp {

@@ -31,8 +31,13 @@ private final class Wrappers(session: SparkSession) {
       refusal: Option[String]): WrappedScan = {
     val (outcome, accepted) = decide(Outcome.Scan, "IcekeelScan", gate.scan(iceberg, partitions))
     val native = accepted.map { subject =>
-      val (terms, verification) = (ScanTerms.of(iceberg.readSchema(), subject, conf), ScanVerification.of(conf, output, filter))
-      new IcekeelScan(iceberg, outcome, ScanJob.of(terms, verification, netUnder(outcome), outcome.meter), refusal)
+      val (terms, verification) =
+        (ScanTerms.of(iceberg.readSchema(), subject, conf), ScanVerification.of(conf, output, filter))
+      new IcekeelScan(
+        iceberg,
+        outcome,
+        ScanJob.of(terms, verification, netUnder(outcome), outcome.meter),
+        refusal)
     }
     unlessWithheld[WrappedScan](native)(new DeclinedScan(iceberg, outcome, native))
   }
@@ -55,9 +60,10 @@ private final class Wrappers(session: SparkSession) {
     }
   }
 
-  def stream(iceberg: StreamingWrite): StreamingWrite = decideWrite(iceberg).fold(iceberg) { case (outcome, job) =>
-    val native = job.map(new IcekeelStreamingWrite(iceberg, outcome, _))
-    unlessWithheld[StreamingWrite](native)(new DeclinedStreamingWrite(iceberg, outcome, native))
+  def stream(iceberg: StreamingWrite): StreamingWrite = decideWrite(iceberg).fold(iceberg) {
+    case (outcome, job) =>
+      val native = job.map(new IcekeelStreamingWrite(iceberg, outcome, _))
+      unlessWithheld[StreamingWrite](native)(new DeclinedStreamingWrite(iceberg, outcome, native))
   }
 
   private def unlessWithheld[T](native: Option[T])(declined: => T): T =
@@ -69,7 +75,8 @@ private final class Wrappers(session: SparkSession) {
       val (outcome, subject) = decide(Outcome.Write, "IcekeelWrite", verdict)
       (
         outcome,
-        subject.flatMap(accepted => accepted.parquet.map(WriteJob(accepted, _, netUnder(outcome), outcome.meter, conf))))
+        subject.flatMap(accepted =>
+          accepted.parquet.map(WriteJob(accepted, _, netUnder(outcome), outcome.meter, conf))))
     }
 
   private def netUnder(outcome: Outcome): JavaNet =
@@ -90,8 +97,6 @@ private final class Wrappers(session: SparkSession) {
       case Right(description) => new Outcome.Native(description)
     }
     val table = verdict.fold(_.table, _.facts.table.name)
-    (
-      new Outcome(Report.of(session.sparkContext), work, table, route),
-      verdict.toOption)
+    (new Outcome(Report.of(session.sparkContext), work, table, route), verdict.toOption)
   }
 }

@@ -6,8 +6,10 @@ import org.apache.spark.sql.connector.read.{InputPartition, PartitionReader, Par
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /** Gives Iceberg's own readers, and has the report count their tasks. */
-private final class MeteredReaders(iceberg: PartitionReaderFactory, meter: Meter) extends PartitionReaderFactory {
-  override def supportColumnarReads(partition: InputPartition): Boolean = iceberg.supportColumnarReads(partition)
+private final class MeteredReaders(iceberg: PartitionReaderFactory, meter: Meter)
+    extends PartitionReaderFactory {
+  override def supportColumnarReads(partition: InputPartition): Boolean =
+    iceberg.supportColumnarReads(partition)
 
   override def createReader(partition: InputPartition): PartitionReader[InternalRow] =
     meter.measuring(iceberg.createReader(partition))

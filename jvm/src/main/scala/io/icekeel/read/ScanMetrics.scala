@@ -42,7 +42,8 @@ object ScanMetrics {
     )
 }
 
-final class BytesReadDirectMetric extends BytesMetric(ScanMetrics.BytesDirect, "bytes read by the direct route")
+final class BytesReadDirectMetric
+    extends BytesMetric(ScanMetrics.BytesDirect, "bytes read by the direct route")
 
 final class BytesReadBridgedMetric extends BytesMetric(ScanMetrics.BytesBridged, "bytes read by the bridge")
 

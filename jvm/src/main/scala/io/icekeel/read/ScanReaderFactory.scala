@@ -8,7 +8,15 @@ import io.icekeel.net.JavaReaders
 import io.icekeel.pipeline.{AggregateStage, FilterStage}
 import io.icekeel.report.Advice
 import io.icekeel.spark.SparkInternals
-import io.icekeel.verify.{CheckedReader, Difference, GroupCheck, LaterStages, RowCheck, ScanCheck, ScanVerification}
+import io.icekeel.verify.{
+  CheckedReader,
+  Difference,
+  GroupCheck,
+  LaterStages,
+  RowCheck,
+  ScanCheck,
+  ScanVerification
+}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.read.{InputPartition, PartitionReader, PartitionReaderFactory}
 import org.apache.spark.sql.vectorized.ColumnarBatch
@@ -28,14 +36,17 @@ private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFact
       job.meter.ofTask.leftToJava(Advice.Executor)
       inSpark.over(javaBatches(partition))
     } else
-      job.verification.filter(_.sample.includesThisTask && !job.work.isSample).fold(open(partition)) { verification =>
-        job.meter.ofTask.verified()
-        if (verification.sample.logsDifferences) verifiedFirst(partition, verification)
-        else verified(partition, verification)
+      job.verification.filter(_.sample.includesThisTask && !job.work.isSample).fold(open(partition)) {
+        verification =>
+          job.meter.ofTask.verified()
+          if (verification.sample.logsDifferences) verifiedFirst(partition, verification)
+          else verified(partition, verification)
       }
 
   /** Spark cannot give a row back, so the whole task is compared before it gets any. */
-  private def verifiedFirst(partition: InputPartition, verification: ScanVerification): PartitionReader[ColumnarBatch] = {
+  private def verifiedFirst(
+      partition: InputPartition,
+      verification: ScanVerification): PartitionReader[ColumnarBatch] = {
     val records = SparkInternals.inputRecords()
     val trial = Try(Using.resource(verified(partition, verification)) { reader =>
       while (reader.next()) if (SparkInternals.taskIsOver()) throw SparkInternals.taskKilled()
@@ -47,7 +58,11 @@ private final class ScanReaderFactory(job: ScanJob, iceberg: PartitionReaderFact
         Difference.log(found, "rows", job.meter.ofTask)
         inSpark.over(javaBatches(partition))
       // Any other error comes again, unless it was for a row that Spark never asks for.
-      case _ => new CheckedReader(open(partition), ScanCheck.Done, () => Counter(ScanMetrics.RowsVerified, trial.getOrElse(0)))
+      case _ =>
+        new CheckedReader(
+          open(partition),
+          ScanCheck.Done,
+          () => Counter(ScanMetrics.RowsVerified, trial.getOrElse(0)))
     }
   }
 

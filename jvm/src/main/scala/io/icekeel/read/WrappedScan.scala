@@ -15,7 +15,9 @@ import org.apache.spark.sql.types.StructType
  * Stands in for Iceberg's scan in the physical plan. Statistics, partitioning and ordering were taken from
  * the original during optimisation, so only what an exec asks for is forwarded.
  */
-sealed abstract class WrappedScan(iceberg: Scan, outcome: Outcome) extends LineScan(iceberg) with SupportsRuntimeV2Filtering {
+sealed abstract class WrappedScan(iceberg: Scan, outcome: Outcome)
+    extends LineScan(iceberg)
+    with SupportsRuntimeV2Filtering {
   def readers(icebergReaders: PartitionReaderFactory): PartitionReaderFactory
 
   override def description(): String = s"$outcome ${iceberg.description()}"
@@ -43,12 +45,16 @@ sealed abstract class WrappedScan(iceberg: Scan, outcome: Outcome) extends LineS
   override def toString: String = description()
 }
 
-/** iceberg-java does the work, and is measured. In a dry run, `withheld` is the scan that there would have been. */
+/**
+ * iceberg-java does the work, and is measured. In a dry run, `withheld` is the scan that there would have
+ * been.
+ */
 final class DeclinedScan(iceberg: Scan, outcome: Outcome, val withheld: Option[IcekeelScan])
     extends WrappedScan(iceberg, outcome) {
   override def description(): String = (super.description() +: outcome.keptText.toSeq).mkString(" ")
 
-  def withholding(work: ScanWork): DeclinedScan = new DeclinedScan(iceberg, outcome, withheld.map(_.withWork(work)))
+  def withholding(work: ScanWork): DeclinedScan =
+    new DeclinedScan(iceberg, outcome, withheld.map(_.withWork(work)))
 
   override def toBatch: Batch = new DeclinedBatch(iceberg.toBatch, this)
 
@@ -96,7 +102,9 @@ final class IcekeelScan(iceberg: Scan, val outcome: Outcome, job: ScanJob, val r
 
   /** With verification on, it verifies the tasks of `sample`. A rewrite has no way on from a difference. */
   def pieceReaders(icebergReaders: PartitionReaderFactory, sample: Sample): PieceReaders =
-    new PieceReaders(job.copy(verification = job.verification.map(_.copy(sample = sample.copy(logsDifferences = false)))), icebergReaders)
+    new PieceReaders(
+      job.copy(verification = job.verification.map(_.copy(sample = sample.copy(logsDifferences = false)))),
+      icebergReaders)
 
   override def readers(icebergReaders: PartitionReaderFactory): PartitionReaderFactory =
     atStart(new ScanReaderFactory(job.copy(work = RuntimeFiltering(job, iceberg, outcome)), icebergReaders))

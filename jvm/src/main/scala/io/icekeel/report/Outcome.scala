@@ -15,7 +15,9 @@ final class Outcome(report: Report, val work: Outcome.Work, val table: String, v
   /** For the write of a copy-on-write statement: whether it takes the rows of a rewrite. */
   @volatile var isRewrite: Option[Boolean] = None
 
-  /** In a dry run, the native steps that its rows would have taken. None until the plan has been rehearsed. */
+  /**
+   * In a dry run, the native steps that its rows would have taken. None until the plan has been rehearsed.
+   */
   @volatile var rehearsed: Option[Seq[String]] = None
 
   def isDryRun: Boolean = route.isInstanceOf[Outcome.ExplainOnly]
@@ -44,7 +46,8 @@ final class Outcome(report: Report, val work: Outcome.Work, val table: String, v
 
   /** Shown in plans, before iceberg-java's own text. */
   override def toString: String =
-    if (isDryRun) (route.text +: rehearsed.toSeq.flatten).mkString("IcekeelExplainOnly[", " ", "]") else route.text
+    if (isDryRun) (route.text +: rehearsed.toSeq.flatten).mkString("IcekeelExplainOnly[", " ", "]")
+    else route.text
 }
 
 object Outcome {

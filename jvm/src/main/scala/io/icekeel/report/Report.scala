@@ -38,14 +38,16 @@ final class Report {
         for (rule <- declined.rules) {
           val wanted = outcome.account.copy(cause = rule)
           val key =
-            if (fallbacks.size < MaxLines || fallbacks.contains(wanted)) wanted else wanted.copy(table = OtherTables)
+            if (fallbacks.size < MaxLines || fallbacks.contains(wanted)) wanted
+            else wanted.copy(table = OtherTables)
           fallbacks(key) = fallbacks.getOrElse(key, Counts()) + one
         }
     }
   }
 
   def summary: Summary = synchronized {
-    def inOrder(lines: Iterable[Summary.Line]): Seq[Summary.Line] = lines.toSeq.sortBy(line => (line.cause, line.table))
+    def inOrder(lines: Iterable[Summary.Line]): Seq[Summary.Line] =
+      lines.toSeq.sortBy(line => (line.cause, line.table))
     val (uses, used) = (netUses.value.toSeq, usages.value)
     val net = uses.groupBy { case (key, _) => Account(key.table, key.cause) }.map { case (account, same) =>
       val counts = same.map { case (key, total) => Counts.of(key.work, total.uses) }.reduce(_ + _)

@@ -5,7 +5,10 @@ import org.apache.spark.sql.catalyst.FunctionIdentifier
 import org.apache.spark.sql.catalyst.expressions.{Expression, ExpressionInfo, Literal, StringLiteral}
 import org.json4s.jackson.JsonMethods
 
-/** `icekeel_report()`: the report as text, or with `'json'` as JSON, at the time when the statement is analysed. */
+/**
+ * `icekeel_report()`: the report as text, or with `'json'` as JSON, at the time when the statement is
+ * analysed.
+ */
 object ReportFunction {
   private val Name: String = "icekeel_report"
 

@@ -10,7 +10,8 @@ object ReportJson {
       ("wouldBeNative" -> work(summary.wouldBeNative)) ~
       ("fellBack" -> work(summary.fellBack)) ~
       ("metadataTables" -> work(summary.metadataTables)) ~
-      ("fallbacks" -> summary.fallbacks.map(line => ("rule" -> line.cause) ~ ("table" -> line.table) ~ work(line.counts))) ~
+      ("fallbacks" -> summary.fallbacks.map(line =>
+        ("rule" -> line.cause) ~ ("table" -> line.table) ~ work(line.counts))) ~
       ("copyOnWrite" -> ("rewritten" -> summary.rewritten) ~ ("kept" -> summary.keptFromRewrite)) ~
       ("net" -> summary.net.map(netUse)) ~
       ("tables" -> summary.tables.map(table)) ~

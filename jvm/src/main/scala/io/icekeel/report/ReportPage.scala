@@ -18,8 +18,13 @@ object ReportPage {
       "Fell back" -> fellBack,
       "Metadata tables, which need no change" -> metadataTables)
     val routes = Seq("Direct", "Bridge", "Java").flatMap(route => Seq(s"$route bytes", s"$route task time"))
-    section("Changes that would move the most bytes to native", "Bytes", "Tables", "Cause", "Action")(advice.map(change =>
-      Seq(bytes(change.bytes), Cell(ReportText.named(change.tables)), Cell(change.cause), Cell(change.action)))) ++
+    section("Changes that would move the most bytes to native", "Bytes", "Tables", "Cause", "Action")(
+      advice.map(change =>
+        Seq(
+          bytes(change.bytes),
+          Cell(ReportText.named(change.tables)),
+          Cell(change.cause),
+          Cell(change.action)))) ++
       section("Tables", "Table" +: routes :+ "Tasks verified" :+ "Differences" :+ "Uses of the net": _*)(
         tables.map(tableRow)) ++
       section("Scans and writes", "Outcome", "Scans", "Writes")(work.map { case (label, counts) =>
@@ -34,10 +39,12 @@ object ReportPage {
     val routes = table.usage.byRoute.flatMap { case (_, traffic) =>
       Seq(bytes(traffic.bytes), Cell(millisText(traffic.millis), Some(traffic.millis)))
     }
-    (Cell(table.name) +: routes) ++ Seq(table.usage.tasksVerified, table.usage.differences, table.netUses).map(number)
+    (Cell(table.name) +: routes) ++ Seq(table.usage.tasksVerified, table.usage.differences, table.netUses)
+      .map(number)
   }
 
-  private def lineRow(line: Summary.Line): Seq[Cell] = Seq(Cell(line.cause), Cell(line.table)) ++ cells(line.counts)
+  private def lineRow(line: Summary.Line): Seq[Cell] =
+    Seq(Cell(line.cause), Cell(line.table)) ++ cells(line.counts)
 
   private def cells(counts: Counts): Seq[Cell] = Seq(counts.scans, counts.writes).map(number)
 

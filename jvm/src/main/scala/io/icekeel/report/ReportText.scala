@@ -16,17 +16,21 @@ private object ReportText {
       s"would have been native: ${work(wouldBeNative)}",
       s"fell back: ${work(fellBack)}") ++
       fallbacks.map(line => s"  ${line.cause}, ${line.table}: ${work(line.counts)}") ++
-      Option.when(metadataTables != Counts())(s"metadata tables, which need no change: ${work(metadataTables)}") ++
+      Option.when(metadataTables != Counts())(
+        s"metadata tables, which need no change: ${work(metadataTables)}") ++
       Option.when(rewritten + keptFromRewrite > 0)(
         s"copy-on-write statements: rewritten=$rewritten kept=$keptFromRewrite") ++
       section(
         s"finished by iceberg-java: ${uses(net.map(_.counts).foldLeft(Counts())(_ + _))}",
         net.map(line =>
-          s"${line.cause}, ${line.table}: ${uses(line.counts)}${MemoryBudget.advice(line.sufficientOverhead)}")) ++
+          s"${line.cause}, ${line.table}: ${uses(line.counts)}${MemoryBudget.advice(line.sufficientOverhead)}")
+      ) ++
       section("bytes and task time by route:", tables.map(table)) ++
       section(
         "changes that would move the most bytes to native:",
-        advice.map(change => s"${bytesText(change.bytes)} of ${named(change.tables)} (${change.cause}): ${change.action}"))
+        advice.map(change =>
+          s"${bytesText(change.bytes)} of ${named(change.tables)} (${change.cause}): ${change.action}")
+      )
     ("Icekeel report" +: lines.map("  " + _)).mkString("\n")
   }
 

@@ -25,7 +25,8 @@ object Linkage {
         else if (use.owner.startsWith(ours) && reached.add(use.owner)) unread += use.owner
       }
     val loader = root.getClassLoader
-    val missing = foreign.iterator.flatMap(use => lacking(s"${use.owner}.${use.name}")(lookUp(use, loader))) ++
+    val missing = foreign.iterator.flatMap(use =>
+      lacking(s"${use.owner}.${use.name}")(lookUp(use, loader))) ++
       reached.iterator.flatMap(name => lacking(s"what $name extends")(checkComplete(loader.loadClass(name))))
     missing.find(_ => true)
   }
@@ -35,7 +36,8 @@ object Linkage {
     catch {
       // A subclass may use a protected member.
       case _: IllegalAccessException => Iterator.empty
-      case _: ReflectiveOperationException | _: LinkageError | _: TypeNotPresentException => Iterator.single(what)
+      case _: ReflectiveOperationException | _: LinkageError | _: TypeNotPresentException =>
+        Iterator.single(what)
     }
 
   private def lookUp(use: Use, loader: ClassLoader): Any = {

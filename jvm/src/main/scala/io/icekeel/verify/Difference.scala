@@ -16,12 +16,16 @@ object Difference {
     s"${Settings.VerifyFraction.key} found that Icekeel and iceberg-java differ in ${Secrets.hide(file)}: $what")
 
   def unapply(failure: Throwable): Option[IcekeelException] =
-    Some(failure).collect { case ours: IcekeelException if ours.kind == IcekeelException.Kind.Difference => ours }
+    Some(failure).collect {
+      case ours: IcekeelException if ours.kind == IcekeelException.Kind.Difference => ours
+    }
 
   /** For a task that goes on with Java's `substitute`. */
   def log(found: IcekeelException, substitute: String, usage: TaskUsage): Unit = {
     usage.foundDifference()
-    LoggerFactory.getLogger(getClass).error(s"${found.getMessage}. The task goes on with iceberg-java's $substitute.")
+    LoggerFactory
+      .getLogger(getClass)
+      .error(s"${found.getMessage}. The task goes on with iceberg-java's $substitute.")
   }
 
   /** The path of the first column that differs. */

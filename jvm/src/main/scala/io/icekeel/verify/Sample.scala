@@ -18,5 +18,8 @@ final case class Sample(fraction: Double, seed: Long, logsDifferences: Boolean =
 
 object Sample {
   def of(conf: SQLConf): Sample =
-    Sample(Settings.VerifyFraction.get(conf), ThreadLocalRandom.current.nextLong(), Settings.LogsDifferences.get(conf))
+    Sample(
+      Settings.VerifyFraction.get(conf),
+      ThreadLocalRandom.current.nextLong(),
+      Settings.LogsDifferences.get(conf))
 }

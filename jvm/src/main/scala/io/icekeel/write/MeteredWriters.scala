@@ -28,7 +28,8 @@ private object MeteredWriters {
       meter.measuring(iceberg.createWriter(partitionId, taskId))
   }
 
-  final class Streaming(iceberg: StreamingDataWriterFactory, meter: Meter) extends StreamingDataWriterFactory {
+  final class Streaming(iceberg: StreamingDataWriterFactory, meter: Meter)
+      extends StreamingDataWriterFactory {
     override def createWriter(partitionId: Int, taskId: Long, epoch: Long): DataWriter[InternalRow] =
       meter.measuring(iceberg.createWriter(partitionId, taskId, epoch))
   }

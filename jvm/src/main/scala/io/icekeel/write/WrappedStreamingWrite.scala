@@ -24,7 +24,10 @@ sealed abstract class WrappedStreamingWrite(iceberg: StreamingWrite, outcome: Ou
 }
 
 /** As a [[DeclinedWrite]]. */
-final class DeclinedStreamingWrite(iceberg: StreamingWrite, outcome: Outcome, val withheld: Option[StreamingWrite])
+final class DeclinedStreamingWrite(
+    iceberg: StreamingWrite,
+    outcome: Outcome,
+    val withheld: Option[StreamingWrite])
     extends WrappedStreamingWrite(iceberg, outcome) {
   override def createStreamingWriterFactory(info: PhysicalWriteInfo): StreamingDataWriterFactory =
     outcome.javaMeter.foldLeft(super.createStreamingWriterFactory(info))(new MeteredWriters.Streaming(_, _))

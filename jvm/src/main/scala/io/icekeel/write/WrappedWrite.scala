@@ -23,16 +23,21 @@ sealed abstract class WrappedWrite(iceberg: Write, outcome: Outcome) extends Lin
   }
 }
 
-/** iceberg-java does the work, and is measured. In a dry run, `withheld` is the write that there would have been. */
+/**
+ * iceberg-java does the work, and is measured. In a dry run, `withheld` is the write that there would have
+ * been.
+ */
 sealed class DeclinedWrite(iceberg: Write, outcome: Outcome, val withheld: Option[Write])
     extends WrappedWrite(iceberg, outcome) {
-  override def toBatch: BatchWrite = outcome.javaMeter.foldLeft(start(iceberg.toBatch))(MeteredWriters.ofBatch)
+  override def toBatch: BatchWrite =
+    outcome.javaMeter.foldLeft(start(iceberg.toBatch))(MeteredWriters.ofBatch)
 }
 
 final class DeclinedDeltaWrite(iceberg: DeltaWrite, outcome: Outcome, native: Option[Write])
     extends DeclinedWrite(iceberg, outcome, native)
     with DeltaWrite {
-  override def toBatch: DeltaBatchWrite = outcome.javaMeter.foldLeft(start(iceberg.toBatch))(MeteredWriters.ofDelta)
+  override def toBatch: DeltaBatchWrite =
+    outcome.javaMeter.foldLeft(start(iceberg.toBatch))(MeteredWriters.ofDelta)
 }
 
 sealed abstract class AcceptedWrite(iceberg: Write, val outcome: Outcome)

@@ -36,7 +36,9 @@ final case class WriteJob(
     needsLargeStack: Boolean,
     verified: Sample) {
 
-  /** Whether this task must take the writer of `factory`, which is Iceberg's. The report then counts it so. */
+  /**
+   * Whether this task must take the writer of `factory`, which is Iceberg's. The report then counts it so.
+   */
   def isLeftToJava(factory: AnyRef): Boolean = {
     val isLeft = library.failure.nonEmpty || !Iceberg.knows(factory)
     if (isLeft) meter.ofTask.leftToJava(Advice.Executor)
@@ -48,7 +50,12 @@ final case class WriteJob(
 }
 
 object WriteJob {
-  def apply(subject: WriteSubject, parquet: WriteProperties, net: JavaNet, meter: Meter, conf: SQLConf): WriteJob = {
+  def apply(
+      subject: WriteSubject,
+      parquet: WriteProperties,
+      net: JavaNet,
+      meter: Meter,
+      conf: SQLConf): WriteJob = {
     val layout = parquet.layout(subject.facts.targetFileBytes)
     val attributes = subject.hadoop.fileAttributes
     WriteJob(

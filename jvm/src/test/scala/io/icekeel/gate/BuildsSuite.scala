@@ -19,7 +19,8 @@ class BuildsSuite extends munit.FunSuite {
       "apache-iceberg-1.9.0-rc2" -> Some(9),
       "11.5.0" -> None,
       "0.14.1" -> None,
-      "unspecified" -> None)
+      "unspecified" -> None
+    )
     for ((version, minor) <- versions) assertEquals(Iceberg.minorOf(version), minor, version)
   }
 

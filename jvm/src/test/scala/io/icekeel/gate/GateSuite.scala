@@ -122,12 +122,16 @@ class GateSuite extends SqlSuite {
       ("bloom-filter-fpp.column.id", "1", "has a value that is not valid"),
       ("row-group-check-max-record-count", "5", "is below"),
       ("page-size-bytes", "large", "has a value that is not valid"),
-      ("page-size", "1000", "does not know the property"))
+      ("page-size", "1000", "does not know the property")
+    )
     for ((name, value, problem) <- declined if isSpark4 || name != "shred-variants") {
       val table = create(if (isSpark4) "id int, v variant" else "id int, v int")(
         "format-version" -> latestFormat,
         s"write.parquet.$name" -> value)
-      assertMentions(assertExplainsFallback("write-property")(s"INSERT INTO $table VALUES (1, NULL)"), name, problem)
+      assertMentions(
+        assertExplainsFallback("write-property")(s"INSERT INTO $table VALUES (1, NULL)"),
+        name,
+        problem)
     }
     writeNatively(s"INSERT INTO ${create("id int")("write.parquet.shred-variants" -> true)} VALUES (1)")
   }

@@ -174,7 +174,8 @@ class NetSuite extends MemoryChecks {
   for (mode <- Seq("copy-on-write", "merge-on-read"))
     test(s"an UPDATE by $mode keeps its lineage in the net") {
       def updated(run: String => Any): Seq[String] = {
-        val written = createAs(rows(0, 3000, -1))("format-version" -> latestFormat, "write.update.mode" -> mode)
+        val written =
+          createAs(rows(0, 3000, -1))("format-version" -> latestFormat, "write.update.mode" -> mode)
         run(s"UPDATE $written SET s = if(id = 2000, $TooLong, s) WHERE k > 2")
         off(rowsOf(sql(s"SELECT id, crc32(s), l, _row_id, _last_updated_sequence_number FROM $written")))
       }

@@ -162,7 +162,9 @@ class TypesSuite extends SqlSuite {
     val update = iceberg(table).updateSchema
     for (((ty, value), n) <- defaults.zipWithIndex; parent <- Seq(null, "s", "l"))
       Data.addWithDefault(update, parent, s"c$n", ty, value)
-    Data.addWithDefault(update, null, "needed", Types.LongType.get, Literal.of(9L), isRequired = true).commit()
+    Data
+      .addWithDefault(update, null, "needed", Types.LongType.get, Literal.of(9L), isRequired = true)
+      .commit()
     val values = "true, 7, -0.5, 12.34, 1969-12-31, 2020-01-01T00:00:00Z, 'a default of some length', 0x01ff"
     assertEquals(
       check(s"SELECT * FROM $table").take(2),
@@ -230,7 +232,9 @@ class TypesSuite extends SqlSuite {
       needsSpark("4.0")
       val documents = if (shredded) Documents.take(2) else Documents
       val table =
-        createAs(variants(documents))("format-version" -> latestFormat, "write.parquet.shred-variants" -> shredded)
+        createAs(variants(documents))(
+          "format-version" -> latestFormat,
+          "write.parquet.shred-variants" -> shredded)
       assertEquals(isShredded(table), shredded)
       assertEquals(check(s"SELECT * FROM $table").size, documents.size + 1)
       check(

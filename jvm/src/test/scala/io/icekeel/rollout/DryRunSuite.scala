@@ -5,10 +5,12 @@ import io.icekeel.support.{Data, Env}
 import org.apache.spark.sql.streaming.Trigger
 
 class DryRunSuite extends ReportChecks {
-  private val Step = "Icekeel(Filter|Project|Aggregate|FinalAggregate|Exchange|Sort|Join|TopN|Rewrite|Scan|Write)\\b".r
+  private val Step =
+    "Icekeel(Filter|Project|Aggregate|FinalAggregate|Exchange|Sort|Join|TopN|Rewrite|Scan|Write)\\b".r
   private val Kept = "IcekeelKept\\[[^]]*]".r
 
-  private lazy val source = createAs("SELECT id, int(id % 3) AS k, string(id) AS s FROM range(0, 500, 1, 2)")("read.split.target-size" -> (4 << 20))
+  private lazy val source = createAs("SELECT id, int(id % 3) AS k, string(id) AS s FROM range(0, 500, 1, 2)")(
+    "read.split.target-size" -> (4 << 20))
 
   private def dry(body: => Any): SqlTab = {
     val tab = withConf("spark.icekeel.explainOnly" -> true, "spark.icekeel.strict" -> true)(watch(body))
@@ -19,7 +21,8 @@ class DryRunSuite extends ReportChecks {
   private def stepsIn(tab: SqlTab): Set[String] = Step.findAllIn(tab.text).toSet
 
   test("everything runs on Java, and the report counts what would have been native") {
-    val (copy, avro) = (create("k int, total bigint")(), createAs("SELECT 1 AS id")("write.format.default" -> "avro"))
+    val (copy, avro) =
+      (create("k int, total bigint")(), createAs("SELECT 1 AS id")("write.format.default" -> "avro"))
     val totals = s"SELECT k, sum(id) FROM $source GROUP BY k"
     val counts = reported {
       assertMentions(
@@ -36,7 +39,8 @@ class DryRunSuite extends ReportChecks {
   }
 
   for (isAdaptive <- Seq(true, false))
-    test(s"it shows the steps and the reasons of the real run, ${if (isAdaptive) "with" else "without"} AQE") {
+    test(
+      s"it shows the steps and the reasons of the real run, ${if (isAdaptive) "with" else "without"} AQE") {
       val sorted = create("id bigint, k int, s string", "PARTITIONED BY (k)")()
       byJava(s"ALTER TABLE $sorted WRITE ORDERED BY s")
       val statements = Seq(
@@ -62,7 +66,8 @@ class DryRunSuite extends ReportChecks {
 
   test("it shows whether a copy-on-write statement would be rewritten") {
     val table = createAs(s"TABLE $source")()
-    val expected = if (spark.version >= "3.5") " IcekeelRewrite]" else "IcekeelKept[rewrite: it needs Spark 3.5"
+    val expected =
+      if (spark.version >= "3.5") " IcekeelRewrite]" else "IcekeelKept[rewrite: it needs Spark 3.5"
     assertMentions(dry(sql(s"UPDATE $table SET s = 'x' WHERE id % 2 = 0")).text, expected)
     assert(dataFiles(table).forall(file => Data.writerOf(file.location) == "parquet-mr"))
     assertEquals(check(s"SELECT * FROM $table WHERE s = 'x'").size, 250)

@@ -7,10 +7,17 @@ import io.icekeel.support.SqlSuite
 trait ReportChecks extends SqlSuite {
   def report: String = sql("SELECT icekeel_report()").head().getString(0)
 
-  def reportAsJson: JsonNode = new ObjectMapper().readTree(sql("SELECT icekeel_report('json')").head().getString(0))
+  def reportAsJson: JsonNode =
+    new ObjectMapper().readTree(sql("SELECT icekeel_report('json')").head().getString(0))
 
   def figuresOf(table: String): JsonNode =
-    reportAsJson.get("tables").findParents("table").stream.filter(_.get("table").asText == table).findFirst.get
+    reportAsJson
+      .get("tables")
+      .findParents("table")
+      .stream
+      .filter(_.get("table").asText == table)
+      .findFirst
+      .get
 
   /** The lines of the report that `body` adds to, with the scans and writes added. */
   def reported(body: => Any): Map[String, (Int, Int)] = {

@@ -33,13 +33,15 @@ class ReportSuite extends ReportChecks {
     val advice = reportAsJson.get("advice").asScala.toSeq
     assertEquals(
       advice.map(change => (change.get("cause").asText, change.get("tables").asScala.map(_.asText).toSeq)),
-      Seq(("file-format", avro.reverse), ("dry run", Seq(native)), ("table-disabled", Seq(kept))))
+      Seq(("file-format", avro.reverse), ("dry run", Seq(native)), ("table-disabled", Seq(kept)))
+    )
     for ((change, size) <- advice.zip(Seq(avro.map(sizeOf).sum, sizeOf(native), sizeOf(kept))))
       assertEqualsDouble(change.get("bytes").asDouble / size, 1, 0.1)
     assertMentions(
       report,
       s" of ${avro.reverse.mkString(", ")} (file-format): there are avro data files to read, so set write.format.default",
-      s" of $native (dry run): nothing else stands in the way, so unset spark.icekeel.explainOnly")
+      s" of $native (dry run): nothing else stands in the way, so unset spark.icekeel.explainOnly"
+    )
   }
 
   test("each table has its bytes and task time by route, its verified tasks and its uses of the net") {
@@ -50,7 +52,9 @@ class ReportSuite extends ReportChecks {
       watch(sql(s"SELECT * FROM $source").collect()).bytesBridged)
     assertEquals(bytesByRoute(source), Seq(direct, bridged, 0L))
     val figures = figuresOf(source)
-    assertEquals(Seq("direct", "bridge", "java").map(figures.get(_).get("taskMillis").asLong > 0), Seq(true, true, false))
+    assertEquals(
+      Seq("direct", "bridge", "java").map(figures.get(_).get("taskMillis").asLong > 0),
+      Seq(true, true, false))
     assertEquals(Seq("tasksVerified", "differences", "netUses").map(figures.get(_).asInt), Seq(1, 0, 0))
     assertMentions(report, s"    $source: direct ", "java 0.0 B in 0 ms; verified=1 differences=0 net=0")
 
@@ -59,9 +63,13 @@ class ReportSuite extends ReportChecks {
     assertEquals(bytesByRoute(byJava), Seq(0L, 0L, sizeOf(byJava)))
 
     val long = create("s string")()
-    inNet(withConf("spark.icekeel.memory.limit" -> "16m")(sql(s"INSERT INTO $long SELECT repeat(string(id), 20000000) FROM range(1)")))
+    inNet(
+      withConf("spark.icekeel.memory.limit" -> "16m")(
+        sql(s"INSERT INTO $long SELECT repeat(string(id), 20000000) FROM range(1)")))
     assertEquals((bytesByRoute(long), figuresOf(long).get("netUses").asInt), (Seq(0L, 0L, sizeOf(long)), 1))
-    assertMentions(report, s" of $long (memory): tasks reached the cap on native memory; it stays native with ")
+    assertMentions(
+      report,
+      s" of $long (memory): tasks reached the cap on native memory; it stays native with ")
   }
 
   test("metadata tables take one line") {
@@ -95,7 +103,12 @@ class ReportSuite extends ReportChecks {
     val report = new Report
     val names = "s3a://key:hunter2@bucket/t\n  native: 9" +: (1 to 1500).map("t" + _)
     for (name <- names)
-      report.record(new Outcome(report, Outcome.Scan, name, new Outcome.FellBack(Fallback(name, Seq(Reason("file-format", ""))))))
+      report.record(
+        new Outcome(
+          report,
+          Outcome.Scan,
+          name,
+          new Outcome.FellBack(Fallback(name, Seq(Reason("file-format", ""))))))
     assertEquals(report.text.split("\n").length, 4 + 1001)
     assertMentions(
       report.text,
@@ -108,14 +121,16 @@ class ReportSuite extends ReportChecks {
     val browser = sys.env("PATH").split(':').map(new File(_, "chromium")).find(_.canExecute)
     assume(browser.nonEmpty, "it needs chromium on the PATH")
     def page(path: String): String = {
-      val quiet = Seq("gpu", "quic", "background-networking", "component-update", "sync").map("--disable-" + _)
+      val quiet =
+        Seq("gpu", "quic", "background-networking", "component-update", "sync").map("--disable-" + _)
       val asRoot = Seq("--no-sandbox").filter(_ => System.getProperty("user.name") == "root")
       val options = Seq("--headless", "--no-first-run", s"--user-data-dir=${Env.scratch()}", "--dump-dom")
       Jobs.outputOf(new ProcessBuilder((browser.get.toString +: (quiet ++ asRoot ++ options) :+ path).asJava))
     }
     val (ui, markup) = (spark.sparkContext.uiWebUrl.get, "<img src=x onerror=alert(1)>")
     val table = s"lake.db.`$markup`"
-    byJava(s"CREATE TABLE $table USING iceberg TBLPROPERTIES ('icekeel.enabled'='<i>&amp;') AS ${rows(100000)}")
+    byJava(
+      s"CREATE TABLE $table USING iceberg TBLPROPERTIES ('icekeel.enabled'='<i>&amp;') AS ${rows(100000)}")
     checkDeclined("table-disabled")(s"SELECT count(s), max(hash(s)) FROM $table")
     val shown = page(s"$ui/icekeel/")
     assertMentions(

@@ -27,7 +27,8 @@ class RolloutSuite extends ReportChecks {
   test("a running stream ignores SET, and follows the property of its tables") {
     val (source, copy) = (createAs("SELECT id FROM range(0, 9, 1, 1)")(), create("id bigint")())
     val checkpoint = s"${Env.hdfs.uri}/checkpoints/${unique("c")}"
-    val stream = spark.readStream.table(source).writeStream.option("checkpointLocation", checkpoint).toTable(copy)
+    val stream =
+      spark.readStream.table(source).writeStream.option("checkpointLocation", checkpoint).toTable(copy)
     def nextBatch(): SqlTab = {
       val tab = watch {
         byJava(s"INSERT INTO $source VALUES (9)")
@@ -39,7 +40,8 @@ class RolloutSuite extends ReportChecks {
     try {
       stream.processAllAvailable()
       assertMentions(off(nextBatch()).text, "IcekeelScan", "IcekeelWrite")
-      for (table <- Seq(source, copy)) byJava(s"ALTER TABLE $table SET TBLPROPERTIES ('icekeel.enabled'='false')")
+      for (table <- Seq(source, copy))
+        byJava(s"ALTER TABLE $table SET TBLPROPERTIES ('icekeel.enabled'='false')")
       // Iceberg loads the sink's table anew only as it commits.
       nextBatch()
       val tab = nextBatch()
@@ -80,13 +82,18 @@ class RolloutSuite extends ReportChecks {
   }
 
   test("sizes and times are shown with units, and with their spread over tasks") {
-    val metrics = (ScanMetrics.declared ++ WriteMetrics.declared).map(metric => (metric.description, metric)).toMap
+    val metrics =
+      (ScanMetrics.declared ++ WriteMetrics.declared).map(metric => (metric.description, metric)).toMap
     def shown(name: String, ofTasks: Long*) = metrics(name).aggregateTaskMetrics(ofTasks.toArray)
     assertEquals(
       shown("bytes read by the direct route", 3L << 20, 1L << 30, 100),
       "total (min, med, max)\n1027.0 MiB (100.0 B, 3.0 MiB, 1024.0 MiB)")
-    assertEquals(shown("time encoding natively", 20, 1500), "total (min, med, max)\n1.5 s (20 ms, 1.5 s, 1.5 s)")
-    assertEquals(shown("peak native memory while reading", 4096, 8192), "(min, med, max)\n(4.0 KiB, 8.0 KiB, 8.0 KiB)")
+    assertEquals(
+      shown("time encoding natively", 20, 1500),
+      "total (min, med, max)\n1.5 s (20 ms, 1.5 s, 1.5 s)")
+    assertEquals(
+      shown("peak native memory while reading", 4096, 8192),
+      "(min, med, max)\n(4.0 KiB, 8.0 KiB, 8.0 KiB)")
     assertEquals(shown("bytes written by the bridge", 4096), "4.0 KiB")
     for (name <- metrics.keys if name.matches("(bytes|time|peak|memory) .*"))
       assert(shown(name, 1).matches("1(.0 B| ms)"), name)

@@ -31,7 +31,9 @@ class SettingKeysSuite extends SqlSuite {
     val log = Logs.during(withConf("spark.icekeel.explain.only" -> "hunter2")(Seq.fill(2)(writer())))
     assertEquals(
       log.filter(_.contains("spark.icekeel")),
-      Seq("Icekeel has no setting spark.icekeel.explain.only and ignores it. The nearest is spark.icekeel.explainOnly."))
+      Seq(
+        "Icekeel has no setting spark.icekeel.explain.only and ignores it. The nearest is spark.icekeel.explainOnly.")
+    )
   }
 
   test("SET shows the defaults") {

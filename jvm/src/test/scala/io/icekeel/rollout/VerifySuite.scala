@@ -101,7 +101,8 @@ class VerifySuite extends ReportChecks {
     }
 
   test("with onDifference=log, a scan that differs goes on with Java's rows") {
-    val queries = Seq("SELECT * FROM %s WHERE id > 50", "SELECT id % 2, max(s.l[0]), sum(id) FROM %s GROUP BY 1")
+    val queries =
+      Seq("SELECT * FROM %s WHERE id > 50", "SELECT id % 2, max(s.l[0]), sum(id) FROM %s GROUP BY 1")
     val forgery = s"${rows(100, changed = 57)} WHERE id != 7"
     val (table, log) = loggedFor(forgery) { table =>
       for (query <- queries)
@@ -113,8 +114,11 @@ class VerifySuite extends ReportChecks {
   }
 
   test("with onDifference=log, a write that differs commits Java's files, and leaves no other") {
-    val (table, log) = loggedFor(rows(3), "PARTITIONED BY (bucket(3, id))")(table => sql(s"INSERT INTO $table ${rows(100)}"))
-    assertEquals(log.count(_.endsWith("The task goes on with iceberg-java's files.")), figuresOf(table).get("differences").asInt)
+    val (table, log) =
+      loggedFor(rows(3), "PARTITIONED BY (bucket(3, id))")(table => sql(s"INSERT INTO $table ${rows(100)}"))
+    assertEquals(
+      log.count(_.endsWith("The task goes on with iceberg-java's files.")),
+      figuresOf(table).get("differences").asInt)
     assert(log.nonEmpty && dataFiles(table).forall(file => Data.writerOf(file.location) == "parquet-mr"))
     assertEquals(filesOnStorage(table).sorted, dataFiles(table).map(_.location))
     assertEquals(off(rowsOf(sql(s"TABLE $table"))), rowsOf(sql(s"(${rows(100)}) UNION ALL (${rows(100)})")))
@@ -123,7 +127,9 @@ class VerifySuite extends ReportChecks {
   test("with onDifference=log, a rewrite whose untouched rows differ still fails") {
     needsSpark("3.5")
     loggedFor(rows(100, changed = 57)) { table =>
-      assertMentions(failureOf(sql(s"DELETE FROM $table WHERE id = 3")).mkString, "column s.l.element of row 57")
+      assertMentions(
+        failureOf(sql(s"DELETE FROM $table WHERE id = 3")).mkString,
+        "column s.l.element of row 57")
       assertEquals(iceberg(table).history.size, 1)
     }
   }

@@ -72,7 +72,8 @@ class RandomChangesSuite extends PushdownChecks {
 
   for (seed <- seeds) test(s"random changes leave Java's rows, lineage and errors, seed $seed") {
     val random = new Random(seed.toLong * 104729)
-    val (mode, version) = (if (seed % 3 == 0) "merge-on-read" else "copy-on-write", latestFormat.min(2 + seed % 2))
+    val (mode, version) =
+      (if (seed % 3 == 0) "merge-on-read" else "copy-on-write", latestFormat.min(2 + seed % 2))
     val layout = if (random.nextBoolean()) "PARTITIONED BY (p)" else ""
     val (ours, java) = (table(mode, version, layout), table(mode, version, layout))
     for (order <- Seq("ORDERED BY k", "LOCALLY ORDERED BY s, id").lift(random.nextInt(4));
@@ -84,7 +85,8 @@ class RandomChangesSuite extends PushdownChecks {
     }
     // Only the rows of the first commit have the same ids in both.
     val columns =
-      if (hasLineage(ours)) "*, _last_updated_sequence_number, if(_row_id < 3000, _row_id % 1000, -1)" else "*"
+      if (hasLineage(ours)) "*, _last_updated_sequence_number, if(_row_id < 3000, _row_id % 1000, -1)"
+      else "*"
     for (change <- Seq.fill(3)(statement(random))) {
       val settings = Seq[(String, Any)](
         "spark.sql.adaptive.enabled" -> (random.nextInt(4) > 0),
@@ -96,10 +98,13 @@ class RandomChangesSuite extends PushdownChecks {
       assertEquals(outcome, off(withConf(settings: _*)(outcomeOf(change.replace("TARGET", java)))), change)
       val isCopied = mode == "copy-on-write"
       val marks =
-        if (spark.version >= "3.5") Seq("IcekeelScan(route=direct", if (isCopied) "IcekeelRewrite" else "IcekeelPositions")
+        if (spark.version >= "3.5")
+          Seq("IcekeelScan(route=direct", if (isCopied) "IcekeelRewrite" else "IcekeelPositions")
         // Spark 3.4 refuses that clause.
         else if (change.contains("BY SOURCE")) Nil
-        else "IcekeelScan(route=direct" +: Seq("IcekeelWrite(", "rewrite: it needs Spark 3.5").filter(_ => isCopied)
+        else
+          "IcekeelScan(route=direct" +: Seq("IcekeelWrite(", "rewrite: it needs Spark 3.5").filter(_ =>
+            isCopied)
       assertMentions(tab.text, marks: _*)
       assertEquals(tab.fallbacks, Nil)
       assertEquals(

@@ -77,7 +77,13 @@ object Data {
     .commit()
 
   /** By name, since Iceberg has defaults only from 1.9 on. */
-  def addWithDefault(update: UpdateSchema, parent: String, name: String, ty: Type, value: Literal[_], isRequired: Boolean = false): UpdateSchema =
+  def addWithDefault(
+      update: UpdateSchema,
+      parent: String,
+      name: String,
+      ty: Type,
+      value: Literal[_],
+      isRequired: Boolean = false): UpdateSchema =
     DynMethods
       .builder(if (isRequired) "addRequiredColumn" else "addColumn")
       .impl(classOf[UpdateSchema], classOf[String], classOf[String], classOf[Type], classOf[Literal[_]])

@@ -79,7 +79,9 @@ object Env {
           // Its cache keeps keys in their old type after a promotion, and Java then returns deleted rows.
           "spark.sql.iceberg.executor-cache.delete-files.enabled" -> "false",
           // Before Iceberg 1.10 the cache has only this switch.
-          "spark.sql.iceberg.executor-cache.enabled" -> (IcebergBuild.version.matches("1\\.1\\d\\..*")).toString,
+          "spark.sql.iceberg.executor-cache.enabled" -> (IcebergBuild.version
+            .matches("1\\.1\\d\\..*"))
+            .toString,
           "spark.ui.enabled" -> hasUi.toString,
           "spark.ui.port" -> "0",
           "spark.sql.shuffle.partitions" -> "2",

@@ -9,7 +9,11 @@ import org.apache.spark.sql.Row
 import org.apache.spark.sql.types._
 
 /** A table of random columns and properties that Spark changes at random, with the plugin on or off. */
-class RandomTable(suite: SqlSuite, random: Random, mostRows: Int = 700, namePrefixes: Seq[String] = Seq("c")) {
+class RandomTable(
+    suite: SqlSuite,
+    random: Random,
+    mostRows: Int = 700,
+    namePrefixes: Seq[String] = Seq("c")) {
   import suite.{create, iceberg, latestFormat, spark, sql, withConf}
 
   val data = new RandomData(random, namePrefixes)
@@ -78,20 +82,21 @@ class RandomTable(suite: SqlSuite, random: Random, mostRows: Int = 700, namePref
       case (0, _) if canDrop => s"DROP COLUMN $path"
       case (1, _) if !pinned(path) => s"RENAME COLUMN $path TO ${quoted(field.name + "x")}"
       // Spark 3.4 cannot move a field that lies in a list or a map.
-      case (2, _) if spark.version >= "3.5" || !path.matches(".*\\.(element|value)\\..*") => s"ALTER COLUMN $path FIRST"
+      case (2, _) if spark.version >= "3.5" || !path.matches(".*\\.(element|value)\\..*") =>
+        s"ALTER COLUMN $path FIRST"
       case (_, IntegerType) => s"ALTER COLUMN $path TYPE bigint"
       case (_, FloatType) => s"ALTER COLUMN $path TYPE double"
       case (_, decimal: DecimalType) if decimal.precision < 28 =>
         s"ALTER COLUMN $path TYPE decimal(${decimal.precision + 10}, ${decimal.scale})"
-      case _ => s"ADD COLUMN ${path.stripSuffix(quoted(field.name))}${quoted(data.name())} ${data.dataType(1).sql}"
+      case _ =>
+        s"ADD COLUMN ${path.stripSuffix(quoted(field.name))}${quoted(data.name())} ${data.dataType(1).sql}"
     }
     execute(s"ALTER TABLE $table $change")
   }
 
   private def keyColumn(): Option[(String, DataType)] = {
     val candidates = comparable.filter { case (path, ty) =>
-      !pinned(path) && !path.contains('.') && Seq(BooleanType, IntegerType, LongType, StringType).contains(
-        ty)
+      !pinned(path) && !path.contains('.') && Seq(BooleanType, IntegerType, LongType, StringType).contains(ty)
     }
     val chosen = Option.when(candidates.nonEmpty)(pick(candidates: _*))
     pinned ++= chosen.map(_._1)
@@ -99,15 +104,16 @@ class RandomTable(suite: SqlSuite, random: Random, mostRows: Int = 700, namePref
   }
 
   def partition(): Unit = keyColumn().foreach { case (path, ty) =>
-    execute(
-      s"ALTER TABLE $table ADD PARTITION FIELD ${if (ty == BooleanType) path else s"bucket(2, $path)"}")
+    execute(s"ALTER TABLE $table ADD PARTITION FIELD ${if (ty == BooleanType) path else s"bucket(2, $path)"}")
   }
 
   private def deleteKeys(): Unit = if (version > 1) {
     val (path, ty) = keyColumn().getOrElse(("id", LongType))
     val keys = Seq.fill(5)(Seq(data.valueOrNull(ty)))
     history += s"equality delete of $path in $keys"
-    iceberg(table).newRowDelta.addDeletes(DeleteFiles.equality(iceberg(table), Seq(path.replace("`", "")), keys)).commit()
+    iceberg(table).newRowDelta
+      .addDeletes(DeleteFiles.equality(iceberg(table), Seq(path.replace("`", "")), keys))
+      .commit()
   }
 
   def filter(depth: Int): String = random.nextInt(if (depth == 0) 4 else 7) match {

@@ -53,7 +53,8 @@ abstract class SqlSuite extends munit.FunSuite {
 
   def sql(text: String): DataFrame = spark.sql(text)
 
-  def isIcebergBefore(minor: Int): Boolean = Iceberg.minorOf(Iceberg.versionIn(classOf[IcebergBuild])).get < minor
+  def isIcebergBefore(minor: Int): Boolean =
+    Iceberg.minorOf(Iceberg.versionIn(classOf[IcebergBuild])).get < minor
 
   /** Skips a test of what an older Iceberg does not have. */
   def needsIceberg(minor: Int): Unit = assume(!isIcebergBefore(minor), s"Iceberg has this from 1.$minor on")
@@ -99,7 +100,11 @@ abstract class SqlSuite extends munit.FunSuite {
   def iceberg(table: String): Table = Spark3Util.loadIcebergTable(spark, table)
 
   def hasLineage(table: String): Boolean =
-    !isIcebergBefore(10) && iceberg(table).asInstanceOf[HasTableOperations].operations.current.formatVersion >= 3
+    !isIcebergBefore(10) && iceberg(table)
+      .asInstanceOf[HasTableOperations]
+      .operations
+      .current
+      .formatVersion >= 3
 
   def dataFiles(table: String): Seq[DataFile] =
     iceberg(table).newScan.includeColumnStats.planFiles.asScala.map(_.file).toSeq.sortBy(_.location)

@@ -73,8 +73,9 @@ abstract class TwinSuite extends SqlSuite {
   private def recorded(table: String): Seq[String] = {
     val schema = iceberg(table).schema
     // Iceberg 1.11 leaves the rows in which a struct is null out of the counts of its floats.
-    def isMiscounted(id: Integer): Boolean = isIcebergBefore(12) && schema.asStruct.field(id.intValue) == null &&
-      Option(schema.findType(id.intValue)).exists(ty => Set(TypeID.FLOAT, TypeID.DOUBLE)(ty.typeId))
+    def isMiscounted(id: Integer): Boolean =
+      isIcebergBefore(12) && schema.asStruct.field(id.intValue) == null &&
+        Option(schema.findType(id.intValue)).exists(ty => Set(TypeID.FLOAT, TypeID.DOUBLE)(ty.typeId))
     // Before 1.9 it also counts what lies in lists and maps, which no reader uses.
     def isExtra(id: Integer): Boolean = isIcebergBefore(9) && schema.accessorForField(id.intValue) == null
     def show(value: Any): String = value match {

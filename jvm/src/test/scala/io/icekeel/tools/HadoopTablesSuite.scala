@@ -157,19 +157,26 @@ class HadoopTablesSuite extends SqlSuite {
       assertMentions(report, s"${addresses(0)}: standby", s"${addresses(1)}: active")
       cluster.killNameNode()
       assertEquals(tools.ledger("db.t", root, 2, "sum").lines.last, "done sum 3")
-      assertMentions(report, "ann, by simple authentication", "a row was read", s"${addresses(0)}: active", addresses(1))
+      assertMentions(
+        report,
+        "ann, by simple authentication",
+        "a row was read",
+        s"${addresses(0)}: active",
+        addresses(1))
     }
   }
 
   test("the doctor tells an observer from a standby") {
     val settings = Map("dfs.namenode.state.context.enabled" -> "true")
-    Using.resource(HdfsCluster.startHighlyAvailable(Env.scratch(), "observed", serverSettings = settings)) { cluster =>
-      cluster.mini.transitionToObserver(0)
-      val report = new Programs(cluster.clientSettings).cli("doctor", "--warehouse", s"${cluster.uri}/").lines
-      assertMentions(
-        report.mkString("\n"),
-        s":${cluster.mini.getNameNodePort(0)}: observer",
-        s":${cluster.mini.getNameNodePort(1)}: active")
+    Using.resource(HdfsCluster.startHighlyAvailable(Env.scratch(), "observed", serverSettings = settings)) {
+      cluster =>
+        cluster.mini.transitionToObserver(0)
+        val report =
+          new Programs(cluster.clientSettings).cli("doctor", "--warehouse", s"${cluster.uri}/").lines
+        assertMentions(
+          report.mkString("\n"),
+          s":${cluster.mini.getNameNodePort(0)}: observer",
+          s":${cluster.mini.getNameNodePort(1)}: active")
     }
   }
 

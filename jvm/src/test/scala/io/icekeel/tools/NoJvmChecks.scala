@@ -13,7 +13,8 @@ trait NoJvmChecks extends SqlSuite {
   def at(table: String): String = s"'${iceberg(table).location}'"
 
   def assertHolds(file: Path, expected: => DataFrame, clue: Any)(implicit here: Location): Unit =
-    off(assertEquals(rowsOf(spark.read.schema(expected.schema).parquet(s"file:$file")), rowsOf(expected), clue))
+    off(
+      assertEquals(rowsOf(spark.read.schema(expected.schema).parquet(s"file:$file")), rowsOf(expected), clue))
 
   def byCli(query: String): Path = {
     val file = Env.scratch().resolve("rows.parquet")
@@ -24,7 +25,8 @@ trait NoJvmChecks extends SqlSuite {
   /** Each call is one of `catalog`, in Python. */
   def byPython(calls: Seq[String]): Seq[Path] = {
     val files = calls.map(_ => Env.scratch().resolve("rows.parquet"))
-    val lines = calls.zip(files).map { case (call, file) => s"pq.write_table(catalog.$call.to_arrow(), '$file')" }
+    val lines =
+      calls.zip(files).map { case (call, file) => s"pq.write_table(catalog.$call.to_arrow(), '$file')" }
     programs.python("/", ("import pyarrow.parquet as pq" +: lines).mkString("\n")).lines
     files
   }

@@ -19,7 +19,8 @@ class RandomTablesSuite extends NoJvmChecks {
       case BooleanType => Seq(path)
       case FloatType | DoubleType => Nil
       case DateType => Seq(path, s"years($path)", s"months($path)", s"days($path)", s"bucket(3, $path)")
-      case TimestampType | TimestampNTZType => Seq("years", "months", "days", "hours").map(unit => s"$unit($path)")
+      case TimestampType | TimestampNTZType =>
+        Seq("years", "months", "days", "hours").map(unit => s"$unit($path)")
       case _ => Seq(path, s"bucket(3, $path)", s"truncate(2, $path)")
     }
 
@@ -40,7 +41,8 @@ class RandomTablesSuite extends NoJvmChecks {
 
     private def upgrade(): Unit = if (version < latestFormat) {
       version += 1 + random.nextInt(latestFormat - version)
-      execute(s"ALTER TABLE $table SET TBLPROPERTIES ('format-version'='$version', 'write.delete.mode'='merge-on-read')")
+      execute(
+        s"ALTER TABLE $table SET TBLPROPERTIES ('format-version'='$version', 'write.delete.mode'='merge-on-read')")
     }
 
     /** DataFusion has no suffixes for numbers, and its timestamp literals reach only the year 2262. */
@@ -55,9 +57,11 @@ class RandomTablesSuite extends NoJvmChecks {
       val conditions = "true" +: Seq.fill(3)(filter(pick(0, 0, 2)))
       history ++= conditions
       // Java fails on some filters of its own.
-      val answered = conditions.filter(condition => Try(off(sql(s"SELECT * FROM $table WHERE $condition").collect())).isSuccess)
+      val answered = conditions.filter(condition =>
+        Try(off(sql(s"SELECT * FROM $table WHERE $condition").collect())).isSuccess)
       assert(answered.contains("true"))
-      val reads = answered.map(condition => "read(" + at(table) + ", filter=\"" + translated(condition) + "\")")
+      val reads =
+        answered.map(condition => "read(" + at(table) + ", filter=\"" + translated(condition) + "\")")
       for ((condition, file) <- answered.zip(byPython(reads))) {
         def expected = sql(s"SELECT * FROM $table WHERE $condition")
         assertHolds(file, expected, condition)

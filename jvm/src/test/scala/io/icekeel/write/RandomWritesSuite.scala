@@ -34,7 +34,10 @@ class RandomWritesSuite extends TwinSuite {
       "write.merge.mode" -> mode,
       "write.spark.fanout.enabled" -> pick(true, false),
       // Before 1.9, iceberg-java records the bounds of floats in that mode too.
-      "write.metadata.metrics.default" -> pick(if (isIcebergBefore(9)) "truncate(1)" else "counts", "truncate(2)", "full"),
+      "write.metadata.metrics.default" -> pick(
+        if (isIcebergBefore(9)) "truncate(1)" else "counts",
+        "truncate(2)",
+        "full"),
       "write.parquet.compression-codec" -> pick("zstd", "snappy", "gzip", "uncompressed"),
       "write.parquet.row-group-size-bytes" -> pick(500, 1000000),
       "write.parquet.page-row-limit" -> pick(7, 20000),

@@ -27,7 +27,8 @@ private final class DeletePlanner(
 
   private lazy val javaLoader: BaseDeleteLoader = new BaseDeleteLoader(io.newInputFile(_: DeleteFile))
 
-  private lazy val rowsOf: Map[String, Long] = splits.map(_.task.file).map(file => (file.location, file.recordCount)).toMap
+  private lazy val rowsOf: Map[String, Long] =
+    splits.map(_.task.file).map(file => (file.location, file.recordCount)).toMap
 
   /** Newest first, which is the order in which the native index is fastest to probe. */
   private val distinct: Seq[(Identity, DeleteFile)] = {
@@ -61,7 +62,10 @@ private final class DeletePlanner(
         val positions = Positions.newBuilder
         val deleted = javaLoader.loadPositionDeletes(singleton(file), identity.dataFile)
         // Before Iceberg 1.7 the index cannot list its positions.
-        LongStream.range(0, rowsOf(identity.dataFile)).filter(deleted.isDeleted(_)).forEach(positions.addPositions(_))
+        LongStream
+          .range(0, rowsOf(identity.dataFile))
+          .filter(deleted.isDeleted(_))
+          .forEach(positions.addPositions(_))
         result.setPositions(positions)
     }
     result.build

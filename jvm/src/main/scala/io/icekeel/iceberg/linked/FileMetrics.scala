@@ -65,9 +65,11 @@ private object FileMetrics {
     val bytes = ByteBuffer.wrap(plain.toByteArray)
     def text: Literal[CharSequence] = Literal.of(plain.toStringUtf8: CharSequence)
     ty match {
-      case _: Types.StringType if upper => Option(UnicodeUtil.truncateStringMax(text, length)).map(_.toByteBuffer)
+      case _: Types.StringType if upper =>
+        Option(UnicodeUtil.truncateStringMax(text, length)).map(_.toByteBuffer)
       case _: Types.StringType => Some(UnicodeUtil.truncateStringMin(text, length).toByteBuffer)
-      case _: Types.BinaryType if upper => Option(BinaryUtil.truncateBinaryMax(Literal.of(bytes), length)).map(_.value)
+      case _: Types.BinaryType if upper =>
+        Option(BinaryUtil.truncateBinaryMax(Literal.of(bytes), length)).map(_.value)
       case _: Types.BinaryType => Some(BinaryUtil.truncateBinaryMin(Literal.of(bytes), length).value)
       case decimal: Types.DecimalType =>
         // Up to 18 digits are stored as little-endian integers.

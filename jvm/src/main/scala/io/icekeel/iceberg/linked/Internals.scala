@@ -33,13 +33,17 @@ private object Internals {
           kind.isAssignableFrom(method.getReturnType))
 
     def constructor(forms: Seq[Class[_]]*): Owner =
-      needs("<init>", _ => owner.getDeclaredConstructors)(made => forms.contains(made.getParameterTypes.toSeq))
+      needs("<init>", _ => owner.getDeclaredConstructors)(made =>
+        forms.contains(made.getParameterTypes.toSeq))
   }
 
   def firstMissing: Option[String] =
     Linkage.firstMissing(classOf[LinkedIceberg], "io.icekeel.iceberg.linked", "org.apache.iceberg").orElse {
       try { lookUpScans(); lookUpWrites(); None }
-      catch { case missing @ (_: NoSuchElementException | _: ReflectiveOperationException) => Some(missing.getMessage) }
+      catch {
+        case missing @ (_: NoSuchElementException | _: ReflectiveOperationException) =>
+          Some(missing.getMessage)
+      }
     }
 
   private def lookUpScans(): Unit = new Owner("SparkInputPartition")
@@ -52,7 +56,9 @@ private object Internals {
 
   private def lookUpWrites(): Unit = {
     def factory(name: String): Owner =
-      new Owner(name).field(classOf[Broadcast[_]], "tableBroadcast").field(classOf[JMap[_, _]], "writeProperties")
+      new Owner(name)
+        .field(classOf[Broadcast[_]], "tableBroadcast")
+        .field(classOf[JMap[_, _]], "writeProperties")
     def settings(owner: Owner, schema: String, format: String, size: String): Owner = owner
       .field(classOf[Schema], schema)
       .field(classOf[FileFormat], format)
@@ -63,7 +69,11 @@ private object Internals {
       .field(classOf[StructType], "dsSchema")
       .field(classOf[Int], "outputSpecId")
     factory("SparkPositionDeltaWrite$PositionDeltaWriteFactory").field(classOf[AnyRef], "context")
-    settings(new Owner("SparkPositionDeltaWrite$Context"), "dataSchema", "dataFileFormat", "targetDataFileSize")
+    settings(
+      new Owner("SparkPositionDeltaWrite$Context"),
+      "dataSchema",
+      "dataFileFormat",
+      "targetDataFileSize")
     val files = classOf[Array[DataFile]]
     new Owner("SparkWrite$TaskCommit")
       .constructor(Seq(files))
@@ -78,7 +88,9 @@ private object Internals {
       .foreach(builder.method(classOf[AnyRef], 1, _))
     builder.method(classOf[AnyRef], 0, "build")
     if (SparkLine.passesLineageApart)
-      new Owner("ExtractRowLineage").constructor(Seq(classOf[Schema])).method(classOf[InternalRow], 1, "apply")
+      new Owner("ExtractRowLineage")
+        .constructor(Seq(classOf[Schema]))
+        .method(classOf[InternalRow], 1, "apply")
     Reflect.constant("io.ClusteredWriter", "NOT_CLUSTERED_ROWS_ERROR_MSG_TEMPLATE"): Unit
   }
 }

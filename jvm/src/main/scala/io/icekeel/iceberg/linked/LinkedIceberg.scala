@@ -133,8 +133,8 @@ final class LinkedIceberg extends Iceberg {
   }
 
   /**
-   * Only a custom `FileIO` may keep its settings to itself. In a closure, Scala 2.12 would cast `io` to Hadoop's
-   * `Configurable`, which from Iceberg 1.12 on it is not.
+   * Only a custom `FileIO` may keep its settings to itself. In a closure, Scala 2.12 would cast `io` to
+   * Hadoop's `Configurable`, which from Iceberg 1.12 on it is not.
    */
   private def settingsOf(io: HadoopConfigurable): Configuration =
     try Option(io.getConf).getOrElse(new Configuration)
@@ -155,7 +155,10 @@ final class LinkedIceberg extends Iceberg {
       table.isInstanceOf[BaseMetadataTable],
       !table.encryption.isInstanceOf[PlaintextEncryptionManager],
       fileIoOf,
-      Reflect.optionalCall[AnyRef](io, "credentials").collect { case vended: JList[_] => vended }.exists(!_.isEmpty),
+      Reflect
+        .optionalCall[AnyRef](io, "credentials")
+        .collect { case vended: JList[_] => vended }
+        .exists(!_.isEmpty),
       Some(io).collect { case hadoop: HadoopConfigurable => settingsOf(hadoop) },
       // A custom `FileIO` need not tell these.
       Try(io.properties.asScala.toMap).getOrElse(Map.empty)

@@ -11,12 +11,7 @@ import io.icekeel.iceberg.{FileAccess, JavaParquet, JavaWriter, TaskFiles}
 import io.icekeel.proto.{ColumnOptions, FileSummary, WritePlan}
 import io.icekeel.spark.SparkLine
 import org.apache.iceberg._
-import org.apache.iceberg.io.{
-  ClusteredDataWriter,
-  FanoutDataWriter,
-  FileWriterFactory,
-  OutputFileFactory
-}
+import org.apache.iceberg.io.{ClusteredDataWriter, FanoutDataWriter, FileWriterFactory, OutputFileFactory}
 import org.apache.iceberg.util.StructLikeMap
 import org.apache.spark.broadcast.Broadcast
 import org.apache.spark.sql.catalyst.InternalRow

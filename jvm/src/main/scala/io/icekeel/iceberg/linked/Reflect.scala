@@ -50,7 +50,8 @@ private object Reflect {
   /** A shallow copy that no constructor has seen. `changes` may name fields that it lacks. */
   def twin[T <: AnyRef](target: T, changes: Map[String, AnyRef]): T = {
     val twin = ObjenesisHelper.newInstance(target.getClass).asInstanceOf[T]
-    for (field <- lineageOf(target.getClass).flatMap(_.getDeclaredFields) if !Modifier.isStatic(field.getModifiers))
+    for (field <- lineageOf(target.getClass).flatMap(_.getDeclaredFields)
+      if !Modifier.isStatic(field.getModifiers))
       accessible(field).set(twin, changes.getOrElse(field.getName, field.get(target)))
     twin
   }

@@ -22,7 +22,8 @@ private object WriteSchemas {
   private val Bucket: Regex = """bucket\[(\d+)]""".r
   private val Truncate: Regex = """truncate\[(\d+)]""".r
 
-  def hasVariants(schema: Schema): Boolean = TypeUtil.find(schema, (ty: Type) => kindOf(ty) == "VARIANT") != null
+  def hasVariants(schema: Schema): Boolean =
+    TypeUtil.find(schema, (ty: Type) => kindOf(ty) == "VARIANT") != null
 
   /** Each as `name (type)`. */
   def unwritable(schema: Schema, rows: spark.StructType): Seq[String] = {
@@ -60,7 +61,7 @@ private object WriteSchemas {
       // By name, since not every Spark line has these types.
       case _ =>
         Set("VARIANT", "GEOMETRY", "GEOGRAPHY")(kindOf(stored)) &&
-          held.typeName.takeWhile(_ != '(').equalsIgnoreCase(kindOf(stored))
+        held.typeName.takeWhile(_ != '(').equalsIgnoreCase(kindOf(stored))
     }
   }
 
@@ -88,7 +89,8 @@ private object WriteSchemas {
 
   private def withForm(options: ColumnOptions, ty: Type): ColumnOptions = ty match {
     case fixed: Types.FixedType => options.toBuilder.setFixedLength(fixed.length).build
-    case _ if kindOf(ty) == "GEOMETRY" => options.toBuilder.setGeometryCrs(Reflect.call[String](ty, "crs")).build
+    case _ if kindOf(ty) == "GEOMETRY" =>
+      options.toBuilder.setGeometryCrs(Reflect.call[String](ty, "crs")).build
     case _ if kindOf(ty) == "GEOGRAPHY" =>
       val form = ColumnOptions.Geography.newBuilder
         .setCrs(Reflect.call[String](ty, "crs"))

@@ -8,7 +8,8 @@ import org.apache.iceberg.types.{Type, Types}
  * reaches whatever is newer by name.
  */
 package object linked {
-  private[linked] val isBefore112: Boolean = Iceberg.minorOf(Iceberg.versionIn(classOf[IcebergBuild])).exists(_ < 12)
+  private[linked] val isBefore112: Boolean =
+    Iceberg.minorOf(Iceberg.versionIn(classOf[IcebergBuild])).exists(_ < 12)
 
   /** The ids that the specification reserves for row lineage. */
   private[linked] val RowIdField: Int = Int.MaxValue - 107
