@@ -39,14 +39,17 @@ impl CatalogBuilder for HadoopCatalogBuilder {
         _: impl Into<String>,
         properties: HashMap<String, String>,
     ) -> impl Future<Output = Result<HadoopCatalog>> + Send {
-        async move {
-            if self.has_keys {
-                return refuse("a Hadoop catalog has no encrypted tables, as in Java");
-            }
-            let file_io = self
-                .storage
-                .map(|storage| FileIOBuilder::new(storage).with_props(properties.clone()).build());
-            Ok(HadoopCatalog::new(properties)?.with_parts(file_io, self.runtime))
+        std::future::ready(self.build(properties))
+    }
+}
+
+impl HadoopCatalogBuilder {
+    fn build(self, properties: HashMap<String, String>) -> Result<HadoopCatalog> {
+        if self.has_keys {
+            return refuse("a Hadoop catalog has no encrypted tables, as in Java");
         }
+        let file_io =
+            self.storage.map(|storage| FileIOBuilder::new(storage).with_props(properties.clone()).build());
+        Ok(HadoopCatalog::new(properties)?.with_parts(file_io, self.runtime))
     }
 }
