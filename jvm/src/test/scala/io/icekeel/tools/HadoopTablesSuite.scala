@@ -129,7 +129,7 @@ class HadoopTablesSuite extends SqlSuite {
     }
     assertEquals(columns.distinct, Seq(false, true))
     ledger(table, 1).lines
-    byJava(s"INSERT INTO $table (id) VALUES (2)")
+    byJava(s"INSERT INTO $table VALUES (2${", NULL" * (iceberg(table).schema.columns.size - 1)})")
     assertEquals(ids(table), Seq(1L, 2L))
   }
 
