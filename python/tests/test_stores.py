@@ -74,8 +74,10 @@ def test_the_catalog(store):
     exercise(icekeel.HadoopCatalog("test", store))
 
 
-def test_a_file_of_several_parts_is_written_and_read(store):
-    rows = pa.table({"id": range(200), "noise": [os.urandom(100000) for _ in range(200)]})
+def test_a_large_file_is_written_and_read(store):
+    # fake-gcs-server lacks Google's interface for uploads in parts, so there the file fits in one.
+    size = 35000 if store["warehouse"].startswith("gs:") else 100000
+    rows = pa.table({"id": range(200), "noise": [os.urandom(size) for _ in range(200)]})
     catalog = icekeel.HadoopCatalog("test", store)
     catalog.create_table("db.large", rows.schema).append(rows)
     assert catalog.read("db.large").to_arrow().sort_by("id").to_pydict() == rows.to_pydict()

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use backon::Retryable;
 use bytes::Bytes;
-use futures::TryStreamExt;
+use futures::{StreamExt, TryStreamExt, stream};
 use icekeel_error::{Error, ErrorKind, Result};
 use opendal_core::ErrorKind as StoreKind;
 
@@ -15,6 +15,7 @@ use crate::{Entry, FileAttributes, FileTree, Published};
 
 /// What S3 deletes in one request. OpenDAL divides them for a store that takes fewer.
 const KEYS_PER_DELETE: usize = 1000;
+const DELETES_AT_ONCE: usize = 32;
 
 fn prefix(path: &str) -> String {
     format!("{}/", path.trim_matches('/'))
@@ -122,7 +123,13 @@ impl FileTree for Bucket {
     }
 
     async fn remove_tree(&self, path: &str) -> Result<()> {
-        for keys in self.keys(path, true, usize::MAX).await?.chunks(KEYS_PER_DELETE) {
+        let keys = self.keys(path, true, usize::MAX).await?;
+        // Google's batches are a protocol of their own, which fake-gcs-server turns down as OpenDAL writes it.
+        if self.operator.info().scheme() == "gcs" {
+            let removals: Vec<_> = keys.iter().map(|key| self.remove_file(key)).collect();
+            return stream::iter(removals).buffer_unordered(DELETES_AT_ONCE).try_collect().await;
+        }
+        for keys in keys.chunks(KEYS_PER_DELETE) {
             retrying(|_| self.call(self.operator.delete_iter(keys.to_vec()))).await?;
         }
         Ok(())

@@ -64,6 +64,9 @@ impl Shares {
         if consumer.can_spill() {
             // Sorting what it holds takes as much again.
             Some(self.budget.bytes / 2 / self.spillers.load(Relaxed).max(1))
+        } else if consumer.name().starts_with("SortPreservingMerge") {
+            // It holds a few batches of each thread, but counts all the buffers that their strings point into.
+            Some(usize::MAX)
         } else {
             consumer.name().contains("Merge[").then_some(self.budget.bytes / self.budget.threads)
         }

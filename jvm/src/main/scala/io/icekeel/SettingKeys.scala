@@ -4,6 +4,7 @@ import java.util.{Locale, WeakHashMap}
 
 import scala.collection.mutable
 
+import io.icekeel.memory.MemorySettings
 import io.icekeel.report.Report
 import io.icekeel.spark.SparkInternals
 import org.apache.spark.sql.internal.SQLConf
@@ -34,7 +35,7 @@ object SettingKeys {
         .contains(key))
     val (miscased, unknown) = odd.partition(key => byLowerCase.contains(lower(key)))
     synchronized {
-      unknown.filter(warned.add).foreach(warn)
+      unknown.filter(key => key != MemorySettings.RefusesOneIn && warned.add(key)).foreach(warn)
       val earlier = copied.computeIfAbsent(conf, _ => mutable.Map.empty)
       for (key <- miscased.toSet ++ earlier.keySet) follow(conf, all, key, earlier)
     }

@@ -224,9 +224,8 @@ class TypesSuite extends SqlSuite {
     s"SELECT /*+ COALESCE(1) */ j, parse_json(j) AS v, named_struct('inner', parse_json(j)) AS s FROM VALUES $rows, (NULL) AS t(j)"
   }
 
-  /** By the bytes, since Spark 4.0's parquet-java cannot parse a footer that has a variant. */
   private def isShredded(table: String): Boolean =
-    Data.bytesOf(iceberg(table), dataFiles(table).head.location).containsSlice("typed_value".getBytes.toSeq)
+    Data.schemaOf(dataFiles(table).head.location).contains("typed_value")
 
   for (shredded <- Seq(false, true))
     test(s"variants that Iceberg wrote ${if (shredded) "shredded" else "whole"}") {

@@ -9,6 +9,7 @@ import org.apache.iceberg.{DataFile, DataFiles, FileFormat, StructLike, Table, T
 import org.apache.iceberg.common.DynMethods
 import org.apache.iceberg.expressions.Literal
 import org.apache.iceberg.mapping.{MappingUtil, NameMappingParser}
+import org.apache.iceberg.shaded.org.apache.parquet.{hadoop => shaded}
 import org.apache.iceberg.types.Type
 import org.apache.parquet.hadoop.ParquetFileReader
 import org.apache.parquet.hadoop.metadata.ParquetMetadata
@@ -69,6 +70,12 @@ object Data {
   def footer(location: String): ParquetMetadata =
     Using.resource(ParquetFileReader.open(HadoopInputFile.fromPath(new Path(location), new Configuration)))(
       _.getFooter)
+
+  /** By Iceberg's own parquet-java, since that of Spark 4.0 cannot parse a footer that has a variant. */
+  def schemaOf(location: String): String = {
+    val file = shaded.util.HadoopInputFile.fromPath(new Path(location), new Configuration)
+    Using.resource(shaded.ParquetFileReader.open(file))(_.getFileMetaData.getSchema.toString)
+  }
 
   def writerOf(location: String): String = footer(location).getFileMetaData.getCreatedBy.takeWhile(_ != ' ')
 

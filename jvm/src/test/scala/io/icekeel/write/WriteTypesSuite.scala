@@ -8,8 +8,7 @@ import org.apache.spark.sql.DataFrame
 class WriteTypesSuite extends TwinSuite {
   private def assertSameSchemas(ours: String, java: String): Unit = {
     val Seq(schema, javaSchema) =
-      Seq(ours, java).map(table =>
-        Data.footer(dataFiles(table).head.location).getFileMetaData.getSchema.toString): @unchecked
+      Seq(ours, java).map(table => Data.schemaOf(dataFiles(table).head.location)): @unchecked
     assertEquals(schema, javaSchema)
   }
 
