@@ -92,6 +92,19 @@ def test_errors_keep_their_kinds(catalog, table, tmp_path):
         catalog.read("db.t").to_arrow()
 
 
+def test_text_of_each_length_arrives_whole_and_its_filter_rules_out_files(catalog, tmp_path):
+    texts = [None, *("é" * (length // 2) + "x" * (length % 2) for length in range(30))]
+    table = catalog.create_table("db.texts", pa.schema({"text": pa.string()}))
+    table.append(pa.table({"text": ["a"]}))
+    [other] = tmp_path.glob("db/texts/data/*.parquet")
+    table.append(pa.table({"text": texts}))
+    found = catalog.read("db.texts").to_arrow()["text"].to_pylist()
+    assert sorted(found, key=str) == sorted([*texts, "a"], key=str)
+    other.unlink()
+    for condition in ["text = 'éx'", "text like 'éx%'", "text in ('éx', 'y')"]:
+        assert catalog.read("db.texts", filter=condition).to_arrow().to_pydict() == {"text": ["éx"]}
+
+
 def test_deep_filters_run(catalog, table):
     assert ids_in(catalog.read("db.t", filter=" or ".join(f"id = {-n}" for n in range(-2, 3990, 2)))) == [2]
     assert ids_in(catalog.read("db.t", filter=" + ".join(["id"] * 500) + " = 1000")) == [2]

@@ -1,5 +1,6 @@
 //! The `icekeel` command.
 
+mod address_space;
 mod arguments;
 mod doctor;
 mod inspect;
@@ -25,6 +26,7 @@ const LICENSES: &str = include_str!("../../../licenses/cli.txt");
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 fn main() -> ExitCode {
+    address_space::restart_if_limited();
     let arguments = Arguments::parse();
     // Each panic comes back as an error, which is printed once.
     std::panic::set_hook(Box::new(|_| {}));

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, ListArray, MapArray, RecordBatch, RecordBatchOptions, StringViewArray,
-    StructArray,
+    Array, ArrayRef, AsArray, BinaryViewArray, LargeBinaryArray, LargeStringArray, ListArray,
+    MAX_INLINE_VIEW_LEN, MapArray, RecordBatch, RecordBatchOptions, StringViewArray, StructArray,
 };
+use arrow::buffer::OffsetBuffer;
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Decimal64Type, Decimal128Type, Field, FieldRef, SchemaRef, TimeUnit};
 use arrow::error::ArrowError;
@@ -48,6 +49,24 @@ pub fn without_views(field: &FieldRef) -> FieldRef {
     Arc::new(Field::clone(field).with_data_type(ty))
 }
 
+/// Text in one buffer is checked for UTF-8 many times faster than value by value. Arrow's cast makes a call to copy
+/// each short value, where this takes its whole view and cuts that back.
+fn gathered(values: &BinaryViewArray) -> LargeBinaryArray {
+    let length_of = |view: u128| view as u32 as usize;
+    let lengths = values.views().iter().map(|&view| length_of(view));
+    let mut bytes = Vec::with_capacity(lengths.clone().sum::<usize>() + MAX_INLINE_VIEW_LEN as usize);
+    for (row, &view) in values.views().iter().enumerate() {
+        if length_of(view) <= MAX_INLINE_VIEW_LEN as usize {
+            let end = bytes.len() + length_of(view);
+            bytes.extend_from_slice(&view.to_le_bytes()[size_of::<u32>()..]);
+            bytes.truncate(end);
+        } else {
+            bytes.extend_from_slice(values.value(row));
+        }
+    }
+    LargeBinaryArray::new(OffsetBuffer::from_lengths(lengths), bytes.into(), values.nulls().cloned())
+}
+
 pub fn present_all(columns: &[ArrayRef], rows: usize, schema: &SchemaRef) -> Result<RecordBatch, ArrowError> {
     let columns =
         columns.iter().zip(schema.fields()).map(|(values, field)| present(values, field.data_type()));
@@ -68,6 +87,12 @@ pub fn present(values: &ArrayRef, shown: &DataType) -> Result<ArrayRef, ArrowErr
                     .map(|bytes| bytes.map(String::from_utf8_lossy))
                     .collect::<StringViewArray>()
             }))
+        }
+        (DataType::BinaryView, DataType::LargeUtf8) => {
+            match LargeStringArray::try_from_binary(gathered(values.as_binary_view())) {
+                Ok(texts) => Arc::new(texts),
+                Err(_) => cast(&present(values, &DataType::Utf8View)?, shown)?,
+            }
         }
         (DataType::Decimal64(..), _) => {
             let wide = values.as_primitive::<Decimal64Type>().unary::<_, Decimal128Type>(i128::from);

@@ -116,7 +116,7 @@ impl Scope {
         let of_rows = |table| Arc::new(IcebergTable::new(table, Arc::clone(&self.all.rows_read))) as _;
         let (warehouse, holder) = (&self.all.warehouse, &self.levels[..]);
         if let Some(table) = self.all.given.clone().filter(|_| holder.is_empty() && name == GIVEN) {
-            return Ok(of_rows(table));
+            return Ok(Arc::new(IcebergTable::new(table, Arc::clone(&self.all.rows_read)).without_views()));
         }
         let own = match (MetadataTable::named(name), holder) {
             (Some(_), [location]) if location.contains('/') => {

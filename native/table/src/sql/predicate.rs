@@ -6,14 +6,15 @@ use icekeel_model::Literal;
 use icekeel_scan::{Comparison, Predicate};
 
 use crate::column::Column;
-use crate::shown::shown_field;
+use crate::shown::{shown_field, without_views};
 
 pub fn predicate(filter: &Expr, columns: &[Column]) -> Predicate {
     let leaf = |operand: &Expr, op: Comparison, values: &[&Expr]| {
         let column = column_of(operand, columns)?;
         let shown = shown_field(column);
+        let types = [without_views(&shown), shown].map(|field| field.data_type().clone());
         let value = |value: &&Expr| match value {
-            Expr::Literal(value, _) if &value.data_type() == shown.data_type() => literal(value),
+            Expr::Literal(value, _) if types.contains(&value.data_type()) => literal(value),
             _ => None,
         };
         // A UUID is shown as text, and stored as bytes in another order.
@@ -88,10 +89,12 @@ fn literal(value: &ScalarValue) -> Option<Literal> {
         | ScalarValue::TimestampMicrosecond(number, _)
         | ScalarValue::TimestampNanosecond(number, _) => Literal::Integer((*number)?),
         ScalarValue::Decimal128(unscaled, ..) => Literal::Decimal((*unscaled)?),
-        ScalarValue::Utf8View(Some(text)) if !text.contains('\u{fffd}') => {
+        ScalarValue::Utf8View(Some(text)) | ScalarValue::LargeUtf8(Some(text))
+            if !text.contains('\u{fffd}') =>
+        {
             Literal::Binary(text.clone().into())
         }
-        ScalarValue::BinaryView(bytes) => Literal::Binary(bytes.clone()?),
+        ScalarValue::BinaryView(bytes) | ScalarValue::LargeBinary(bytes) => Literal::Binary(bytes.clone()?),
         _ => return None,
     })
 }

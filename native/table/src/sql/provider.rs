@@ -20,8 +20,9 @@ use icekeel_storage::Interrupt;
 
 use super::external;
 use super::predicate::predicate;
+use super::threads::on_own_thread;
 use crate::plan::ScanPlan;
-use crate::shown::{present_all, shown_field};
+use crate::shown::{present_all, shown_field, without_views};
 use crate::table::Table;
 
 const BATCHES_AHEAD: usize = 4;
@@ -36,6 +37,12 @@ impl IcebergTable {
     pub fn new(table: Table, rows_read: Arc<AtomicU64>) -> Self {
         let fields: Vec<_> = table.columns().iter().map(shown_field).collect();
         Self { schema: Arc::new(Schema::new(fields)), table, rows_read }
+    }
+
+    /// For a read whose rows leave the process as they are, so that they are converted only once.
+    pub fn without_views(self) -> Self {
+        let fields: Vec<_> = self.schema.fields().iter().map(without_views).collect();
+        Self { schema: Arc::new(Schema::new(fields)), ..self }
     }
 }
 
@@ -133,7 +140,7 @@ impl PartitionStream for Task {
     fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
         let mut stream = RecordBatchReceiverStreamBuilder::new(Arc::clone(&self.schema), BATCHES_AHEAD);
         let (task, sender) = (self.clone(), stream.tx());
-        stream.spawn_blocking(move || task.read(|batch| sender.blocking_send(Ok(batch)).is_ok()));
+        stream.spawn(on_own_thread(move || task.read(|batch| sender.blocking_send(Ok(batch)).is_ok())));
         stream.build()
     }
 }

@@ -1,5 +1,7 @@
 package io.icekeel.exchange
 
+import scala.collection.compat._
+
 import io.icekeel.support.{Data, LayoutChecks, SqlSuite}
 
 /** The keys that the library computes, against those of Spark and of the Iceberg that is loaded. */
@@ -82,7 +84,10 @@ class KeysSuite extends LayoutChecks {
       ("many, ts, id", ", 'max-output-size', '23'", true),
       // Before 1.12, Iceberg orders the bits of a float otherwise.
       ("d, f, id", "", !isIcebergBefore(12))
-    ) ++ Seq(("day, wall, id", "", true)).filter(_ => !isIcebergBefore(12))
+    ) ++ Option.when(!isIcebergBefore(12)) {
+      // On Spark 3, iceberg-java fails on a date.
+      (if (isSpark4) "day, wall, id" else "wall, id", "", true)
+    }
     for ((columns, options, isNative) <- orders) {
       val twins =
         new Twins(createAs(s"SELECT id, wall, ${keys.mkString(", ")} FROM $table", catalog = "disk")())
