@@ -100,6 +100,29 @@
         </executions>
       </plugin>
       <plugin>
+        <!-- Spark loads these classes by name, so every Java must take them, even from the wrong jar. -->
+        <artifactId>maven-compiler-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>entry</id>
+            <phase>process-classes</phase>
+            <goals>
+              <goal>compile</goal>
+            </goals>
+            <configuration>
+              <skipMain>false</skipMain>
+              <compileSourceRoots>${project.basedir}/src/entry</compileSourceRoots>
+              <release>8</release>
+              <proc>none</proc>
+              <compilerArgs>
+                <arg>-Xlint:all,-path,-classfile,-options</arg>
+                <arg>-Werror</arg>
+              </compilerArgs>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <groupId>io.github.ascopes</groupId>
         <artifactId>protobuf-maven-plugin</artifactId>
         <version>3.10.3</version>

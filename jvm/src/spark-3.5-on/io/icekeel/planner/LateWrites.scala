@@ -4,5 +4,5 @@ import org.apache.spark.sql.execution.SparkPlan
 
 /** From Spark 3.5 on the strategy sees every write, so none is left to wrap later. */
 private object LateWrites {
-  def wrapped(plan: SparkPlan): SparkPlan = plan
+  def wrapped(plan: SparkPlan): SparkPlan = ShownWrites.of(plan)
 }

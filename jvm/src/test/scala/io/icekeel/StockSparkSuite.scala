@@ -139,8 +139,6 @@ class StockSparkSuite extends SqlSuite {
     val others = new File(icekeelJar).getParentFile.listFiles
       .map(_.toString)
       .filter(jar => jar.endsWith(".jar") && jar != icekeelJar)
-      // Before Java 17, the JVM itself refuses the classes of a jar for Spark 4.
-      .filterNot(jar => jar.contains("icekeel-spark-4.") && jobJava.exists(_.matches(".*-(8|11)/?")))
     assume(others.nonEmpty, "`make jar` builds the other lines")
     for (jar <- others) {
       val (copy, output) = submit(Seq(icebergJar, jar), StockSpark.Plugin)

@@ -1,6 +1,6 @@
 package io.icekeel.spark
 
-import io.icekeel.IcekeelExtensions
+import io.icekeel.Hooks
 
 /** Whether the running build of our Spark line has all that we use. */
 object SparkBuild {
@@ -10,5 +10,5 @@ object SparkBuild {
     if (SparkLine.runningVersion.matches("""\d+\.\d+\.\d+""")) None else firstMissing
 
   def firstMissing: Option[String] =
-    Linkage.firstMissing(classOf[IcekeelExtensions], "io.icekeel", "org.apache.spark")
+    Linkage.firstMissing(Hooks.getClass, "io.icekeel", "org.apache.spark")
 }

@@ -165,12 +165,7 @@ abstract class SqlSuite extends munit.FunSuite {
   /** Runs a write that must be native, with every byte sent by native storage. */
   def writeNatively(statement: String)(implicit at: Location): SqlTab = {
     val tab = watch(sql(statement))
-    // Early releases of Spark 3.5 show the write of a row-level statement only the first time that they print it.
-    val isUnnamed = tab.nodes.exists(node => Set("ReplaceData", "WriteDelta")(node.trim))
-    val isDirect =
-      if (isUnnamed) tab.metric("bytes written by the direct route") > 0
-      else tab.has("IcekeelWrite(route=direct")
-    assert(isDirect && tab.fallbacks.isEmpty, tab.text)
+    assert(tab.has("IcekeelWrite(route=direct") && tab.fallbacks.isEmpty, tab.text)
     assertStayedNative(tab)
     tab
   }

@@ -6,9 +6,9 @@ import io.icekeel.spark.SparkLine
 import org.apache.spark.sql.SparkSessionExtensions
 import org.slf4j.LoggerFactory
 
-/** Named in `spark.sql.extensions`, by the user or by [[IcekeelPlugin]]. */
-class IcekeelExtensions extends (SparkSessionExtensions => Unit) {
-  override def apply(extensions: SparkSessionExtensions): Unit =
+/** Puts our strategy and rules into a session, as far as its Spark can take them. */
+object Hooks {
+  def addTo(extensions: SparkSessionExtensions): Unit =
     try {
       if (SparkLine.canShowFallback) {
         // Spark would link the class only when it builds a session, where a failure fails the job.
