@@ -5,7 +5,9 @@ import os
 import signal
 import threading
 import time
+from collections import Counter
 
+import duckdb
 import fsspec
 import pyarrow as pa
 import pyarrow.fs
@@ -31,6 +33,39 @@ def test_a_table_by_name_location_or_handle(catalog, table):
     assert rows.to_polars().rows() == [("Oslo", 3)]
     query = f"select a.id, b.id from db.t a join '{table.location()}' b on a.id = b.id + 2"
     assert catalog.sql(query).to_arrow().to_pylist() == [{"id": 3, "id_2": 1}]
+
+
+@pytest.mark.parametrize("tables", ["db.large a join db.t b", "db.t b join db.large a"])
+def test_a_join_holds_its_smaller_side(catalog, table, tmp_path, tables):
+    large = pa.table({"id": range(200000), "text": [f"{number:0500}" for number in range(200000)]})
+    catalog.create_table("db.large", large.schema).append(large)
+    tight = icekeel.HadoopCatalog("tight", warehouse=str(tmp_path), **{"sql.memory-limit-mb": "20"})
+    rows = tight.sql(f"select cast(text as int) n, city from {tables} on a.id = b.id order by n")
+    assert rows.to_polars().rows() == [(1, "Oslo"), (2, "Lima"), (3, "Oslo")]
+
+
+@pytest.mark.parametrize("names", [("few", "many"), ("many", "few")])
+def test_joins_give_duckdbs_rows_whichever_side_is_held(catalog, names):
+    duck = duckdb.connect()
+    duck.execute("create schema db")
+    for name, keys in [("few", [None, 1, 1, 3, 99]), ("many", [None, *range(10), *range(5, 15)])]:
+        rows = pa.table({"id": keys, "place": range(len(keys))})
+        catalog.create_table(f"db.{name}", rows.schema).append(rows)
+        duck.from_arrow(rows).create(f"db.{name}")
+    left, right = f"db.{names[0]} a", f"db.{names[1]} b"
+    joins = [
+        f"{kind} join {right} on {condition}"
+        for kind in ["inner", "left", "right", "full"]
+        for condition in ["a.id = b.id", "a.id = b.id and a.place < b.place", "a.id < b.id"]
+    ]
+    tests = [
+        f"where {test} (select b.id from {right} where {condition})"
+        for test in ["a.id in", "a.id not in"]
+        for condition in ["true", "b.id is not null", "b.id < 0"]
+    ] + [f"where {test} (select 1 from {right} where a.id = b.id)" for test in ["exists", "not exists"]]
+    for rest in joins + tests:
+        query = f"select * from {left} {rest}"
+        assert Counter(catalog.sql(query).to_polars().rows()) == Counter(duck.sql(query).fetchall()), query
 
 
 def test_each_use_reads_the_same_snapshot(catalog, table):
@@ -103,6 +138,19 @@ def test_text_of_each_length_arrives_whole_and_its_filter_rules_out_files(catalo
     other.unlink()
     for condition in ["text = 'éx'", "text like 'éx%'", "text in ('éx', 'y')"]:
         assert catalog.read("db.texts", filter=condition).to_arrow().to_pydict() == {"text": ["éx"]}
+
+
+@pytest.mark.parametrize("length", [2, 32, 33, 300])
+def test_a_chain_of_conditions_keeps_each_operand_and_its_nulls(catalog, length):
+    numbers = range(length)
+    either = " or ".join(f"(value = {2 * n} and value + 1 > {n})" for n in numbers)
+    neither = " and ".join(f"value != {2 * n}" for n in numbers)
+    rows = catalog.sql(
+        f"select {either} or null as either, null and {neither} as neither, {either} or {neither} as always"
+        f" from generate_series(0, {2 * length}) order by value"
+    )
+    listed, unlisted = (True, False, True), (None, None, True)
+    assert rows.to_polars().rows() == [listed, unlisted] * length + [unlisted]
 
 
 def test_deep_filters_run(catalog, table):

@@ -48,7 +48,7 @@ pub async fn describe(warehouse: &Warehouse, name: &str, out: &mut impl Write) -
     lines.extend([String::new(), "Partitioning".into()]);
     let parts = metadata.specs.get(&metadata.default_spec_id).map_or(&[][..], |spec| &spec.fields);
     lines.extend(parts.iter().map(|part| {
-        let source = part.source.as_ref().and_then(|source| path_of(table.columns(), source.id));
+        let source = part.source.as_ref().and_then(|source| dotted_name(table.columns(), source.id));
         format!(
             "  {}: {}({})",
             part.result.name,
@@ -78,9 +78,8 @@ pub async fn describe(warehouse: &Warehouse, name: &str, out: &mut impl Write) -
     Ok(lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))?)
 }
 
-fn path_of(columns: &[Column], id: i32) -> Option<String> {
-    columns.iter().find_map(|column| match column.id {
-        own if own == id => Some(column.name.clone()),
-        _ => path_of(&column.children, id).map(|rest| format!("{}.{rest}", column.name)),
-    })
+fn dotted_name(columns: &[Column], id: i32) -> Option<String> {
+    Some(
+        Column::path_to(columns, id)?.iter().map(|column| column.name.as_str()).collect::<Vec<_>>().join("."),
+    )
 }

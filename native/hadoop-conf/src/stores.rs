@@ -39,7 +39,7 @@ fn followed<const N: usize>(
 
 fn service(name: &'static str, refusal: &'static str, secrets: &[&Option<String>]) -> ObjectService {
     let secrets = secrets.iter().filter_map(|secret| (*secret).clone()).collect();
-    ObjectService { name, refusal, secrets, trust_anchors: None }
+    ObjectService { name, refusal, deletes_in_batches: true, secrets, trust_anchors: None }
 }
 
 fn google(settings: &Settings, bucket: &str) -> Result<Arc<dyn FileTree>> {
@@ -52,7 +52,11 @@ fn google(settings: &Settings, bucket: &str) -> Result<Arc<dyn FileTree>> {
         "project-id",
     ];
     let [host, token, credentials, ..] = followed(settings, "gcs.", names)?;
-    let service = service("Google Cloud Storage", "GcsErrorResponse", &[&token, &credentials]);
+    let service = ObjectService {
+        // Google's batches are a protocol of their own, which fake-gcs-server turns down as OpenDAL writes it.
+        deletes_in_batches: false,
+        ..service("Google Cloud Storage", "GcsErrorResponse", &[&token, &credentials])
+    };
     let is_anonymous = settings.switch("gcs.no-auth")?.unwrap_or(false);
     let mut builder = Gcs::default()
         .bucket(bucket)

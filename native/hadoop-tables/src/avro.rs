@@ -83,3 +83,15 @@ pub fn part<'a>(record: &'a Value, name: &str) -> Option<&'a Value> {
 pub fn text(record: &Value, name: &str) -> Option<String> {
     if let Value::String(text) = part(record, name)? { Some(text.clone()) } else { None }
 }
+
+pub fn integer(record: &Value, name: &str) -> Option<i64> {
+    match *part(record, name)? {
+        Value::Int(number) => Some(number.into()),
+        Value::Long(number) => Some(number),
+        _ => None,
+    }
+}
+
+pub fn items<'a>(record: &'a Value, name: &str) -> &'a [Value] {
+    if let Some(Value::Array(items)) = part(record, name) { items } else { &[] }
+}

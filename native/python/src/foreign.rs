@@ -12,7 +12,7 @@ use futures::{FutureExt, TryStreamExt};
 use icekeel_error::{Error, ErrorKind, Result};
 use icekeel_hadoop_conf::ForeignSchemes;
 use icekeel_storage::{
-    Entry, FileAttributes, FileTree, Published, ReadFile, Storage, Timeout, blocking, within,
+    Entry, FileAttributes, FileTree, Published, ReadFile, Storage, Timeout, blocking, whole_read, within,
 };
 use pyo3::exceptions::{PyFileNotFoundError, PyNotADirectoryError, PyPermissionError};
 use pyo3::prelude::*;
@@ -85,13 +85,7 @@ impl ReadFile for PythonFile {
             let call = |py: Python| {
                 Ok(file.call_method1(py, "read_at", (length, range.start))?.extract::<&[u8]>(py)?.to_vec())
             };
-            match in_python(call)? {
-                bytes if bytes.len() as u64 == length => Ok(bytes.into()),
-                bytes => Err(Error::new(
-                    ErrorKind::Io,
-                    format!("the file system returned {} of {length} bytes", bytes.len()),
-                )),
-            }
+            whole_read(in_python(call)?, length as usize, "the file system")
         };
         within(self.timeout, blocking(read)).boxed()
     }

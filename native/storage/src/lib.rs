@@ -22,7 +22,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;
-use icekeel_error::{Error, Result};
+use icekeel_error::{Error, ErrorKind, Result};
 
 pub use bridge::{Bridge, ForeignFile, ForeignFiles};
 pub use hdfs::{HdfsConfig, name_node_role, token_owner};
@@ -60,6 +60,17 @@ pub trait ReadFile: Send + Sync {
 
     /// Returns exactly the bytes of `range`, which lies within the file.
     fn read(&self, range: Range<u64>) -> BoxFuture<'_, Result<Bytes>>;
+}
+
+/// Fails a read for which `source` has returned other than `length` bytes.
+pub fn whole_read(bytes: Vec<u8>, length: usize, source: &str) -> Result<Bytes> {
+    if bytes.len() != length {
+        return Err(Error::new(
+            ErrorKind::Io,
+            format!("{source} returned {} of {length} bytes", bytes.len()),
+        ));
+    }
+    Ok(bytes.into())
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -49,6 +49,7 @@ impl S3Config {
         ObjectService {
             name: "S3",
             refusal: "S3Error",
+            deletes_in_batches: true,
             secrets: [&self.session_token, &self.secret_key, &self.access_key].map(String::clone).into(),
             trust_anchors: self.trust_anchors.clone(),
         }

@@ -63,15 +63,7 @@ impl Column {
     }
 
     fn parse(id: i32, name: &str, required: bool, ty: &RawValue, depth: usize) -> Result<Self> {
-        let mut column = Self {
-            id,
-            name: name.to_owned(),
-            required,
-            kind: String::new(),
-            children: Vec::new(),
-            doc: None,
-            initial_default: Value::Null,
-        };
+        let mut column = Self { required, ..Self::primitive(id, name, "") };
         if let Ok(primitive) = serde_json::from_str::<String>(ty.get()) {
             column.kind = primitive.to_lowercase().replace(' ', "");
             return Ok(column);
@@ -112,11 +104,18 @@ impl Column {
         }
     }
 
+    /// The fields that lead from one of `columns` down to `id`, which is the last.
+    pub fn path_to(columns: &[Self], id: i32) -> Option<Vec<&Self>> {
+        columns.iter().find_map(|column| {
+            let mut path = if column.id == id { Vec::new() } else { Self::path_to(&column.children, id)? };
+            path.insert(0, column);
+            Some(path)
+        })
+    }
+
     /// Among `columns`, at any depth.
     pub(crate) fn find(columns: &[Self], id: i32) -> Option<&Self> {
-        columns
-            .iter()
-            .find_map(|column| if column.id == id { Some(column) } else { Self::find(&column.children, id) })
+        Self::path_to(columns, id)?.pop()
     }
 
     /// `None` for a nested type, or one that is not known. Times and nanoseconds are scanned as numbers.

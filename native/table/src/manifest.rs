@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use apache_avro::types::Value;
 use icekeel_error::{Error, Result};
-use icekeel_hadoop_tables::avro::{PARTITION_FIELD, for_each_record, part, text};
+use icekeel_hadoop_tables::avro::{PARTITION_FIELD, for_each_record, integer, items, part, text};
 use icekeel_model::{Literal, Type, reserved};
 use icekeel_scan::Summary;
 
@@ -159,14 +159,6 @@ fn listed(entry: &Value, manifest: &ListedManifest, spec_id: i32, spec: &Spec) -
         target: text(file, "referenced_data_file").or(only_path),
         metrics,
     })
-}
-
-pub(crate) fn items<'a>(record: &'a Value, name: &str) -> &'a [Value] {
-    if let Some(Value::Array(items)) = part(record, name) { items } else { &[] }
-}
-
-pub(crate) fn integer(record: &Value, name: &str) -> Option<i64> {
-    if let Literal::Integer(number) = literal(part(record, name)?)? { Some(number) } else { None }
 }
 
 fn field_id(value: &Value) -> Option<i32> {

@@ -2,11 +2,10 @@
 
 use apache_avro::types::Value;
 use icekeel_error::{Error, Result};
-use icekeel_hadoop_tables::avro::{for_each_record, part, text};
+use icekeel_hadoop_tables::avro::{for_each_record, integer, items, part, text};
 use icekeel_model::Type;
 use icekeel_scan::Summary;
 
-use crate::manifest::{integer, items};
 use crate::values::from_bound;
 
 #[derive(Default)]

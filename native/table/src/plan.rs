@@ -77,6 +77,11 @@ impl ScanPlan {
         self.tasks.len()
     }
 
+    /// What the files hold, before any filter or delete.
+    pub fn most_rows(&self) -> u64 {
+        self.data.iter().fold(0, |rows, file| file.rows.saturating_add(rows))
+    }
+
     pub fn task(&self, number: usize) -> Result<ScanTask> {
         let (mut delete_files, mut places) = (Vec::new(), HashMap::new());
         let mut splits = Vec::new();
@@ -131,7 +136,7 @@ impl ScanPlan {
         let key = |&id: &i32| {
             // The scan's own schema comes first, since a key must have the type of the column that is read.
             let mut schemas = [self.table.columns()].into_iter().chain(self.table.metadata.schemas());
-            let found = schemas.find_map(|schema| path_to(schema, id));
+            let found = schemas.find_map(|schema| narrowed_to(schema, id));
             found
                 .ok_or_else(|| {
                     Error::corrupt(format!("it is keyed on field {id}, which the table never had"))
@@ -166,15 +171,13 @@ fn refuse_unreadable(file: &ListedFile) -> Result<()> {
 }
 
 /// The column that holds `id`, without the fields that do not lead there.
-fn path_to(columns: &[Column], id: i32) -> Option<Column> {
-    columns.iter().find_map(|column| match column.kind.as_str() {
-        _ if column.id == id => Some(column.clone()),
-        "struct" => path_to(&column.children, id).map(|part| {
-            let mut holder = Column::primitive(column.id, &column.name, "struct");
-            (holder.required, holder.children) = (column.required, vec![part]);
-            holder
-        }),
-        _ => None,
+fn narrowed_to(columns: &[Column], id: i32) -> Option<Column> {
+    let mut path = Column::path_to(columns, id)?;
+    let key = path.pop()?.clone();
+    path.iter().try_rfold(key, |part, column| {
+        let mut holder = Column::primitive(column.id, &column.name, "struct");
+        (holder.required, holder.children) = (column.required, vec![part]);
+        (column.kind == "struct").then_some(holder)
     })
 }
 

@@ -27,7 +27,7 @@ use self::failure::classify;
 pub use self::role::name_node_role;
 pub use self::token::token_owner;
 use crate::runtime::{retrying, within};
-use crate::{FileAttributes, FileTree, ReadFile, Storage, StorageConfig, Timeout};
+use crate::{FileAttributes, FileTree, ReadFile, Storage, StorageConfig, Timeout, whole_read};
 
 /// HDFS's unit of checksums, of which every block size is a multiple.
 const CHUNK_BYTES: usize = 512;
@@ -144,13 +144,7 @@ impl HdfsFile {
         while let Some(packet) = self.hdfs.call(packets.try_next()).await? {
             bytes.extend_from_slice(&packet);
         }
-        if bytes.len() != length {
-            return Err(Error::new(
-                ErrorKind::Io,
-                format!("HDFS returned {} of {length} bytes", bytes.len()),
-            ));
-        }
-        Ok(bytes.into())
+        whole_read(bytes, length, "HDFS")
     }
 }
 

@@ -19,7 +19,7 @@ use tokio::sync::OnceCell;
 
 use self::transport::{LoginTransport, Transport};
 use crate::runtime::{retrying, within};
-use crate::{FileAttributes, FileTree, ReadFile, Storage, Timeout};
+use crate::{FileAttributes, FileTree, ReadFile, Storage, Timeout, whole_read};
 
 /// With S3's 10,000 parts, a file can have 78 GiB.
 const PART_BYTES: usize = 8 << 20;
@@ -29,6 +29,8 @@ pub struct ObjectService {
     pub name: &'static str,
     /// How OpenDAL's message starts when the store has sent a document of its own to turn a request down.
     pub refusal: &'static str,
+    /// Otherwise each key is deleted by a request of its own.
+    pub deletes_in_batches: bool,
     /// An error's body can quote them.
     pub secrets: Vec<String>,
     /// The certificates that TLS trusts, in DER. `None` for the operating system's.
@@ -145,13 +147,7 @@ impl Object {
                 break;
             }
         }
-        if bytes.len() != length {
-            return Err(Error::new(
-                ErrorKind::Io,
-                format!("the store returned {} of {length} bytes", bytes.len()),
-            ));
-        }
-        Ok(bytes.into())
+        whole_read(bytes, length, "the store")
     }
 }
 

@@ -124,8 +124,7 @@ impl FileTree for Bucket {
 
     async fn remove_tree(&self, path: &str) -> Result<()> {
         let keys = self.keys(path, true, usize::MAX).await?;
-        // Google's batches are a protocol of their own, which fake-gcs-server turns down as OpenDAL writes it.
-        if self.operator.info().scheme() == "gcs" {
+        if !self.service.deletes_in_batches {
             let removals: Vec<_> = keys.iter().map(|key| self.remove_file(key)).collect();
             return stream::iter(removals).buffer_unordered(DELETES_AT_ONCE).try_collect().await;
         }

@@ -1,5 +1,6 @@
 //! SQL: DataFusion over our own scan.
 
+mod chains;
 mod inspection;
 mod memory;
 mod metadata_tables;
@@ -8,6 +9,7 @@ mod numbers;
 mod predicate;
 mod provider;
 mod rows;
+mod scan;
 mod syntax;
 mod threads;
 

@@ -9,6 +9,7 @@ use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::parser::ParserError;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
+use super::chains::balance_chains;
 use super::names::{GIVEN, MOMENT_MARK, qualify_names};
 use super::numbers::read_exponents_as_doubles;
 use super::{Selection, refuse};
@@ -53,6 +54,7 @@ pub fn prepare(statement: &mut Statement) -> Result<()> {
     if query.visit(&mut Depth(0)).is_break() {
         return refuse(format!("an expression is more than {MAX_DEPTH} deep: use IN in place of many ORs"));
     }
+    balance_chains(query);
     qualify_names(query);
     read_exponents_as_doubles(query);
     Ok(())
