@@ -57,11 +57,10 @@ private final class Rewriting(
     when(scanned.keyGroupedPartitioning.nonEmpty, "the scan's grouping may spare its shuffles")
       .orElse(when(!target.haveOneSpec, "some files have an older partition spec"))
       .orElse(when(files.exists(_.rows > MostRows), s"a file has over $MostRows rows"))
-      .orElse(when(
-        files.map(file => Change.fileId(file.location)).toSet.size < files.size,
-        "the table lists a file twice"))
       .orElse(
-        when(stored.exists(_.name == ReplacedFiles.PositionColumn), "a column has the name of the position"))
+        when(
+          files.map(file => Change.fileId(file.location)).toSet.size < files.size,
+          "the table lists a file twice"))
       .orElse(
         when(
           Seq(written, stored).exists(_.size != write.job.rowSchema.size) ||

@@ -43,8 +43,8 @@ object Patching {
       !hasOptions(column.name)
     }
     val others = encoded.map(_._1) :+ assignments.input.last
-    val (input, read) =
-      assignments.input.zipWithIndex.filter(column => AttributeSet(others).contains(column._1)).unzip
+    val needed = AttributeSet(others)
+    val (input, read) = assignments.input.zipWithIndex.filter(column => needed.contains(column._1)).unzip
     ProjectStage
       .of(input, others)
       .toOption

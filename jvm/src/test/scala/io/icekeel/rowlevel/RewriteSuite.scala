@@ -212,6 +212,15 @@ class RewriteSuite extends ChangeChecks {
     assertMentions(sql("SELECT icekeel_report()").head().getString(0), "copy-on-write statements: rewritten=")
   }
 
+  test("a column that has the position's name fails a statement, as it does in Java") {
+    val twins = twinsOf()()
+    twins.alter("ADD COLUMN _pos BIGINT")
+    def merge(table: String) =
+      s"MERGE INTO $table t USING (SELECT * FROM range(30)) n ON t.id = n.id WHEN MATCHED THEN DELETE"
+    for (run <- Seq(() => sql(merge(twins.ours)), () => byJava(merge(twins.java))))
+      assertMentions(intercept[Exception](run()).getMessage, "reserved for Iceberg metadata columns: [_pos]")
+  }
+
   for (version <- Seq(2, 3); fansOut <- Seq(true, false))
     test(s"merge-on-read shuffles a record for each file's positions, in version $version, fanout $fansOut") {
       val twins = twinsOf()(
