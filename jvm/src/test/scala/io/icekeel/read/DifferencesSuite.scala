@@ -7,6 +7,7 @@ import org.apache.iceberg.expressions.Literal
 import org.apache.iceberg.types.Types
 import org.apache.parquet.example.data.Group
 import org.apache.parquet.example.data.simple.NanoTime
+import org.apache.spark.SparkContext
 
 /**
  * The cases of `docs/reading.md` in which iceberg-java answers, and not with what was stored. Each test shows
@@ -109,15 +110,24 @@ class DifferencesSuite extends ImportedFiles {
       isIcebergBefore(12)): _*)
   }
 
+  /**
+   * Iceberg drops a table's cached deletes when Spark removes any broadcast of that table, which a garbage
+   * collection can bring about at any time. Spark's cleaner works under its own lock.
+   */
+  private def withBroadcastsKept[T](body: => T): T = {
+    val cleaner = classOf[SparkContext].getMethod("cleaner").invoke(spark.sparkContext)
+    cleaner.asInstanceOf[Option[AnyRef]].get.synchronized(body)
+  }
+
   test("an equality key that was promoted while Iceberg's executor cache held it") {
     val table = createAs("SELECT -1 AS id UNION ALL SELECT 2")()
     iceberg(table).newRowDelta
       .addDeletes(DeleteFiles.equality(iceberg(table), Seq("id"), Seq(Seq(-1))))
       .commit()
-    withConf("spark.sql.iceberg.executor-cache.delete-files.enabled" -> true) {
+    withBroadcastsKept(withConf("spark.sql.iceberg.executor-cache.delete-files.enabled" -> true) {
       assertEquals(check(s"SELECT * FROM $table"), Seq("(2)"))
       byJava(s"ALTER TABLE $table ALTER COLUMN id TYPE bigint")
       assertAvoidable(s"SELECT * FROM $table")("(2)")("(-1)", "(2)")
-    }
+    })
   }
 }
