@@ -1,6 +1,6 @@
 //! A file that keeps the rows and row groups of an original, and takes some columns from it as they are stored.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -101,8 +101,17 @@ impl Patch {
     ) -> Result<Self> {
         let OpenOriginal { source, footer, groups, .. } = original;
         let stored = footer.metadata.file_metadata().schema_descr().columns();
+        // In reverse, so that the first of two columns with one id is kept.
+        let columns: HashMap<i32, usize> = stored
+            .iter()
+            .enumerate()
+            .rev()
+            .filter_map(|(index, column)| Some((id_of(column)?, index)))
+            .collect();
         let leaves = leaves.into_iter().map(|(place, leaf)| {
-            let column = stored.iter().position(|column| are_alike(column, &leaf.descriptor));
+            let column = id_of(&leaf.descriptor)
+                .and_then(|id| columns.get(&id).copied())
+                .filter(|&column| are_alike(&stored[column], &leaf.descriptor));
             Ok(CopiedLeaf { leaf, place, column: column.ok_or_else(|| refusal("it has another type"))? })
         });
         let leaves = leaves.collect::<Result<_>>()?;
@@ -210,16 +219,20 @@ impl Patch {
     }
 }
 
+fn id_of(column: &ColumnDescriptor) -> Option<i32> {
+    let info = column.self_type().get_basic_info();
+    info.has_id().then(|| info.id())
+}
+
 /// Whether the pages of one would be read rightly as the other's. Names are not in the pages.
 fn are_alike(stored: &ColumnDescriptor, wanted: &ColumnDescriptor) -> bool {
     let form = |column: &ColumnDescriptor| {
-        let info = column.self_type().get_basic_info();
         let levels = (column.max_def_level(), column.max_rep_level(), column.path().parts().len());
         let stored_as =
             (column.physical_type(), column.type_length().max(0), column.logical_type_ref().cloned());
-        info.has_id().then(|| (info.id(), info.repetition(), levels, stored_as))
+        (column.self_type().get_basic_info().repetition(), levels, stored_as)
     };
-    form(wanted).is_some() && form(stored) == form(wanted)
+    form(stored) == form(wanted)
 }
 
 /// parquet-java names another encoding for levels that a column does not have.
