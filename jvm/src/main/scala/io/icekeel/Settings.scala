@@ -176,6 +176,10 @@ object Settings {
     "Where the native library is unpacked, if `java.io.tmpdir` does not allow execution. Read once in each JVM."
   )(Some(_).filter(_.nonEmpty))
 
+  /** Names the first of `switches` that is off. */
+  def switchedOff(conf: SQLConf, switches: Setting[Boolean]*): Option[String] =
+    switches.find(!_.get(conf)).map(switch => s"${switch.key} is false")
+
   val all: Seq[Setting[_]] = Seq(
     Enabled,
     ScanEnabled,

@@ -1,7 +1,6 @@
 package io.icekeel.planner
 
-import io.icekeel.iceberg.ReplacedFiles
-import io.icekeel.rowlevel.Change
+import io.icekeel.iceberg.{ReplacedFiles, TargetFile}
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.planning.PhysicalOperation
 import org.apache.spark.sql.catalyst.plans.{LeftExistence, LeftOuter}
@@ -24,7 +23,7 @@ private final class Finder(
     .getOrElse(AttributeReference(ReplacedFiles.PositionColumn, LongType, nullable = false)())
 
   private val location: Attribute = scanned.output.find(_.name == ReplacedFiles.FileColumn).get
-  private val fileId: Alias = Alias(Change.fileId(location), "file_id")()
+  private val fileId: Alias = Alias(TargetFile.idOf(location), "file_id")()
   private val columns: Seq[AttributeReference] = (scanned.output :+ position).distinct
   private val wide: Scan = target.scanOf(columns.map(_.name))
 

@@ -1,5 +1,7 @@
 package io.icekeel.planner
 
+import scala.collection.compat._
+
 import io.icekeel.iceberg.{Iceberg, ReplacedFiles}
 import io.icekeel.pipeline.ProjectStage
 import io.icekeel.rowlevel.{Change, Copying, Patching, Rewrite, RewriteJob}
@@ -53,19 +55,14 @@ private final class Rewriting(
 
   private def refusal: Option[String] = {
     lazy val files = target.files
-    def when(holds: Boolean, why: String): Option[String] = Some(why).filter(_ => holds)
-    when(scanned.keyGroupedPartitioning.nonEmpty, "the scan's grouping may spare its shuffles")
-      .orElse(when(!target.haveOneSpec, "some files have an older partition spec"))
-      .orElse(when(files.exists(_.rows > MostRows), s"a file has over $MostRows rows"))
-      .orElse(
-        when(
-          files.map(file => Change.fileId(file.location)).toSet.size < files.size,
-          "the table lists a file twice"))
-      .orElse(
-        when(
-          Seq(written, stored).exists(_.size != write.job.rowSchema.size) ||
-            !AttributeSet(layout.order).subsetOf(AttributeSet(written)),
-          UnknownShape))
+    def hasKnownShape: Boolean = Seq(written, stored).forall(_.size == write.job.rowSchema.size) &&
+      AttributeSet(layout.order).subsetOf(AttributeSet(written))
+    Option
+      .when(scanned.keyGroupedPartitioning.nonEmpty)("the scan's grouping may spare its shuffles")
+      .orElse(Option.unless(target.haveOneSpec)("some files have an older partition spec"))
+      .orElse(Option.when(files.exists(_.rows > MostRows))(s"a file has over $MostRows rows"))
+      .orElse(Option.when(files.map(_.id).toSet.size < files.size)("the table lists a file twice"))
+      .orElse(Option.unless(hasKnownShape)(UnknownShape))
   }
 
   /** The stage of an UPDATE that is native, and after which every row is still in its partition and order. */

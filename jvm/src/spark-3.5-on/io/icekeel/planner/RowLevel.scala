@@ -26,9 +26,11 @@ import org.apache.spark.sql.types.{BinaryType, StructField}
 /** Gives a DELETE, UPDATE or MERGE another query, in which what does not change crosses no shuffle. */
 private final class RowLevel(session: SparkSession) {
   private def switchedOff: Option[String] =
-    Seq(Settings.RowLevelEnabled, Settings.ScanEnabled, Settings.PushdownEnabled).collectFirst {
-      case switch if !switch.get(SparkLine.conf(session)) => s"${switch.key} is false"
-    }
+    Settings.switchedOff(
+      SparkLine.conf(session),
+      Settings.RowLevelEnabled,
+      Settings.ScanEnabled,
+      Settings.PushdownEnabled)
 
   /** `exec` is Spark's for `command`, with its write wrapped. Gives the query that its new exec will plan. */
   def replanned(command: V2WriteCommand, exec: SparkPlan): Option[(LogicalPlan, SparkPlan)] =

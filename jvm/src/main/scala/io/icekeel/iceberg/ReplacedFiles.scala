@@ -1,6 +1,7 @@
 package io.icekeel.iceberg
 
 import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions.{Expression, Literal, XxHash64}
 import org.apache.spark.sql.connector.read.{InputPartition, PartitionReaderFactory, Scan}
 import org.apache.spark.sql.types.StructType
 
@@ -20,7 +21,15 @@ final case class TargetFile(
     bytes: Long,
     rows: Long,
     mostDeleted: Long,
-    isInOrder: Boolean)
+    isInOrder: Boolean) {
+  val id: Long = TargetFile.idOf(Literal(location)).eval().asInstanceOf[Long]
+}
+
+object TargetFile {
+
+  /** A location would be most of the bytes that a join shuffles. */
+  def idOf(location: Expression): Expression = new XxHash64(Seq(location))
+}
 
 /** Row groups of one file that follow each other, and that one task reads. */
 final case class FilePiece(number: Int, file: TargetFile, bytes: Long, input: InputPartition)

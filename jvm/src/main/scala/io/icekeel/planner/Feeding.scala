@@ -111,8 +111,7 @@ private object Feeding {
     case _ => false
   }
 
-  def disabled(conf: SQLConf): Option[String] =
-    Some(s"${Settings.ExchangeEnabled.key} is false").filterNot(_ => Settings.ExchangeEnabled.get(conf))
+  def disabled(conf: SQLConf): Option[String] = Settings.switchedOff(conf, Settings.ExchangeEnabled)
 
   /**
    * Frames are tested with Spark's own shuffle alone, and a checksum of its records would change with each

@@ -132,8 +132,7 @@ final class IcekeelStrategy(session: SparkSession) extends SparkStrategy {
     SparkLine.planAsSpark(session, plan.transformUp { case leaf if leaf eq relation => wrapped })
   }
 
-  private def switchedOff: Option[String] =
-    Some(s"${Settings.PushdownEnabled.key} is false").filterNot(_ => Settings.PushdownEnabled.get(conf))
+  private def switchedOff: Option[String] = Settings.switchedOff(conf, Settings.PushdownEnabled)
 
   private def refusal(relation: DataSourceV2ScanRelation): Option[String] = switchedOff.orElse(
     Some("a copy-on-write statement needs every row of the files that it replaces")

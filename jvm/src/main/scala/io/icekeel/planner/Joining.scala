@@ -1,5 +1,7 @@
 package io.icekeel.planner
 
+import scala.collection.compat._
+
 import io.icekeel.Settings
 import io.icekeel.exchange.NativeExchangeExec
 import io.icekeel.feed.PickExec
@@ -47,16 +49,13 @@ private final class Joining(join: BaseJoinExec, scan: IcekeelScan) {
   } yield JoinOrders.kept(join, InPlaceOf.only(join)(template.copy(left = left, right = right)))
 
   private def refusal: Option[String] = {
-    def unless(isFine: Boolean, why: String): Option[String] = Some(why).filterNot(_ => isFine)
     val stopsEarly = LeftExistence.unapply(join.joinType).nonEmpty
-    Seq(Settings.JoinEnabled, Settings.PushdownEnabled)
-      .collectFirst { case switch if !switch.get(join.conf) => s"${switch.key} is false" }
-      .orElse(unless(!Joining.isStreaming(join), "a stream counts the rows that its scan gives"))
-      .orElse(unless(
-        !(stopsEarly && join.condition.exists(Functions.isOrderSensitive)),
+    Settings
+      .switchedOff(join.conf, Settings.JoinEnabled, Settings.PushdownEnabled)
+      .orElse(Option.when(Joining.isStreaming(join))("a stream counts the rows that its scan gives"))
+      .orElse(Option.when(stopsEarly && join.condition.exists(Functions.isOrderSensitive))(
         "its condition can raise an error for a row that Spark would not try"))
-      .orElse(unless(
-        !putOff.exists(Functions.isOrderSensitive),
+      .orElse(Option.when(putOff.exists(Functions.isOrderSensitive))(
         "Spark works out a column that can raise an error only for the rows that match"))
   }
 

@@ -40,11 +40,11 @@ private final class BinRewrite(
       matchRecords: Iterator[InternalRow],
       newRows: Iterator[InternalRow]): Iterator[InternalRow] =
     Iterator.single(Desk.ofThisTask).flatMap { desk =>
-      val matches = Matches.read(pieces.map(Change.fileId(_: FilePiece)), matchRecords)
+      val matches = Matches.read(pieces.map(_.file.id), matchRecords)
       val (read, written) = (mutable.ArrayBuffer.empty[PieceReceipt], Array.range(0, columns.size - 1))
 
       def keptOf(piece: FilePiece): Iterator[InternalRow] = {
-        val ofFile = matches(Change.fileId(piece))
+        val ofFile = matches(piece.file.id)
         val reading = new Reading(piece, assignments.orElse(without(ofFile)), None)
         reading.map[InternalRow](new BatchCarrier(_, written)) ++ {
           read += PieceReceipt(

@@ -1,8 +1,5 @@
 package io.icekeel.rowlevel
 
-import io.icekeel.iceberg.FilePiece
-import org.apache.spark.sql.catalyst.expressions.{Expression, Literal, XxHash64}
-
 /**
  * The query under a rewrite gives a row for each change: its kind, and the file id and position of the old
  * row. If the statement can make new rows, the written columns follow.
@@ -20,11 +17,4 @@ object Change {
 
   /** It has no file or position. */
   val Adds: Int = 3
-
-  /** A location would be most of the bytes that a join shuffles. */
-  def fileId(location: Expression): Expression = new XxHash64(Seq(location))
-
-  def fileId(location: String): Long = fileId(Literal(location)).eval().asInstanceOf[Long]
-
-  def fileId(piece: FilePiece): Long = fileId(piece.file.location)
 }

@@ -1,5 +1,7 @@
 package io.icekeel.rowlevel
 
+import scala.collection.compat._
+
 import io.icekeel.iceberg.TargetFile
 
 /**
@@ -28,15 +30,14 @@ private final class CommitCheck(
   def fault(tasks: Seq[(Receipt, Long)], replaced: Seq[TargetFile], changes: Changes): Option[String] = {
     val read = tasks.flatMap(_._1.pieces)
     val files = read.groupBy(piece => pieces(piece.number))
-    def unless(holds: Boolean, fault: => String): Option[String] = if (holds) None else Some(fault)
     def agree(what: String, sent: Long, applied: Long): Option[String] =
-      unless(sent == applied, s"its query gave $sent $what, and its tasks applied $applied")
-    unless(
-      changes.disagreements == planned.disagreements,
-      "a task that found changes ran again and found others, so its source gives other rows each time")
-      .orElse(
-        unless(read.map(_.number).sorted == pieces.indices, "a part of a file was not rewritten just once"))
-      .orElse(unless(replaced.toSet == files.keySet, "it would remove other files than were rewritten"))
+      Option.when(sent != applied)(s"its query gave $sent $what, and its tasks applied $applied")
+    Option
+      .when(changes.disagreements != planned.disagreements)(
+        "a task that found changes ran again and found others, so its source gives other rows each time")
+      .orElse(Option.when(read.map(_.number).sorted != pieces.indices)(
+        "a part of a file was not rewritten just once"))
+      .orElse(Option.when(replaced.toSet != files.keySet)("it would remove other files than were rewritten"))
       .orElse(files.flatMap { case (file, parts) => unbalanced(file, parts) }.headOption)
       .orElse(
         agree(

@@ -21,7 +21,7 @@ private final class RewriteRun(
   import job.{copying, target}
 
   private val candidates: Map[Long, String] =
-    target.files.map(file => (Change.fileId(file.location), file.location)).toMap
+    target.files.map(file => (file.id, file.location)).toMap
   private val destinations: Destinations =
     Destinations(query.conf.numShufflePartitions, candidates.size.max(1).min(RewriteRun.MostSlots))
   private val census: Census = new Census
@@ -49,7 +49,7 @@ private final class RewriteRun(
   private var kept: Long = 0
 
   def rows: RDD[InternalRow] = {
-    val loads = pieces.map(piece => binning.loadOf(piece, planned.files.getOrElse(Change.fileId(piece), 0L)))
+    val loads = pieces.map(piece => binning.loadOf(piece, planned.files.getOrElse(piece.file.id, 0L)))
     val readers = copying.scan.pieceReaders(javaReaders, job.verified)
     new RewriteTasks(job, shuffle, binning, loads, context.defaultParallelism)
       .rows(new BinRewrite(readers, copying.columns, copying.assignments, copying.patching, metrics))

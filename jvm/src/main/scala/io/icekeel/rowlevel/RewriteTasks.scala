@@ -39,7 +39,7 @@ private final class RewriteTasks(
 
   def rows(task: BinRewrite): RDD[InternalRow] = {
     val matches = loads.map { load =>
-      val slots = load.pieces.map(piece => destinations.slotOf(Change.fileId(piece)))
+      val slots = load.pieces.map(piece => destinations.slotOf(piece.file.id))
       slots.distinct.filter(shuffle.bytes(_) > 0).map(shuffle.whole)
     }
     val specs = (matches.flatten ++ loads.flatMap(_.newRows.map(_.spec))).distinct
