@@ -29,6 +29,11 @@ pub fn file_fields(schema: &SchemaDescriptor) -> Vec<FileField> {
     Resolver { next_column: 0 }.fields(schema.root_schema())
 }
 
+pub fn field_id(field: &Type) -> Option<i32> {
+    let info = field.get_basic_info();
+    info.has_id().then(|| info.id())
+}
+
 impl FileField {
     pub fn children(&self) -> &[FileField] {
         match &self.shape {
@@ -89,7 +94,7 @@ impl Resolver {
             _ => Shape::Struct(self.fields(ty)),
         };
         let optional = info.has_repetition() && info.repetition() == Repetition::OPTIONAL;
-        FileField { name: info.name().to_owned(), id: info.has_id().then(|| info.id()), optional, shape }
+        FileField { name: info.name().to_owned(), id: field_id(ty), optional, shape }
     }
 
     /// Follows the backward-compatibility rules of Parquet's `LogicalTypes.md`.

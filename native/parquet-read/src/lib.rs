@@ -24,7 +24,7 @@ mod variant;
 pub use chunk::ChunkStream;
 pub use context::{FileContext, ReadLimits};
 pub use decode_schema::DecodeSchema;
-pub use file_field::{FileField, Shape, file_fields};
+pub use file_field::{FileField, Shape, field_id, file_fields};
 pub use footer::{Footer, RowGroup};
 pub use offsets::{MAX_INDEX_BYTES, index_range, page_places};
 pub use pages::Pages;

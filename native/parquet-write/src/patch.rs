@@ -7,7 +7,9 @@ use std::sync::Arc;
 use icekeel_error::{Error, Result};
 use icekeel_memory::Reservation;
 use icekeel_parquet_format::{Codec, PageHeader, PageKind, parse_column_index, parse_offset_index};
-use icekeel_parquet_read::{ChunkStream, FileQueue, FileSource, Footer, RowGroup, Selection, index_range};
+use icekeel_parquet_read::{
+    ChunkStream, FileQueue, FileSource, Footer, RowGroup, Selection, field_id, index_range,
+};
 use icekeel_storage::{Location, Scratch, TaskIo};
 use parquet::basic::{Encoding, Repetition};
 use parquet::file::metadata::ColumnChunkMetaData;
@@ -63,8 +65,9 @@ impl OpenOriginal {
         let (mut found, mut waiting) = (HashSet::new(), vec![self.footer.metadata.file_metadata().schema()]);
         while let Some(group) = waiting.pop() {
             for field in group.get_fields() {
-                let info = field.get_basic_info();
-                found.extend((info.has_id() && info.repetition() == Repetition::REQUIRED).then(|| info.id()));
+                found.extend(
+                    field_id(field).filter(|_| field.get_basic_info().repetition() == Repetition::REQUIRED),
+                );
                 waiting.extend(field.is_group().then_some(&**field));
             }
         }
@@ -106,10 +109,10 @@ impl Patch {
             .iter()
             .enumerate()
             .rev()
-            .filter_map(|(index, column)| Some((id_of(column)?, index)))
+            .filter_map(|(index, column)| Some((field_id(column.self_type())?, index)))
             .collect();
         let leaves = leaves.into_iter().map(|(place, leaf)| {
-            let column = id_of(&leaf.descriptor)
+            let column = field_id(leaf.descriptor.self_type())
                 .and_then(|id| columns.get(&id).copied())
                 .filter(|&column| are_alike(&stored[column], &leaf.descriptor));
             Ok(CopiedLeaf { leaf, place, column: column.ok_or_else(|| refusal("it has another type"))? })
@@ -217,11 +220,6 @@ impl Patch {
         };
         Ok((chunk, room))
     }
-}
-
-fn id_of(column: &ColumnDescriptor) -> Option<i32> {
-    let info = column.self_type().get_basic_info();
-    info.has_id().then(|| info.id())
 }
 
 /// Whether the pages of one would be read rightly as the other's. Names are not in the pages.
