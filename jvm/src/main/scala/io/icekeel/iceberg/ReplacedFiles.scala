@@ -22,7 +22,7 @@ final case class TargetFile(
     rows: Long,
     mostDeleted: Long,
     isInOrder: Boolean) {
-  val id: Long = TargetFile.idOf(Literal(location)).eval().asInstanceOf[Long]
+  lazy val id: Long = TargetFile.idOf(Literal(location)).eval().asInstanceOf[Long]
 }
 
 object TargetFile {
